@@ -1,0 +1,81 @@
+// What all bindings share: arrays in and out, and a team that runs without the GIL.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/team.hpp"
+
+namespace geomot {
+
+namespace py = pybind11;
+using py::literals::operator""_a;
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+// The Python layer validates what users pass. This only guards memory against its mistakes.
+inline void require(bool condition, const char* what) {
+  if (!condition) throw py::value_error(std::string("geomot._core: ") + what);
+}
+
+template <class T>
+std::span<const T> span_of(const Array<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class T>
+std::span<const T> span_of(const Array<T>& array, std::size_t size) {
+  require(static_cast<std::size_t>(array.size()) == size, "an array has the wrong size");
+  return span_of(array);
+}
+
+// The number of rows of a table with this many columns.
+template <class T>
+std::size_t rows_of(const Array<T>& array, int columns) {
+  require(array.ndim() == 2 && array.shape(1) == columns, "a table has the wrong shape");
+  return array.shape(0);
+}
+
+// A read-only array that shares the memory of `values`, which `owner` keeps alive.
+template <class Values>
+py::array view_of(const Values& values, py::handle owner, py::ssize_t columns = 0) {
+  const auto size = static_cast<py::ssize_t>(values.size());
+  const auto shape = columns ? std::vector{size / columns, columns} : std::vector{size};
+  py::array view = py::array_t<typename Values::value_type>(shape, values.data(), owner);
+  view.attr("setflags")("write"_a = false);
+  return view;
+}
+
+// A getter for a property that views a member.
+template <class Owner, class Values>
+auto viewer(Values Owner::* member) {
+  return [=](const py::object& self) { return view_of(self.cast<Owner&>().*member, self); };
+}
+
+// A read-only array that takes over the memory of `values`.
+template <class Values>
+py::array array_from(Values values, py::ssize_t columns = 0) {
+  auto* kept = new Values(std::move(values));
+  const py::capsule owner(kept, [](void* pointer) { delete static_cast<Values*>(pointer); });
+  return view_of(*kept, owner, columns);
+}
+
+// Runs `work(team)` without the GIL. Ctrl-C stops it.
+template <class Work>
+auto with_team(int workers, Work work) {
+  const py::gil_scoped_release release;
+  Team team(workers, [] {
+    const py::gil_scoped_acquire acquire;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  });
+  return work(team);
+}
+
+}  // namespace geomot

@@ -1,0 +1,124 @@
+#include <memory>
+#include <optional>
+
+#include "bindings/arrays.hpp"
+#include "diagram/contacts.hpp"
+#include "diagram/tessellate.hpp"
+#include "search/locator.hpp"
+
+namespace geomot {
+namespace {
+
+template <int D>
+Frame<D> make_frame(const Array<double>& lower, const Array<double>& upper,
+                    const Array<double>& periods, const Array<double>& duals,
+                    const Array<int>& reach, const Array<double>& half_widths, double volume) {
+  Frame<D> frame;
+  frame.walls = {Vec<D>::load(span_of(lower, D).data()), Vec<D>::load(span_of(upper, D).data())};
+  frame.half_widths = Vec<D>::load(span_of(half_widths, D).data());
+  frame.volume = volume;
+  for (int k = 0; k < D; ++k) {
+    frame.periods[k] = Vec<D>::load(span_of(periods, D * D).data() + D * k);
+    frame.duals[k] = Vec<D>::load(span_of(duals, D * D).data() + D * k);
+    frame.reach[k] = span_of(reach, D)[k];
+    require(frame.reach[k] >= 0 && frame.reach[k] <= 3, "reach must be 0 to 3");
+    const double width = frame.walls.upper[k] - frame.walls.lower[k];
+    frame.rounding[k] = 4 * kEpsilon * lesser(width, frame.half_widths[k]);
+  }
+  return frame;
+}
+
+template <int D>
+Buffer<Site<D>> sites_of(const Array<double>& points, const Array<double>& levels) {
+  Buffer<Site<D>> sites(rows_of(points, D));
+  const double* values = span_of(levels, sites.size()).data();
+  for (std::size_t i = 0; i < sites.size(); ++i) {
+    sites[i] = {Vec<D>::load(points.data() + D * i), values[i]};
+  }
+  require(!std::ranges::all_of(sites, &Site<D>::absent), "there are no sites");
+  return sites;
+}
+
+template <int D>
+py::tuple locate_points(const Frame<D>& frame, const Array<double>& points,
+                        const Array<double>& levels, const Array<double>& queries, int workers) {
+  const Buffer<Site<D>> sites = sites_of<D>(points, levels);
+  Buffer<std::int32_t> cells(rows_of(queries, D));
+  Buffer<std::int8_t> shifts(D * cells.size());
+  with_team(workers, [&](Team& team) {
+    locate<D>(frame, sites, span_of(queries), team, [&](std::size_t query, Link link) {
+      cells[query] = link.site;
+      for (int k = 0; k < D; ++k) shifts[D * query + k] = image_steps(link.image, k);
+    });
+  });
+  return py::make_tuple(array_from(std::move(cells)), array_from(std::move(shifts), D));
+}
+
+template <int D>
+std::unique_ptr<Diagram<D>> make_diagram(const Frame<D>& frame, const Array<double>& points,
+                                         const Array<double>& levels, const Diagram<D>* guess,
+                                         const std::optional<Array<double>>& floors, bool moments,
+                                         int workers) {
+  Buffer<Site<D>> sites = sites_of<D>(points, levels);
+  const std::size_t count = sites.size();
+  require(!guess || guess->size() == count, "the guess has other sites");
+  const auto least = floors ? span_of(*floors, count) : std::span<const double>();
+  return with_team(workers, [&](Team& team) {
+    auto diagram = std::make_unique<Diagram<D>>(frame, std::move(sites));
+    diagram->integrals.allocate(count, D, moments);
+    if (!tessellate(*diagram, guess, least, team)) diagram.reset();
+    return diagram;
+  });
+}
+
+template <int D>
+void check_density(const Diagram<D>& diagram, const DensityIntegrals* density) {
+  require(!density || density->facet_masses.size() == diagram.facets.size(),
+          "the integrals are of another diagram");
+}
+
+template <int D>
+void bind_dimension(py::module_& module, const char* frame_name, const char* diagram_name) {
+  py::class_<Diagram<D>>(module, diagram_name)
+      .def_readonly("integrals", &Diagram<D>::integrals)
+      .def("contacts",
+           [](const Diagram<D>& self, const DensityIntegrals* density) {
+             check_density(self, density);
+             Contacts found =
+                 with_team(1, [&](Team& team) { return list_contacts(self, density, team); });
+             return py::make_tuple(
+                 array_from(std::move(found.cells), 2), array_from(std::move(found.shifts), D),
+                 array_from(std::move(found.sizes)), array_from(std::move(found.masses)),
+                 array_from(std::move(found.distances)));
+           })
+      .def("conductances",
+           [](const Diagram<D>& self, const DensityIntegrals* density, double scale, int workers) {
+             check_density(self, density);
+             Conductances graph = with_team(
+                 workers, [&](Team& team) { return conductances(self, density, scale, team); });
+             return py::make_tuple(array_from(std::move(graph.starts)),
+                                   array_from(std::move(graph.columns)),
+                                   array_from(std::move(graph.values)));
+           });
+
+  py::class_<Frame<D>>(module, frame_name)
+      .def(py::init(&make_frame<D>))
+      .def("tessellate", &make_diagram<D>)
+      .def("locate", &locate_points<D>);
+}
+
+}  // namespace
+
+void bind_diagrams(py::module_& module) {
+  py::class_<CellIntegrals>(module, "CellIntegrals")
+      .def_property_readonly("masses", viewer(&CellIntegrals::masses))
+      .def_property_readonly("centroids", viewer(&CellIntegrals::centroids))
+      .def_property_readonly("costs", viewer(&CellIntegrals::costs));
+  py::class_<DensityIntegrals>(module, "DensityIntegrals")
+      .def_readonly("cells", &DensityIntegrals::cells)
+      .def_property_readonly("volumes", viewer(&DensityIntegrals::volumes));
+  bind_dimension<2>(module, "Frame2", "Diagram2");
+  bind_dimension<3>(module, "Frame3", "Diagram3");
+}
+
+}  // namespace geomot

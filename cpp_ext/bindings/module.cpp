@@ -1,0 +1,16 @@
+#include "bindings/arrays.hpp"
+
+namespace geomot {
+void bind_points(py::module_& module);
+void bind_diagrams(py::module_& module);
+void bind_densities(py::module_& module);
+void bind_multigrid(py::module_& module);
+}  // namespace geomot
+
+PYBIND11_MODULE(_core, module) {
+  module.doc() = "The hot kernels of geomot. Their types and meaning are in _core.pyi.";
+  geomot::bind_points(module);
+  geomot::bind_diagrams(module);
+  geomot::bind_densities(module);
+  geomot::bind_multigrid(module);
+}

@@ -1,0 +1,28 @@
+// What polygons and polyhedra have in common.
+#pragma once
+
+#include <type_traits>
+
+#include "cells/polygon.hpp"
+#include "cells/polyhedron.hpp"
+
+namespace geomot {
+
+// The convex cell that fills a space of dimension `D`.
+template <int D>
+using Cell = std::conditional_t<D == 2, Polygon<2>, Polyhedron>;
+
+// The moments of a measured cell at unit density. They are summed about a vertex, so a small cell
+// far from the origin loses no digits.
+template <class Shape>
+Moments<Shape::kDim> uniform_moments(const Shape& cell) {
+  Moments<Shape::kDim> sum;
+  auto origin = Vec<Shape::kDim>::filled(0);
+  cell.for_each_simplex([&](int, double size, const auto& apex, const auto& base) {
+    origin = apex;
+    sum.add_simplex(size, base);
+  });
+  return sum.translated(origin);
+}
+
+}  // namespace geomot

@@ -1,0 +1,180 @@
+// A convex polygon in the plane or in space, cut down by half-spaces.
+#pragma once
+
+#include "cells/moments.hpp"
+#include "cells/vertices.hpp"
+
+namespace geomot {
+
+// Its sides are called faces, as in `Polyhedron`, and are numbered in the order they were made.
+template <int D>
+class Polygon {
+ public:
+  static constexpr int kDim = D;
+  static constexpr int kRank = 2;
+
+  Polygon(Arena& arena, int capacity) : vertices_(arena, capacity), capacity_(capacity) {
+    sides_ = arena.take<Side>(capacity);
+    cuts_ = arena.take<Cut>(capacity);
+    sizes_ = arena.take<double>(capacity);
+  }
+
+  const Vertices<D>& vertices() const { return vertices_; }
+  bool empty() const { return vertices_.size() == 0; }
+  bool overflowed() const { return overflowed_; }
+  int face_count() const { return faces_; }
+  int next(int vertex) const { return sides_[vertex].next; }
+  int face_after(int vertex) const { return sides_[vertex].face; }
+
+  // Face `k` runs from corner `k` to the next.
+  void set_corners(const Vec<D>* corners, int count) {
+    vertices_.clear();
+    for (int k = 0; k < count; ++k) {
+      sides_[vertices_.add(corners[k])] = {k + 1 < count ? k + 1 : 0, k > 0 ? k - 1 : count - 1, k};
+    }
+    faces_ = count;
+    overflowed_ = false;
+  }
+
+  void set_box(const Vec<2>& lower, const Vec<2>& upper) {
+    const Vec<2> corners[4] = {lower, {{upper[0], lower[1]}}, upper, {{lower[0], upper[1]}}};
+    set_corners(corners, 4);
+  }
+
+  // Starts from sides that are known to follow each other anticlockwise, which is much cheaper
+  // than cutting them out of a box. They become the faces after the box's four. Returns false, and
+  // leaves no cell, unless they all bound a polygon that lies inside the box. `idle` is then a
+  // side that its two neighbours hide, or -1.
+  bool set_sides(const HalfSpace<2>* sides, int count, const Bounds<2>& box, int& idle) {
+    vertices_.clear();
+    Bounds<2> reached;
+    bool turns_left = true;
+    for (int k = 0, before = count - 1; k < count; before = k++) {
+      const HalfSpace<2>& in = sides[before];
+      const HalfSpace<2>& out = sides[k];
+      const double turn = cross(in.normal, out.normal);
+      const Vec<2> foot = in.offset / squared_norm(in.normal) * in.normal;
+      const double along = (out.offset - dot(out.normal, foot)) / turn;
+      const Vec<2> corner = foot + along * Vec<2>{{-in.normal[1], in.normal[0]}};
+      turns_left &= turn > 0;
+      reached.add(corner);
+      sides_[vertices_.add(corner)] = {k + 1 < count ? k + 1 : 0, before, 4 + k};
+    }
+    idle = -1;
+    if (!turns_left || !box.contains(reached)) return false;
+    for (int k = 0; k < count; ++k) {
+      idle = cross(sides[k].normal, vertices_[next(k)] - vertices_[k]) > 0 ? idle : k;
+    }
+    faces_ = 4 + count;
+    overflowed_ = false;
+    return idle < 0;
+  }
+
+  // `other` must not have a greater capacity.
+  void assign(const Polygon& other) {
+    vertices_.assign(other.vertices_);
+    copy_array(other.sides_, vertices_.end(), sides_);
+    faces_ = other.faces_;
+    overflowed_ = false;
+  }
+
+  // Returns whether anything was cut off. If so, the cut is the last face.
+  bool clip(const HalfSpace<D>& half) {
+    if (!vertices_.mark_outside(half)) return false;
+    const int end = vertices_.end();
+
+    // Rounding can mark several runs of vertices. Each is replaced by a side of its own.
+    int removed = 0;
+    int cuts = 0;
+    vertices_.for_each_marked([&](int vertex) {
+      ++removed;
+      cuts_[cuts].first = vertex;
+      cuts += !vertices_.is_marked(sides_[vertex].previous);
+    });
+    if (faces_ == capacity_ || !vertices_.has_room_for(2 * cuts)) {
+      overflowed_ = true;
+      vertices_.clear();
+      return false;
+    }
+    for (int c = 0; c < cuts; ++c) {
+      int last = cuts_[c].first;
+      while (vertices_.is_marked(sides_[last].next)) last = sides_[last].next;
+      cuts_[c].last = last;
+    }
+    for (int c = 0; c < cuts; ++c) replace_run(cuts_[c].first, cuts_[c].last);
+    vertices_.remove_marked(removed, end);
+    ++faces_;
+    return true;
+  }
+
+  // Returns the area, and finds the length of each face.
+  double measure() {
+    for (int face = 0; face < faces_; ++face) sizes_[face] = 0;
+    double area = 0;
+    for_each_simplex([&](int face, double size, const Vec<D>&, const Vec<D>(&side)[2]) {
+      area += size;
+      sizes_[face] += norm(side[1] - side[0]);
+    });
+    return area;
+  }
+
+  // Valid after `measure`. Zero for a face that was cut away.
+  double face_size(int face) const { return sizes_[face]; }
+
+  // After `measure`, calls `visit(face, length)` on the faces that remain, anticlockwise.
+  template <class Visit>
+  void for_each_face(Visit visit) const {
+    if (empty()) return;
+    for (int k = 0, vertex = vertices_.first(); k < vertices_.size(); ++k, vertex = next(vertex)) {
+      visit(face_after(vertex), sizes_[face_after(vertex)]);
+    }
+  }
+
+  // Calls `visit(face, area, apex, side)` on triangles that fill the polygon and share an apex.
+  // The ends of `side` are relative to the apex.
+  template <class Visit>
+  void for_each_simplex(Visit visit) const {
+    if (empty()) return;
+    const Vec<D> apex = vertices_[vertices_.first()];
+    vertices_.for_each([&](int vertex) {
+      const Vec<D> side[2] = {vertices_[vertex] - apex, vertices_[next(vertex)] - apex};
+      if constexpr (D == 2) {
+        visit(face_after(vertex), 0.5 * cross(side[0], side[1]), apex, side);
+      } else {
+        visit(face_after(vertex), 0.5 * norm(cross(side[0], side[1])), apex, side);
+      }
+    });
+  }
+
+ private:
+  struct Side {  // The side that leaves a vertex, anticlockwise.
+    int next;
+    int previous;
+    int face;
+  };
+  struct Cut {  // A run of marked vertices.
+    int first;
+    int last;
+  };
+
+  void replace_run(int first, int last) {
+    const int before = sides_[first].previous;
+    const int after = sides_[last].next;
+    const int entry = vertices_.add_crossing(before, first);
+    const int exit = vertices_.add_crossing(after, last);
+    sides_[before].next = entry;
+    sides_[entry] = {exit, before, faces_};
+    sides_[exit] = {after, entry, sides_[last].face};
+    sides_[after].previous = exit;
+  }
+
+  Vertices<D> vertices_;
+  Side* sides_;
+  Cut* cuts_;
+  double* sizes_;
+  int capacity_;
+  int faces_ = 0;
+  bool overflowed_ = false;
+};
+
+}  // namespace geomot

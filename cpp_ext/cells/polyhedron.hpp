@@ -1,0 +1,200 @@
+// A convex polyhedron, cut down by half-spaces.
+#pragma once
+
+#include "cells/moments.hpp"
+#include "cells/vertices.hpp"
+
+namespace geomot {
+
+// Every vertex has three edges; where more planes meet, vertices coincide. Half-edge `4 * v + k`
+// leaves vertex `v`, and `k` = 0, 1, 2 turns anticlockwise as seen from outside.
+//
+// A cut pairs up the ends of the edges that it opens, whatever rounding did to the set of vertices
+// outside the plane. So the surface always stays closed, and its signed integrals stay right.
+class Polyhedron {
+ public:
+  static constexpr int kDim = 3;
+  static constexpr int kRank = 3;
+
+  Polyhedron(Arena& arena, int capacity) : vertices_(arena, capacity), capacity_(capacity) {
+    twins_ = arena.take<int>(4 * capacity);
+    left_faces_ = arena.take<int>(4 * capacity);
+    cuts_ = arena.take<int>(3 * capacity + 1);
+    open_ends_ = arena.take<int>(capacity);
+    faces_ = arena.take<Face>(capacity);
+  }
+
+  const Vertices<3>& vertices() const { return vertices_; }
+  bool empty() const { return vertices_.size() == 0; }
+  bool overflowed() const { return overflowed_; }
+  int face_count() const { return face_count_; }
+
+  int left_face(int edge) const { return left_faces_[edge]; }
+  int head(int edge) const { return twins_[edge] >> 2; }
+  // The half-edge that follows `edge` around its left face.
+  int next(int edge) const { return (twins_[edge] & 3) == 0 ? twins_[edge] + 2 : twins_[edge] - 1; }
+
+  // Faces `2 * k` and `2 * k + 1` are the lower and upper walls across axis `k`.
+  void set_box(const Vec<3>& lower, const Vec<3>& upper) {
+    vertices_.clear();
+    for (int corner = 0; corner < 8; ++corner) {
+      vertices_.add(Vec<3>::generate([&](int k) { return corner >> k & 1 ? upper[k] : lower[k]; }));
+    }
+    copy_array(kCube.twins, 32, twins_);
+    copy_array(kCube.left_faces, 32, left_faces_);
+    face_count_ = 6;
+    overflowed_ = false;
+  }
+
+  // `other` must not have a greater capacity.
+  void assign(const Polyhedron& other) {
+    vertices_.assign(other.vertices_);
+    copy_array(other.twins_, 4 * vertices_.end(), twins_);
+    copy_array(other.left_faces_, 4 * vertices_.end(), left_faces_);
+    face_count_ = other.face_count_;
+    overflowed_ = false;
+  }
+
+  // Returns whether anything was cut off. If so, the cut is the last face.
+  bool clip(const HalfSpace<3>& half) {
+    if (!vertices_.mark_outside(half)) return false;
+    const int end = vertices_.end();
+
+    int removed = 0;
+    int cuts = 0;
+    vertices_.for_each_marked([&](int vertex) {
+      ++removed;
+      for (int edge = 4 * vertex; edge < 4 * vertex + 3; ++edge) {
+        cuts_[cuts] = edge;
+        cuts += !vertices_.is_marked(head(edge));
+      }
+    });
+    if (face_count_ == capacity_ || !vertices_.has_room_for(cuts)) {
+      overflowed_ = true;
+      vertices_.clear();
+      return false;
+    }
+    for (int c = 0; c < cuts; ++c) cuts_[c] = cut_edge(cuts_[c]);
+    for (int c = 0; c < cuts; ++c) close_face(cuts_[c]);
+    vertices_.remove_marked(removed, end);
+    ++face_count_;
+    return true;
+  }
+
+  // Returns the volume, and finds the area of each face.
+  double measure() {
+    for (int face = 0; face < face_count_; ++face) faces_[face] = {};
+    if (empty()) return 0;
+    const Vec<3> apex = vertices_[vertices_.first()];
+    vertices_.for_each([&](int vertex) {
+      const Vec<3> from = vertices_[vertex] - apex;
+      for (int edge = 4 * vertex; edge < 4 * vertex + 3; ++edge) {
+        Face& face = faces_[left_faces_[edge]];
+        face.doubled_area += cross(from, vertices_[head(edge)] - apex);
+        face.corner = vertex;
+      }
+    });
+    double volume = 0;
+    for (int face = 0; face < face_count_; ++face) {
+      volume += dot(faces_[face].doubled_area, vertices_[faces_[face].corner] - apex);
+    }
+    return volume / 6;
+  }
+
+  // Valid after `measure`. Zero for a face that was cut away.
+  double face_size(int face) const { return 0.5 * norm(faces_[face].doubled_area); }
+
+  // After `measure`, calls `visit(face, area)` on every face.
+  template <class Visit>
+  void for_each_face(Visit visit) const {
+    for (int face = 0; face < face_count_; ++face) visit(face, face_size(face));
+  }
+
+  // After `measure`, calls `visit(face, volume, apex, base)` on tetrahedra that fill the
+  // polyhedron and share an apex. The triangle `base` lies in `face`, relative to the apex.
+  template <class Visit>
+  void for_each_simplex(Visit visit) const {
+    if (empty()) return;
+    const Vec<3> apex = vertices_[vertices_.first()];
+    // Each face is a fan about its corner. The two edges at that corner span no triangle.
+    int count = 0;
+    vertices_.for_each([&](int vertex) {
+      for (int edge = 4 * vertex; edge < 4 * vertex + 3; ++edge) {
+        const int corner = faces_[left_faces_[edge]].corner;
+        cuts_[count] = edge;
+        count += (corner != vertex) & (corner != head(edge));
+      }
+    });
+    for (int k = 0; k < count; ++k) {
+      const int edge = cuts_[k];
+      const int face = left_faces_[edge];
+      const Vec<3> base[3] = {vertices_[faces_[face].corner] - apex, vertices_[edge >> 2] - apex,
+                              vertices_[head(edge)] - apex};
+      visit(face, dot(base[0], cross(base[1], base[2])) * (1.0 / 6), apex, base);
+    }
+  }
+
+ private:
+  struct Face {
+    Vec<3> doubled_area;
+    int corner;  // Any vertex of the face.
+  };
+
+  struct Cube {
+    int twins[32];
+    int left_faces[32];
+  };
+
+  // Bit `k` of a corner's number says whether it is at the upper end of axis `k`. Its edges run
+  // along x, y, z if it has an odd number of such bits, and along x, z, y otherwise.
+  static constexpr Cube kCube = [] {
+    Cube cube{};
+    for (int corner = 0; corner < 8; ++corner) {
+      const bool odd = (corner ^ corner >> 1 ^ corner >> 2) & 1;
+      for (int k = 0; k < 3; ++k) {
+        const int axis = odd ? k : (3 - k) % 3;
+        const int across = odd ? (axis + 2) % 3 : (axis + 1) % 3;
+        cube.twins[4 * corner + k] = 4 * (corner ^ 1 << axis) + (3 - k) % 3;
+        cube.left_faces[4 * corner + k] = 2 * across + (corner >> across & 1);
+      }
+    }
+    return cube;
+  }();
+
+  // Puts a vertex on an edge that leads from a marked vertex to a kept one, and returns its first
+  // half-edge. The other two run along the new face. The last waits on a stack, one for each old
+  // face, that is linked through the spare fourth entry.
+  int cut_edge(int edge) {
+    const int back = twins_[edge];
+    const int made = 4 * vertices_.add_crossing(back >> 2, edge >> 2);
+    const int right_face = left_faces_[back];
+    twins_[made] = back;
+    twins_[back] = made;
+    left_faces_[made] = left_faces_[edge];
+    left_faces_[made + 1] = face_count_;
+    left_faces_[made + 2] = right_face;
+    twins_[made + 3] = open_ends_[right_face];
+    open_ends_[right_face] = made;
+    return made;
+  }
+
+  void close_face(int made) {
+    int& top = open_ends_[left_faces_[made]];
+    const int other = top;
+    top = twins_[other + 3];
+    twins_[made + 1] = other + 2;
+    twins_[other + 2] = made + 1;
+  }
+
+  Vertices<3> vertices_;
+  int* twins_;
+  int* left_faces_;
+  int* cuts_;
+  int* open_ends_;
+  Face* faces_;
+  int capacity_;
+  int face_count_ = 0;
+  bool overflowed_ = false;
+};
+
+}  // namespace geomot

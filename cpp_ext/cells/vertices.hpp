@@ -1,0 +1,202 @@
+// The vertex slots that polygons and polyhedra share.
+//
+// Nothing in cells/ but storage.hpp allocates, throws or uses a standard container. A cell is a
+// view of memory that its caller owns, and reports when that is too small.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/vec.hpp"
+
+namespace geomot {
+
+// The points with `dot(normal, x) <= offset`. A vertex that exceeds the offset by no more than
+// `tolerance` counts as inside, so that a plane through a vertex or along a face cuts nothing.
+template <int D>
+struct HalfSpace {
+  Vec<D> normal;
+  double offset;
+  double tolerance;
+};
+
+// Hands out consecutive arrays from a block of memory, or, with no memory, counts their bytes.
+struct Arena {
+  char* memory = nullptr;
+  std::size_t used = 0;
+
+  template <class T>
+  T* take(int count) {
+    T* array = memory ? reinterpret_cast<T*>(memory + used) : nullptr;
+    used += (count * sizeof(T) + 63) / 64 * 64;
+    return array;
+  }
+};
+
+template <class T>
+void copy_array(const T* from, int count, T* to) {
+  for (int k = 0; k < count; ++k) to[k] = from[k];
+}
+
+// Coordinates lie in one array per axis, so that tests against a plane vectorise. Bit masks, one
+// word for 64 slots, say which slots are in use.
+template <int D>
+class Vertices {
+ public:
+  using Word = std::uint64_t;
+
+  // `capacity` is a multiple of 64, and the memory starts as zeros.
+  Vertices(Arena& arena, int capacity) : capacity_(capacity) {
+    for (int k = 0; k < D; ++k) axes_[k] = arena.take<double>(capacity);
+    heights_ = arena.take<double>(capacity);
+    live_ = arena.take<Word>(capacity / 64);
+    marked_ = arena.take<Word>(capacity / 64);
+  }
+
+  int size() const { return size_; }
+  bool has_room_for(int count) const { return size_ + count <= capacity_; }
+
+  Vec<D> operator[](int slot) const {
+    return Vec<D>::generate([&](int k) { return axes_[k][slot]; });
+  }
+
+  int first() const {
+    int word = 0;
+    while (live_[word] == 0) ++word;
+    return 64 * word + std::countr_zero(live_[word]);
+  }
+
+  void clear() {
+    for (int word = 0; 64 * word < end_; ++word) live_[word] = 0;
+    size_ = 0;
+    end_ = 0;
+  }
+
+  void assign(const Vertices& other) {
+    clear();
+    size_ = other.size_;
+    end_ = other.end_;
+    for (int k = 0; k < D; ++k) copy_array(other.axes_[k], end_, axes_[k]);
+    copy_array(other.live_, (end_ + 63) / 64, live_);
+  }
+
+  // One more than the highest slot used since `clear`.
+  int end() const { return end_; }
+
+  int add(const Vec<D>& point) {
+    int word = 0;
+    while (live_[word] == ~Word{0}) ++word;
+    const int slot = 64 * word + std::countr_one(live_[word]);
+    live_[word] |= live_[word] + 1;
+    for (int k = 0; k < D; ++k) axes_[k][slot] = point[k];
+    end_ = slot < end_ ? end_ : slot + 1;
+    ++size_;
+    return slot;
+  }
+
+  // Marks the vertices outside a half-space, and says whether there are any.
+  bool mark_outside(const HalfSpace<D>& half) {
+    tolerance_ = half.tolerance;
+    double* __restrict heights = heights_;
+    Word any = 0;
+    for (int word = 0; 64 * word < end_; ++word) {
+      marked_[word] = select(word, [=](int slot, const Vec<D>& point) {
+        const double height = dot(half.normal, point) - half.offset;
+        heights[slot] = height;
+        return height > half.tolerance;
+      });
+      any |= marked_[word];
+    }
+    return any != 0;
+  }
+
+  // Valid for the vertices that existed when `mark_outside` ran.
+  bool is_marked(int slot) const { return heights_[slot] > tolerance_; }
+
+  // Adds the point where the plane crosses an edge. It is measured from the end that stays, which
+  // is the nearer and better known one when a far corner is cut off.
+  int add_crossing(int kept, int marked) {
+    const double depth = lesser(heights_[kept], 0.0);
+    const Vec<D> start = (*this)[kept];
+    return add(start + depth / (depth - heights_[marked]) * ((*this)[marked] - start));
+  }
+
+  void remove_marked(int count, int end_when_marked) {
+    for (int word = 0; 64 * word < end_when_marked; ++word) live_[word] &= ~marked_[word];
+    size_ -= count;
+  }
+
+  // `test` should be free of branches, so that the loop over it vectorises.
+  template <class Test>
+  bool any_of(Test test) const {
+    for (int word = 0; 64 * word < end_; ++word) {
+      if (select(word, [=](int, const Vec<D>& point) { return test(point); })) return true;
+    }
+    return false;
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for_each_in(live_, visit);
+  }
+
+  template <class Visit>
+  void for_each_marked(Visit visit) const {
+    for_each_in(marked_, visit);
+  }
+
+  Bounds<D> bounds() const {
+    Bounds<D> box;
+    for_each([&](int slot) { box.add((*this)[slot]); });
+    return box;
+  }
+
+ private:
+  struct Bits {
+    Word of[64];
+    constexpr Bits() : of() {
+      for (int k = 0; k < 64; ++k) of[k] = Word{1} << k;
+    }
+  };
+  alignas(64) static constexpr Bits kBits{};
+
+  // The live slots of one word that pass a test. Unused slots are tested too, to fill the lanes.
+  template <class Test>
+  Word select(int word, Test test) const {
+    const int base = 64 * word;
+    const int groups = end_ - base < 64 ? (end_ - base + 7) / 8 : 8;
+    const double* __restrict x = axes_[0] + base;
+    const double* __restrict y = axes_[1] + base;
+    const double* __restrict z = axes_[D - 1] + base;
+    Word passed = 0;
+#pragma GCC ivdep
+#pragma GCC unroll 1
+    for (int k = 0; k < 8 * groups; ++k) {
+      const double point[3] = {x[k], y[k], z[k]};
+      passed |= kBits.of[k] & -static_cast<Word>(test(base + k, Vec<D>::load(point)));
+    }
+    return passed & live_[word];
+  }
+
+  template <class Visit>
+  void for_each_in(const Word* words, Visit visit) const {
+    const int end = end_;
+    for (int word = 0; 64 * word < end; ++word) {
+      for (Word bits = words[word]; bits != 0; bits &= bits - 1) {
+        visit(64 * word + std::countr_zero(bits));
+      }
+    }
+  }
+
+  double* axes_[D];
+  double* heights_;  // Above the plane of the last `mark_outside`, in units of its normal.
+  Word* live_;
+  Word* marked_;
+  double tolerance_ = 0;
+  int capacity_;
+  int size_ = 0;
+  int end_ = 0;
+};
+
+}  // namespace geomot

@@ -1,0 +1,112 @@
+// Clips one cell at a time, and remembers which site made each face.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "base/team.hpp"
+#include "cells/cell.hpp"
+#include "cells/storage.hpp"
+#include "diagram/diagram.hpp"
+
+namespace geomot {
+
+template <int D>
+class CellBuilder {
+ public:
+  static constexpr int kWalls = 2 * D;  // The first faces are those of the start box.
+
+  // Clips the cell of a site by its `known` neighbours, which in the plane are expected in
+  // anticlockwise order, then by `others`, and last by those that `more()` offers.
+  template <class More>
+  Cell<D>& build(const Diagram<D>& diagram, std::size_t site, std::span<const Link> known,
+                 std::span<const Link> others, Team& team, More more) {
+    frame_ = &diagram.frame;
+    sites_ = diagram.sites.data();
+    centre_ = frame_->centre(sites_[site]);
+    const Bounds<D> box = frame_->start_box(centre_);
+    cell_.build([&](Cell<D>& cell) {
+      links_.resize(cell_.capacity() + 1);
+      if (!start_from(known, box)) {
+        cell.set_box(box.lower, box.upper);
+        offer_all(known, team);
+      }
+      offer_all(others, team);
+      more();
+    });
+    return *cell_;
+  }
+
+  void offer(Link link) {
+    links_[cell_->face_count()] = link;
+    cell_->clip(bisector(link));
+  }
+
+  // The finished cell of a site that is present, measured.
+  Cell<D>& rebuild(const Diagram<D>& diagram, std::size_t site, Team& team) {
+    listed_ = diagram.facets.links(site);
+    build(diagram, site, listed_, {}, team, [] {}).measure();
+    return *cell_;
+  }
+
+  // After `rebuild`, calls `visit(face, k)` on each face that is the cell's facet number `k`.
+  template <class Visit>
+  void for_each_facet(Visit visit) {
+    std::size_t k = 0;  // Faces keep the order of the list, though some may be missing.
+    for (int face = kWalls; face < cell_->face_count(); ++face) {
+      while (listed_[k] != links_[face]) ++k;
+      visit(face, k++);
+    }
+  }
+
+  Cell<D>& cell() { return *cell_; }
+  int capacity() const { return cell_.capacity(); }
+  const Centre<D>& centre() const { return centre_; }
+  Link link_of(int face) const { return links_[face]; }
+
+ private:
+  HalfSpace<D> bisector(Link link) const {
+    return frame_->bisector(centre_, sites_[link.site], link.image);
+  }
+
+  void offer_all(std::span<const Link> links, Team& team) {
+    for (std::size_t k = 0; k < links.size(); ++k) {
+      if (k % 1024 == 1023) team.poll();
+      offer(links[k]);
+    }
+  }
+
+  // A side that is dropped is hidden by two others, so it cannot cut what remains.
+  bool start_from(std::span<const Link> known, const Bounds<D>& box) {
+    if constexpr (D == 2) {
+      constexpr int kMostSides = 32;
+      if (known.size() > kMostSides) return false;
+      HalfSpace<2> sides[kMostSides];
+      Link* const links = links_.data() + kWalls;
+      int count = 0;
+      for (const Link link : known) {
+        links[count] = link;
+        sides[count++] = bisector(link);
+      }
+      for (int idle = 0; count >= 3; --count) {
+        if (cell_->set_sides(sides, count, box, idle)) return true;
+        if (idle < 0) break;
+        for (int k = idle; k + 1 < count; ++k) {
+          links[k] = links[k + 1];
+          sides[k] = sides[k + 1];
+        }
+      }
+    }
+    return false;
+  }
+
+  Stored<Cell<D>> cell_;
+  std::vector<Link> links_;
+  std::span<const Link> listed_;
+  Centre<D> centre_;
+  const Frame<D>* frame_ = nullptr;
+  const Site<D>* sites_ = nullptr;
+};
+
+}  // namespace geomot

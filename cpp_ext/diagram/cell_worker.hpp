@@ -1,0 +1,96 @@
+// Computes single cells, with as much effort as the tessellator asks for.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "diagram/candidates.hpp"
+#include "diagram/cell_builder.hpp"
+#include "search/nearby.hpp"
+#include "search/power_tree.hpp"
+
+namespace geomot {
+
+// Which sites a cell is clipped by. A disputed cell moves on to the next.
+enum class Effort : std::uint8_t {
+  kGuessed,  // Its neighbours in a table, or else the nearest sites.
+  kWidened,  // Its neighbours and theirs.
+  kWidenedAgain,
+  kWidenedLast,
+  kProved,  // Every site that a complete search could not rule out.
+};
+
+// Where the candidates for a cell come from.
+template <int D>
+struct Sources {
+  const FacetTable* table = nullptr;
+  std::span<const std::int32_t> wraps = {};
+  const SiteBoxes<D>* boxes = nullptr;  // For cells that the table lacks.
+  const PowerTree<D>* tree = nullptr;
+};
+
+template <int D>
+class alignas(64) CellWorker {
+ public:
+  FacetTable::Block facets;  // `record` adds to this.
+
+  void clip(const Diagram<D>& diagram, const Sources<D>& from, std::size_t site, Effort effort,
+            Team& team) {
+    std::span<const Link> known;
+    std::span<const Link> others;
+    if (from.boxes && (!from.table || from.table->links(site).empty())) {
+      others = nearby_.around(*from.boxes, site);
+    } else {
+      const bool wide = effort != Effort::kGuessed && effort != Effort::kProved;
+      candidates_.collect(diagram.frame, *from.table, from.wraps, site, wide);
+      known = candidates_.first;
+      others = candidates_.second;
+    }
+    builder_.build(diagram, site, known, others, team, [&] {
+      if (effort != Effort::kProved) return;
+      const auto offer = [&](Link link) { builder_.offer(link); };
+      from.tree->search(builder_.centre(), builder_.cell().vertices(), site, offer, team);
+    });
+  }
+
+  // Whether second neighbours cut a cell that the first have bounded.
+  bool needs_widening(const Diagram<D>& diagram, const Sources<D>& from, std::size_t site,
+                      Team& team) {
+    clip(diagram, from, site, Effort::kWidened, team);
+    const Link last = builder_.link_of(builder_.cell().face_count() - 1);
+    return std::ranges::find(candidates_.second, last) != candidates_.second.end();
+  }
+
+  // Measures the cell just clipped, and returns its volume. A cell no thicker than rounding
+  // counts as empty, so that the cells on its two sides become neighbours.
+  double record(Diagram<D>& diagram, std::size_t site) {
+    Cell<D>& cell = builder_.cell();
+    Moments<D> moments;
+    moments.mass = cell.measure();
+
+    facets.reserve(cell.face_count() + cell.vertices().size());
+    double boundary = 0;
+    cell.for_each_face([&](int face, double size) {
+      boundary += size;
+      facets.put(builder_.link_of(face), size, (size > 0) & (face >= CellBuilder<D>::kWalls));
+    });
+    if (moments.mass <= boundary * norm(diagram.frame.rounding)) {
+      moments.mass = 0;
+      facets.discard_cell();
+    } else if (diagram.integrals.has_moments()) {
+      const double volume = moments.mass;
+      moments = uniform_moments(cell);
+      moments.mass = volume;
+    }
+    diagram.integrals.set(site, builder_.centre(), moments);
+    return moments.mass;
+  }
+
+ private:
+  CellBuilder<D> builder_;
+  Candidates candidates_;
+  Nearby<D> nearby_;
+};
+
+}  // namespace geomot

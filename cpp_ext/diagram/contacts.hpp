@@ -1,0 +1,104 @@
+// The facets of a diagram as a list of contacts, and as the graph of its Hessian.
+#pragma once
+
+#include <vector>
+
+#include "base/team.hpp"
+#include "diagram/diagram.hpp"
+
+namespace geomot {
+
+struct Contacts {
+  std::vector<std::int32_t> cells;   // Two a row.
+  std::vector<std::int32_t> shifts;  // Of the second cell, in periods.
+  std::vector<double> sizes;
+  std::vector<double> masses;
+  std::vector<double> distances;
+};
+
+// Lists each contact once, with the mean of what its two cells found, and leaves out those at the
+// level of rounding. `density` may be null.
+template <int D>
+Contacts list_contacts(const Diagram<D>& diagram, const DensityIntegrals* density, Team& team) {
+  const FacetTable& table = diagram.facets;
+  const auto size_of = [&](std::size_t cell, int k) {
+    if (!density || density->facet_sizes.empty()) return table.sizes(cell)[k];
+    return density->facet_sizes[table.first_index(cell) + k];
+  };
+  Contacts contacts;
+  for (std::size_t i = 0; i < diagram.size(); ++i) {
+    if (i % 4096 == 0) team.poll();
+    const double boundary = diagram.boundary(i);
+    for (int k = 0; k < static_cast<int>(table.links(i).size()); ++k) {
+      const Link link = table.links(i)[k];
+      const std::size_t j = link.site;
+      if (j < i || (j == i && link.image < 0)) continue;
+      const int twin = table.twin(i, link);
+      if (twin < 0) continue;
+      const double size = 0.5 * (size_of(i, k) + size_of(j, twin));
+      const auto is_rounding = [&](double scale) {
+        return size <= 1e-12 * scale + 8 * diagram.facet_rounding(scale);
+      };
+      if (is_rounding(boundary) && is_rounding(diagram.boundary(j))) continue;
+      contacts.cells.insert(contacts.cells.end(), {static_cast<std::int32_t>(i), link.site});
+      for (int axis = 0; axis < D; ++axis) contacts.shifts.push_back(image_steps(link.image, axis));
+      contacts.sizes.push_back(size);
+      contacts.masses.push_back(density ? density->facet_masses[table.first_index(i) + k] : size);
+      contacts.distances.push_back(diagram.distance(i, link));
+    }
+  }
+  return contacts;
+}
+
+// Gives the two views of each facet their mean. They differ where the density jumps across it.
+inline void average_twins(const FacetTable& table, Buffer<double>& values, Team& team) {
+  team.for_each(table.block_count(), [&](std::size_t block, int) {
+    for (std::size_t i = table.begin(block); i < table.end(block); ++i) {
+      double* value = values.data() + table.first_index(i);
+      for (const Link link : table.links(i)) {
+        const std::size_t j = link.site;
+        const int twin = j >= i ? table.twin(i, link) : -1;
+        if (twin >= 0) {
+          double& other = values[table.first_index(j) + twin];
+          other = *value = 0.5 * (*value + other);
+        }
+        ++value;
+      }
+    }
+  });
+}
+
+struct Conductances {
+  Buffer<std::int64_t> starts;
+  Buffer<std::int32_t> columns;
+  Buffer<float> values;
+};
+
+// Minus the off-diagonal entries of the Hessian, times `scale`: the mass on each facet over twice
+// the distance between its sites. `density` may be null.
+template <int D>
+Conductances conductances(const Diagram<D>& diagram, const DensityIntegrals* density, double scale,
+                          Team& team) {
+  const FacetTable& table = diagram.facets;
+  Conductances graph;
+  graph.starts.resize(diagram.size() + 1);
+  graph.columns.resize(table.size());
+  graph.values.resize(table.size());
+  graph.starts.back() = table.size();
+  team.for_ranges(diagram.size(), 512, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      std::size_t index = table.first_index(i);
+      const double* mass = density ? density->facet_masses.data() + index : table.sizes(i);
+      graph.starts[i] = index;
+      for (const Link link : table.links(i)) {
+        const double value = lesser(0.5 * scale * *mass++ / diagram.distance(i, link), 1e30);
+        graph.columns[index] = link.site;
+        graph.values[index] = link.site == static_cast<std::int32_t>(i) ? 0 : value;
+        ++index;
+      }
+    }
+  });
+  return graph;
+}
+
+}  // namespace geomot

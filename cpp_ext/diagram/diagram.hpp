@@ -1,0 +1,78 @@
+// A power diagram, and integrals over its cells.
+#pragma once
+
+#include <limits>
+#include <numeric>
+
+#include "base/buffer.hpp"
+#include "cells/moments.hpp"
+#include "diagram/facets.hpp"
+
+namespace geomot {
+
+// Mass for each cell and, if asked for, centroid and cost.
+struct CellIntegrals {
+  Buffer<double> masses;
+  Buffer<double> centroids;  // By rows. NaN without mass.
+  Buffer<double> costs;
+
+  void allocate(std::size_t cells, int dim, bool moments) {
+    masses.resize(cells);
+    centroids.resize(moments ? dim * cells : 0);
+    costs.resize(moments ? cells : 0);
+  }
+
+  bool has_moments() const { return !costs.empty(); }
+
+  // `moments` are about the anchor.
+  template <int D>
+  void set(std::size_t cell, const Centre<D>& centre, const Moments<D>& moments) {
+    const bool any = moments.mass > 0;
+    masses[cell] = any ? moments.mass : 0;
+    if (!has_moments()) return;
+    const double inverse = any ? 1 / moments.mass : std::numeric_limits<double>::quiet_NaN();
+    (centre.anchor + inverse * moments.first).store(&centroids[D * cell]);
+    costs[cell] = any ? greater(moments.translated(centre.anchor - centre.point).second, 0) : 0;
+  }
+};
+
+// Only the neighbours of each cell are kept. Its shape is clipped again when it is needed.
+template <int D>
+struct Diagram {
+  Frame<D> frame;
+  Buffer<Site<D>> sites;  // A site whose cell is empty is marked absent.
+  FacetTable facets;
+  CellIntegrals integrals;  // At unit density, so the masses are volumes.
+  bool has_empty_cells = false;
+
+  Diagram(const Frame<D>& space, Buffer<Site<D>> points)
+      : frame(space), sites(std::move(points)), facets(sites.size()) {}
+
+  std::size_t size() const { return sites.size(); }
+
+  double distance(std::size_t cell, Link link) const {
+    const Vec<D> between = sites[link.site].point - sites[cell].point;
+    return norm(link.image == 0 ? between : between + frame.shift(link.image));
+  }
+
+  // The total size of a cell's facets, which is the scale that rounding is judged against.
+  double boundary(std::size_t cell) const {
+    return std::accumulate(facets.sizes(cell), facets.sizes(cell) + facets.links(cell).size(), 0.0);
+  }
+
+  // How far rounding may put the size of a facet off, in a cell with this boundary.
+  double facet_rounding(double boundary) const {
+    const double error = norm(frame.rounding);
+    return D == 2 ? error : error * std::sqrt(boundary);
+  }
+};
+
+// What a density makes of a diagram. Values for facets follow `FacetTable::first_index`.
+struct DensityIntegrals {
+  CellIntegrals cells;
+  Buffer<double> facet_masses;  // The integral of the density over each facet.
+  Buffer<double> volumes;       // These two are the parts inside the domain,
+  Buffer<double> facet_sizes;   // and are empty if it fills the box.
+};
+
+}  // namespace geomot

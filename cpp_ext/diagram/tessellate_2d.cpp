@@ -1,0 +1,5 @@
+#include "diagram/tessellator.hpp"
+
+namespace geomot {
+template bool tessellate(Diagram<2>&, const Diagram<2>*, std::span<const double>, Team&);
+}

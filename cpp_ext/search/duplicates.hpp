@@ -1,0 +1,37 @@
+// Finds points that are exactly equal.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/team.hpp"
+
+namespace geomot {
+
+// Writes, for each point, the number of the first point that equals it.
+inline void first_equal(const double* points, int dim, std::span<std::int32_t> first, Team& team) {
+  const int bits = std::bit_width(2 * first.size() + 1);
+  std::vector<std::int32_t> table(std::size_t{1} << bits, -1);
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    if (i % 65536 == 0) team.poll();
+    const double* point = points + dim * i;
+    std::uint64_t hash = 0;
+    for (int k = 0; k < dim; ++k) {
+      // Adding zero turns -0 into +0. The multiplier is 2^64 over the golden ratio.
+      hash ^= std::bit_cast<std::uint64_t>(point[k] + 0.0);
+      hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15u;
+    }
+    std::size_t slot = hash >> (64 - bits);
+    while (table[slot] >= 0 &&
+           !std::equal(point, point + dim, points + dim * static_cast<std::size_t>(table[slot]))) {
+      slot = (slot + 1) & (table.size() - 1);
+    }
+    if (table[slot] < 0) table[slot] = static_cast<std::int32_t>(i);
+    first[i] = table[slot];
+  }
+}
+
+}  // namespace geomot

@@ -1,0 +1,7 @@
+"""Semi-discrete optimal transport and power diagrams for geometry processing."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__version__ = "0.1.0"

@@ -1,0 +1,13 @@
+from .diagrams import PowerDiagram as PowerDiagram
+from .diagrams import power_diagram as power_diagram
+from .diagrams.facets import Facets as Facets
+from .domains import Box as Box
+from .domains import Domain as Domain
+from .domains import Grid as Grid
+from .errors import ConvergenceError as ConvergenceError
+from .errors import TooLargeError as TooLargeError
+from .monitoring import Iteration as Iteration
+from .semidiscrete import Transport as Transport
+from .semidiscrete import transport as transport
+
+__version__: str

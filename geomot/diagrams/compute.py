@@ -1,0 +1,82 @@
+"""Computes the power diagram of given points and weights."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geomot import _core
+from geomot.diagrams.cells import PowerDiagram
+from geomot.diagrams.sites import BYTES_PER_SITE, Sites, place, weight_offsets
+from geomot.domains import as_domain
+from geomot.validation import (
+    LONGEST,
+    Floats,
+    Indices,
+    as_points,
+    as_vector,
+    as_workers,
+    check_not_negative,
+)
+
+
+def power_diagram(
+    domain: object,
+    points: ArrayLike,
+    weights: ArrayLike | None = None,
+    *,
+    radii: ArrayLike | None = None,
+    workers: int | None = None,
+) -> PowerDiagram:
+    """Divide a domain among points: cell `i` is where ``|x - points[i]|² - weights[i]`` is least.
+
+    Parameters
+    ----------
+    domain : Domain
+    points : array_like, shape (n, d)
+        Anywhere, also outside the domain. Of equal points with equal weights, the first takes the
+        cell.
+    weights : array_like, shape (n,), optional
+        Squared lengths. Without them the result is the Voronoi diagram.
+    radii : array_like, shape (n,), optional
+        The square roots of the weights, instead of `weights`.
+    workers : int, optional
+        The number of threads, by default one for each usable CPU. It does not change the result.
+
+    Returns
+    -------
+    PowerDiagram
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> square = gm.Box([0, 0], [1, 1])
+    >>> gm.power_diagram(square, [[0.25, 0.5], [0.75, 0.5]], [0.1, 0]).volumes
+    array([0.6, 0.4])
+    """
+    space = as_domain(domain)
+    given = as_points("points", points, space.dim, bytes_each=0.6 * BYTES_PER_SITE[space.dim])
+    squares = _as_weights(weights, radii, len(given))
+    threads = as_workers(workers)
+
+    placed = place(space.frame, given)
+    sites = Sites.arrange(placed, _heaviest_at_each_place(placed, squares), threads)
+    levels = squares[sites.rows] - weight_offsets(space.frame, sites.points)
+    evaluation = space.evaluate(sites.points, levels, workers=threads, moments=True)
+    return PowerDiagram._assemble(space, given, squares, sites, levels, evaluation, threads)
+
+
+def _as_weights(weights: ArrayLike | None, radii: ArrayLike | None, count: int) -> Floats:
+    if radii is None:
+        if weights is None:
+            return np.zeros(count)
+        return as_vector("weights", weights, count, limit=100 * LONGEST**2)
+    if weights is not None:
+        raise ValueError("weights and radii are both given; give one of them")
+    return check_not_negative("radii", as_vector("radii", radii, count, limit=LONGEST)) ** 2
+
+
+def _heaviest_at_each_place(points: Floats, weights: Floats) -> Indices | None:
+    """Return the rows that no equal point outranks, or None if all points differ."""
+    if (_core.first_equal(points) == np.arange(len(points))).all():
+        return None
+    by_rank = np.argsort(-weights, kind="stable")
+    return np.sort(by_rank[_core.first_equal(points[by_rank]) == np.arange(len(points))])

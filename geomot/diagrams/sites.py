@@ -1,0 +1,65 @@
+"""The distinct sites that the kernels work on, and their weights in the kernels' form."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from geomot import _core
+from geomot.domains import Frame
+from geomot.immutable import Immutable
+from geomot.validation import Floats, Indices
+
+# The peak memory of a solve for each site, in bytes, by dimension.
+BYTES_PER_SITE = {1: 200, 2: 500, 3: 1000}
+
+
+@dataclass(frozen=True, eq=False)
+class Sites(Immutable):
+    """Some rows of the user's points: wrapped, distinct, and ordered so that neighbours are close."""
+
+    rows: Indices
+    points: Floats
+
+    @classmethod
+    def arrange(cls, placed: Floats, rows: Indices | None, workers: int) -> Self:
+        """Put the given rows of `placed`, or all of them, in k-d tree order."""
+        order = _core.kd_order(placed if rows is None else placed[rows], workers)
+        ordered = order if rows is None else rows[order]
+        return cls(ordered, placed.take(ordered, axis=0))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def spread(self, values: Floats, count: int, fill: float = 0.0) -> Floats:
+        """Return `count` rows, with the values of the sites in theirs and `fill` in the rest."""
+        table = np.full((count, *values.shape[1:]), fill)
+        _core.put_rows(table, self.rows, values)
+        return table
+
+
+def place(frame: Frame, points: Floats) -> Floats:
+    """Wrap points into a frame, and round away differences whose squares would underflow."""
+    return (frame.wrap(points) + 1e-100) - 1e-100
+
+
+def row_dots(a: Floats, b: Floats) -> Floats:
+    """Return the dot product of each row of `a` with that of `b`."""
+    products: Floats = sum(a[:, k] * b[:, k] for k in range(1, a.shape[1])) + a[:, 0] * b[:, 0]
+    return products
+
+
+def weight_offsets(frame: Frame, points: Floats) -> Floats:
+    """Return each site's weight less its level, up to a constant that keeps them small."""
+    beyond = points - frame.anchors(points)
+    if not beyond.any():
+        return np.zeros(len(points))
+    nearest = beyond[row_dots(beyond, beyond).argmin()]
+    return row_dots(beyond - nearest, beyond + nearest)
+
+
+def powers(frame: Frame, sites: Floats, levels: Floats | float, x: Floats) -> Floats:
+    """Return the power of each site at the point in the same row of `x`."""
+    anchors = frame.anchors(sites)
+    relative = x - anchors
+    return row_dots(relative, relative - 2 * (sites - anchors)) - levels

@@ -1,0 +1,120 @@
+"""The result of semi-discrete transport."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geomot.diagrams import PowerDiagram
+from geomot.diagrams.sites import row_dots, weight_offsets
+from geomot.domains import Domain
+from geomot.immutable import Immutable
+from geomot.semidiscrete.merging import Groups
+from geomot.semidiscrete.problem import Problem, State
+from geomot.validation import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Transport(Immutable):
+    """The optimal transport of a density to points.
+
+    Attributes
+    ----------
+    cells : PowerDiagram
+        The part of the domain that goes to each point, in the domain's own units.
+    cost : float
+        W2²: the squared distance travelled, averaged over the mass that moves.
+    converged : bool
+    n_iter : int
+        The number of steps, without those that found the start.
+    residual : float
+        The largest relative error of a cell's mass.
+    history : ndarray, shape (n_iter + 1,)
+        The residual at the start and after each step.
+    """
+
+    cells: PowerDiagram
+    cost: float
+    converged: bool
+    n_iter: int
+    residual: float
+    history: Floats
+
+    @property
+    def points(self) -> Floats:
+        """The points, as they were given."""
+        return self.cells.points
+
+    @property
+    def weights(self) -> Floats:
+        """The weights of the power diagram, of mean zero."""
+        return self.cells.weights
+
+    def map(self, x: ArrayLike) -> Floats:
+        """Return the point that the mass at `x` goes to, or NaN outside the domain.
+
+        Parameters
+        ----------
+        x : array_like, shape (..., d)
+
+        Examples
+        --------
+        >>> import geomot as gm
+        >>> plan = gm.transport(gm.Box([0, 0], [1, 1]), [[0.1, 0.5], [0.2, 0.5]])
+        >>> plan.map([[0.4, 0.9], [0.6, 0.9]])
+        array([[0.1, 0.5],
+               [0.2, 0.5]])
+        """
+        rows = self.cells.locate(x)
+        return np.where(np.expand_dims(rows, -1) >= 0, self.points[rows], np.nan)
+
+    def __repr__(self) -> str:
+        return (
+            f"Transport({len(self.cells)} cells, cost={self.cost:.6g}, converged={self.converged}, "
+            f"n_iter={self.n_iter}, residual={self.residual:.2g})"
+        )
+
+
+def row_weights(domain: Domain, groups: Groups, levels: Floats) -> Floats:
+    """Return a weight for each row, with a mean of zero."""
+    frame, sites = domain.frame, groups.sites
+    weights = levels + weight_offsets(frame, sites.points)
+    table = sites.spread(weights, len(groups.owner), np.nan)
+    if len(sites) < len(table):
+        # A point without a share must lose everywhere. It does if its power is nowhere below what
+        # some site's power can reach.
+        beyond = np.linalg.norm(sites.points - frame.anchors(sites.points), axis=1)
+        losing = (weights - 1.5 * (beyond + frame.diameter) ** 2).max()
+        table = np.nan_to_num(table[groups.owner], nan=losing)
+    return table - table.mean()
+
+
+def row_cells(
+    problem: Problem, state: State, groups: Groups, points: Floats, shares: Floats
+) -> PowerDiagram:
+    """Return the cells of a state by rows. The members of a group each get their part."""
+    domain = problem.domain
+    state = problem.with_moments(state)
+    weights = row_weights(domain, groups, state.levels)
+    cells = PowerDiagram._assemble(
+        domain, points, weights, groups.sites, state.levels, state.cells, problem.workers
+    )
+    owner = groups.owner
+    if (owner == cells.owner).all():
+        return cells
+
+    parts = shares / np.maximum(np.bincount(owner, shares)[owner], np.finfo(float).tiny)
+    between = points - points[owner]
+    gap = domain.frame.shortest(between)
+    masses = parts * cells.masses[owner]
+    arm = np.nan_to_num(cells.centroids - points)[owner]
+    shared = replace(
+        cells,
+        volumes=parts * cells.volumes[owner],
+        masses=masses,
+        centroids=cells.centroids[owner] + (between - gap),
+        costs=parts * cells.costs[owner] + masses * row_dots(gap, gap - 2 * arm),
+        owner=owner,
+    )
+    shared._set(_evaluation=state.cells)
+    return shared

@@ -1,0 +1,198 @@
+"""Semi-discrete optimal transport, from the user's arguments to the result."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geomot.diagrams.sites import BYTES_PER_SITE, Sites, place, row_dots, weight_offsets
+from geomot.domains import Domain, Frame, as_domain
+from geomot.errors import ConvergenceError
+from geomot.monitoring import Callback, Report, monitor
+from geomot.semidiscrete.merging import ALWAYS_MERGED, Groups, InseparableSites
+from geomot.semidiscrete.newton import newton_steps
+from geomot.semidiscrete.problem import Problem, State
+from geomot.semidiscrete.result import Transport, row_cells, row_weights
+from geomot.semidiscrete.start import cold_start, warm_start
+from geomot.validation import (
+    LONGEST,
+    Floats,
+    as_choice,
+    as_count,
+    as_number,
+    as_points,
+    as_vector,
+    as_workers,
+    check_amounts,
+)
+
+
+def transport(
+    domain: object,
+    points: ArrayLike,
+    shares: ArrayLike | None = None,
+    *,
+    tol: float = 1e-6,
+    max_iter: int = 1000,
+    init: ArrayLike | Transport | None = None,
+    method: str = "newton",
+    workers: int | None = None,
+    callback: Callback | None = None,
+    progress: bool = False,
+) -> Transport:
+    """Divide a domain among points in given shares, so that its mass travels least.
+
+    This minimises the integral of ``|x - T(x)|²`` times the density over all maps `T` that send
+    each point its share of the mass. The answer is a power diagram, whose weights are found by a
+    damped Newton method.
+
+    Parameters
+    ----------
+    domain : Domain
+    points : array_like, shape (n, d)
+        Anywhere, also outside the domain. Points that coincide, or are too close for doubles to
+        part, share one cell.
+    shares : array_like, shape (n,), optional
+        Relative masses, equal by default. A zero share gets an empty cell.
+    tol : float
+        The largest relative error that any cell's mass may have.
+    max_iter : int
+        The most steps to take.
+    init : array_like of shape (n,), or Transport, optional
+        The weights or the result of a similar problem. Its points may have moved since.
+    method : {"newton"}
+    workers : int, optional
+        The number of threads, by default one for each usable CPU. It does not change the result.
+    callback : callable, optional
+        Called with an `Iteration` after each step.
+    progress : bool
+        Draw a progress bar.
+
+    Returns
+    -------
+    Transport
+
+    Raises
+    ------
+    ConvergenceError
+        If `tol` is missed. Its `result` is where the solver got to.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> strip = gm.Box([0, 0], [10, 1])
+    >>> plan = gm.transport(strip, [[1, 0.5], [2, 0.5], [3, 0.5]], shares=[1, 2, 7])
+    >>> plan.cells.volumes.round(4)
+    array([1., 2., 7.])
+    """
+    space = as_domain(domain)
+    given = as_points("points", points, space.dim, bytes_each=BYTES_PER_SITE[space.dim])
+    amounts = as_shares(shares, len(given))
+    tol = as_number("tol", tol)
+    max_iter = as_count("max_iter", max_iter, least=0)
+    as_choice("method", method, ("newton",))
+    weights = None if init is None else _initial_weights(space.frame, given, init)
+
+    with monitor("transport", callback, progress) as report:
+        run = _Run(space, given, amounts, as_workers(workers), weights)
+        run.iterate(tol, max_iter, report)
+    result = run.result(tol)
+    if not result.converged:
+        raise ConvergenceError(_explain_miss(result, tol, max_iter), result)
+    return result
+
+
+def as_shares(shares: ArrayLike | None, count: int) -> Floats:
+    """Return shares that add up to 1."""
+    if shares is None:
+        return np.full(count, 1 / count)
+    amounts = check_amounts("shares", as_vector("shares", shares, count, limit=np.inf))
+    amounts = amounts / amounts.max()
+    return amounts / amounts.sum()
+
+
+class _Run:
+    """One solve. Points are merged as they turn out to be inseparable."""
+
+    def __init__(
+        self, domain: Domain, points: Floats, shares: Floats, workers: int, init: Floats | None
+    ) -> None:
+        self.domain, self.points, self.shares, self.workers = domain, points, shares, workers
+        # A start fails only if rounding keeps some site from getting a cell.
+        for resolution in (ALWAYS_MERGED, 1e2 * ALWAYS_MERGED, 1e4 * ALWAYS_MERGED):
+            groups = Groups.find(
+                domain.frame, place(domain.frame, points), shares, resolution, workers
+            )
+            self._restart(groups, None if init is None else _levels_of(domain, groups.sites, init))
+            if self.state.least_ratio > 0:
+                break
+        self.history = [self.state.residual]
+
+    def _restart(self, groups: Groups, levels: Floats | None) -> None:
+        total = self.domain.mass / self.domain.density_unit
+        self.groups = groups
+        self.problem = Problem(
+            self.domain, groups.sites.points, total * groups.totals(self.shares), self.workers
+        )
+        self.state: State = (
+            cold_start(self.problem) if levels is None else warm_start(self.problem, levels)
+        )
+
+    def iterate(self, tol: float, max_iter: int, report: Report) -> None:
+        def is_done() -> bool:
+            return self.state.residual <= tol or len(self.history) > max_iter
+
+        while self.state.least_ratio > 0 and not is_done():
+            try:
+                for self.state in newton_steps(self.problem, self.state, tol):  # noqa: B020
+                    self.history.append(self.state.residual)
+                    report(self.state.residual, self._snapshot)
+                    if is_done():
+                        break
+                return
+            except InseparableSites as found:
+                groups, kept = self.groups.join(found.pairs)
+                self._restart(groups, found.levels[kept])
+                self.history[-1] = self.state.residual
+
+    def _snapshot(self) -> tuple[Floats, Floats]:
+        return self.points, row_weights(self.domain, self.groups, self.state.levels)
+
+    def result(self, tol: float) -> Transport:
+        cells = row_cells(self.problem, self.state, self.groups, self.points, self.shares)
+        cost = float(cells.costs.sum() / cells.masses.sum())
+        residual = self.state.residual
+        steps = len(self.history) - 1
+        return Transport(cells, cost, residual <= tol, steps, residual, np.array(self.history))
+
+
+def _levels_of(domain: Domain, sites: Sites, weights: Floats) -> Floats:
+    levels = weights[sites.rows] - weight_offsets(domain.frame, sites.points)
+    centred: Floats = levels - np.median(levels)
+    return centred
+
+
+def _initial_weights(frame: Frame, points: Floats, init: ArrayLike | Transport) -> Floats:
+    """Return given weights, or those of an earlier result adapted to where its points are now."""
+    if not isinstance(init, Transport):
+        return as_vector("init", init, len(points), limit=100 * LONGEST**2)
+    if init.points.shape != points.shape:
+        raise ValueError(
+            f"init has points of shape {init.points.shape}; they must have shape {points.shape}"
+        )
+    # A move that all points share leaves the cells as they are. For the rest of its move, a point
+    # keeps the power that it had at its centroid.
+    moves = frame.shortest(points - init.points)
+    common = np.where(frame.periodic, 0.0, np.median(moves, axis=0))
+    own = moves - common
+    arms = np.nan_to_num(init.cells.centroids - init.points)
+    return init.weights + row_dots(own, own - 2 * arms) + 2 * (points - points[0]) @ common
+
+
+def _explain_miss(result: Transport, tol: float, max_iter: int) -> str:
+    if result.n_iter >= max_iter:
+        remedy = "raise max_iter, or pass the error's result as init to go on"
+    else:
+        remedy = "rounding allows no better for these points and shares, so raise tol"
+    return (
+        f"transport stopped after {result.n_iter} steps with a relative mass error of "
+        f"{result.residual:.3g}, above tol={tol:g}; {remedy}"
+    )

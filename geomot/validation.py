@@ -1,0 +1,146 @@
+"""Turns what users pass into checked arrays and numbers."""
+
+import math
+import operator
+import os
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from geomot.errors import TooLargeError
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.integer[Any]]
+
+# The cost of a 3D cell is a length to the fifth power, and must fit in a double.
+LONGEST = 1e50
+MAX_COUNT = 2**31 - 1
+
+
+def refuse_entries(name: str, values: NDArray[Any], bad: NDArray[np.bool_], remedy: str) -> None:
+    """Raise a ValueError that names the first entry of `values` for which `bad` holds."""
+    if bad.any():
+        index = np.unravel_index(bad.argmax(), bad.shape)
+        place = f"[{', '.join(map(str, index))}]" if index else ""
+        raise ValueError(f"{name}{place} is {values[index]}; {remedy}")
+
+
+def check_size(name: str, count: int, bytes_each: float) -> None:
+    """Refuse a job of `count` items that is beyond 32-bit indices or this machine's memory."""
+    if count > MAX_COUNT:
+        raise TooLargeError(f"{name} has {count:,} entries; at most {MAX_COUNT:,} can be indexed")
+    needed = count * bytes_each
+    if needed > 2**28:
+        import psutil
+
+        memory = psutil.virtual_memory().total
+        if needed > memory:
+            raise TooLargeError(
+                f"{name} has {count:,} entries, which need about {needed / 1e9:,.0f} GB of memory; "
+                f"this machine has {memory / 1e9:,.0f} GB, so use fewer"
+            )
+
+
+def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
+    """Return an array of real numbers, of any type and without a copy."""
+    if isinstance(values, np.ma.MaskedArray):
+        refuse_entries(name, values, np.ma.getmaskarray(values), "fill or drop masked entries")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O":
+            array = array.astype(float)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must be a regular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def as_floats(name: str, values: ArrayLike, *, limit: float = 1e300) -> Floats:
+    """Return a read-only copy in double precision, with no entry beyond `limit` in size."""
+    numbers = as_numbers(name, values)
+    check_size(name, numbers.size // 3, 48)
+    array = np.array(numbers, dtype=np.float64, order="C")
+    limit = min(limit, np.finfo(float).max)
+    if array.size and not -limit <= array.min() <= array.max() <= limit:
+        refuse_entries(name, array, ~np.isfinite(array), f"{name} must be finite")
+        refuse_entries(name, array, abs(array) > limit, f"rescale {name} to at most {limit:g}")
+    return frozen(array)
+
+
+def as_points(name: str, values: ArrayLike, dim: int, *, bytes_each: float = 0) -> Floats:
+    """Return at least one point as rows. On a line, a flat list of numbers will do."""
+    array = as_numbers(name, values)
+    if dim == 1 and array.ndim == 1:
+        array = array[:, None]
+    if array.ndim != 2 or array.shape[1] != dim or len(array) == 0:
+        raise ValueError(
+            f"{name} has shape {array.shape}; it must have shape (n, {dim}) with n at least 1"
+        )
+    check_size(name, len(array), bytes_each)
+    return as_floats(name, array, limit=LONGEST)
+
+
+def as_vector(name: str, values: ArrayLike, count: int, *, limit: float = 1e300) -> Floats:
+    """Return one number for each of `count` items."""
+    array = as_numbers(name, values)
+    if array.shape != (count,):
+        raise ValueError(f"{name} has shape {array.shape}; it must have shape ({count},)")
+    return as_floats(name, array, limit=limit)
+
+
+def check_not_negative(name: str, values: Floats) -> Floats:
+    """Return `values` if all are zero or more."""
+    refuse_entries(name, values, values < 0, f"{name} must be zero or more")
+    return values
+
+
+def check_amounts(name: str, values: Floats) -> Floats:
+    """Return `values` if all are zero or more, and some are positive."""
+    if not check_not_negative(name, values).any():
+        raise ValueError(f"{name} are all zero; at least one must be positive")
+    return values
+
+
+def as_number(name: str, value: Any, *, above: float = 0.0, at_most: float = math.inf) -> float:
+    """Return one finite number in a range."""
+    array = as_floats(name, value)
+    if array.ndim != 0:
+        raise TypeError(f"{name} has shape {array.shape}; it must be one number")
+    number = float(array)
+    if not above < number <= at_most:
+        upper = f" and at most {at_most:g}" if at_most < math.inf else ""
+        raise ValueError(f"{name} is {number}; it must be above {above:g}{upper}")
+    return number
+
+
+def as_count(name: str, value: Any, *, least: int = 1) -> int:
+    """Return a whole number."""
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}; it must be an integer") from None
+    if count < least:
+        raise ValueError(f"{name} is {count}; it must be at least {least}")
+    return count
+
+
+def as_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    """Return one of a few names."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(map(repr, choices))}")
+    return value
+
+
+def as_workers(workers: int | None) -> int:
+    """Return a number of threads: by default, one for each CPU that this process may use."""
+    if workers is not None:
+        return min(as_count("workers", workers), 1024)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """Make an array read-only, and return it."""
+    array.flags.writeable = False
+    return array
