@@ -25,6 +25,11 @@ class Laplacian:
     values: NDArray[np.float32]
     leaks: Floats
 
+    def diagonal(self) -> Floats:
+        """Return the diagonal entries."""
+        sums = np.add.reduceat(np.append(self.values, np.float32(0)), self.starts[:-1], dtype=float)
+        return self.leaks + np.where(np.diff(self.starts) > 0, sums, 0.0)
+
     def solve(self, rhs: Floats, bounds: Floats, workers: int) -> Floats:
         """Solve until no residual exceeds its bound, or as nearly as can be done.
 
@@ -46,7 +51,7 @@ class Laplacian:
             (self.values.astype(float), self.columns, self.starts), (size, size)
         )
         # A leak at the level of rounding grounds every component.
-        diagonal = (edges.sum(axis=1) + self.leaks) * (1 + 1e-14)
+        diagonal = self.diagonal() * (1 + 1e-14)
         matrix = sparse.diags_array(np.where(diagonal > 0, diagonal, 1.0)) - edges
         solution: Floats = splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A").solve(rhs)
         return solution

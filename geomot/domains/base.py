@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from geomot import _core
 from geomot.domains.frame import Frame
 from geomot.immutable import Immutable
-from geomot.validation import Floats
+from geomot.validation import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +85,13 @@ class Domain(Immutable, ABC):
         inside: NDArray[np.bool_] = (self.frame.anchors(points) == points).all(axis=1)
         return inside
 
-    def nearest_mass(self, points: Floats) -> tuple[Floats, Floats]:
-        """Return a place with mass at or near each wrapped point, and the density there."""
-        return self.frame.anchors(points), np.ones(len(points))
+    def has_mass(self, points: Floats) -> NDArray[np.bool_]:
+        """Say at which of some wrapped points the density is positive."""
+        return self.contains(points)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Floats:
+        """Draw points from the density."""
+        return self.frame.origin + self.frame.combine_edges(rng.random((count, self.dim)))
 
     def evaluate(
         self,
@@ -130,3 +134,9 @@ class Domain(Immutable, ABC):
         if floors is not None and (density.cells.masses <= floors).any():
             return None
         return Evaluation(diagram, density)
+
+
+def draw(running_total: Floats, count: int, rng: np.random.Generator) -> Indices:
+    """Pick items in proportion to their masses, one from each equal stretch of the total."""
+    marks = (np.arange(count) + rng.random(count)) * (running_total[-1] * (1 - 1e-15) / count)
+    return np.searchsorted(running_total, marks, side="right")

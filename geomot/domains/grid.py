@@ -11,16 +11,15 @@ from os import PathLike
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from geomot import _core
-from geomot.domains.base import Domain
+from geomot.domains.base import Domain, draw
 from geomot.domains.box import Box
 from geomot.domains.frame import Frame
 from geomot.domains.pictures import read_density
 from geomot.validation import (
     Floats,
-    Indices,
     as_count,
     as_floats,
     as_numbers,
@@ -140,31 +139,23 @@ class Grid(Domain):
     def _integrator(self) -> _core.Integrator:
         return _core.Image(self.values / self.density_unit, self.box.lower, self.box.upper)
 
-    def nearest_mass(self, points: Floats) -> tuple[Floats, Floats]:
-        """Move the points that lie in a blank to the centre of the nearest pixel with mass."""
+    def has_mass(self, points: Floats) -> NDArray[np.bool_]:
+        """Say at which of some wrapped points the density is positive."""
         shape = np.array(self.values.shape)
-        size = (self.box.upper - self.box.lower) / shape
-        pixels = np.clip((points - self.box.lower) / size, 0, shape - 1).astype(int)
-        places = self.frame.anchors(points)
-        blank = self.values[tuple(pixels.T)] == 0
-        if blank.any():
-            shore = self._shore
-            centres = self.box.lower + (shore + 0.5) * size
-            nearest, _ = self.frame.locate(centres, np.zeros(len(shore)), points[blank], 1)
-            pixels[blank] = shore[nearest]
-            places = places.copy()
-            places[blank] = centres[nearest]
-        return places, self.values[tuple(pixels.T)] / self.density_unit
+        pixels = np.clip(self.frame.count_edges(points - self.box.lower) * shape, 0, shape - 1)
+        return self.contains(points) & (self.values[tuple(pixels.astype(int).T)] > 0)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Floats:
+        """Draw points from the density."""
+        pixels = np.stack(
+            np.unravel_index(draw(self._running_total, count, rng), self.values.shape)
+        )
+        places = (pixels.T + rng.random((count, self.dim))) / self.values.shape
+        return self.box.lower + self.frame.combine_edges(places)
 
     @cached_property
-    def _shore(self) -> Indices:
-        """The pixels with mass that are next to a blank one, in k-d tree order."""
-        blank = self.values == 0
-        beside = np.zeros_like(blank)
-        for axis in range(self.dim):
-            beside |= np.roll(blank, 1, axis) | np.roll(blank, -1, axis)
-        pixels = np.argwhere(beside & ~blank)
-        return pixels[_core.kd_order(pixels.astype(float), 1)]
+    def _running_total(self) -> Floats:
+        return np.cumsum(self.values / self.density_unit)
 
     def __repr__(self) -> str:
         return f"Grid({' x '.join(map(str, self.values.shape))} pixels, {self.box})"

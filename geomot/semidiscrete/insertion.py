@@ -1,68 +1,92 @@
 """Gives sites a cell with mass in it, by fitting them into a diagram that exists.
 
-Take a point with mass in each cell, at or near its centroid. A new site gets the least weight at
-which it ties for one of these points: its c-transform over them. It then splits that cell, and
-takes no other cell's point, so it starves none.
+Take a sample with mass in each cell, its centroid if possible. A new site gets the least weight at
+which it ties for one of the samples: its c-transform over them. It then splits that cell, and takes
+no other cell's sample, so it starves none.
 """
 
 import numpy as np
 
-from geomot.diagrams.sites import powers
-from geomot.semidiscrete.problem import Problem, State
+from geomot.diagrams.sites import powers, row_dots
+from geomot.semidiscrete.problem import Problem, State, centred
 from geomot.validation import Floats, Indices
 
-# Sites that tie at one point are spread over this fraction of the width of its cell.
-SPREAD = 0.12
-MAX_ROUNDS = 16
+# Sites that tie at one sample are parted by this much of the weight that would double its cell.
+PARTING = 0.15
+MAX_ROUNDS = 30
 
 
-def fitted_levels(problem: Problem, state: State, points: Floats, floor: float = 0.0) -> Floats:
-    """Return levels for `points` among the cells of a state that have over `floor` of their target."""
-    domain, workers = problem.domain, problem.workers
-    frame = domain.frame
+def fitted_levels(
+    problem: Problem, state: State, points: Floats, floor: float = 0.0, attempt: int = 0
+) -> Floats:
+    """Return levels for `points` among the cells that have over `floor` of their target."""
+    frame, workers = problem.domain.frame, problem.workers
     state = problem.with_moments(state)
-    hosts = np.flatnonzero(state.ratios > floor)
-    centroids = state.cells.integrals.centroids.reshape(-1, frame.dim).take(hosts, axis=0)
-    potential = powers(frame, problem.points.take(hosts, axis=0), state.levels[hosts], centroids)
-
-    wrapped = frame.wrap(centroids)
-    samples, densities = domain.nearest_mass(wrapped)
-    moved = np.flatnonzero((samples != wrapped).any(axis=1))
-    if len(moved):
-        levels = np.where(state.cells.frame_volumes > 0, state.levels, -np.inf)
-        nearest, images = frame.locate(problem.points, levels, samples[moved], workers)
-        potential[moved] = powers(frame, images, levels[nearest], samples[moved])
+    samples, hosts, host_points = _samples(problem, state, floor, attempt)
+    potential = powers(frame, host_points, state.levels[hosts], samples)
 
     chosen, images = frame.locate(samples, potential, points, workers)
     ties = powers(frame, points, potential[chosen], images)
-    volumes = np.minimum(
-        state.cells.integrals.masses[hosts] / densities, state.cells.volumes[hosts]
+    from_host = points - images + (samples - host_points).take(chosen, axis=0)
+    return ties - PARTING * 0.5**attempt * _paraboloids(problem, state, hosts, chosen, from_host)
+
+
+def _samples(
+    problem: Problem, state: State, floor: float, seed: int
+) -> tuple[Floats, Indices, Floats]:
+    """Return points with mass, the cells that they lie in, and the sites that they face there."""
+    domain, frame = problem.domain, problem.domain.frame
+    centroids = state.cells.integrals.centroids.reshape(-1, frame.dim)
+    eligible = state.ratios > floor
+    hosts = np.flatnonzero(eligible)
+    samples = frame.wrap(centroids.take(hosts, axis=0))
+    if not domain.is_uniform:
+        with_mass = domain.has_mass(samples)
+        hosts, samples = hosts[with_mass], samples[with_mass]
+    faced = problem.points.take(hosts, axis=0) + (samples - centroids.take(hosts, axis=0))
+
+    eligible[hosts] = False
+    if not eligible.any():
+        return samples, hosts, faced
+    # These cells have their centroid in a blank, and make do with what falls into them at random.
+    drawn = domain.sample(3 * len(problem) + 16, np.random.default_rng(seed))
+    levels = np.where(state.cells.frame_volumes > 0, state.levels, -np.inf)
+    cells, images = frame.locate(problem.points, levels, drawn, problem.workers)
+    hit, first = np.unique(cells, return_index=True)
+    first = first[eligible[hit] | (len(hosts) == 0)]
+    order = np.argsort(np.r_[hosts, cells[first]])
+    return (
+        np.r_[samples, drawn[first]][order],
+        np.r_[hosts, cells[first]][order],
+        np.r_[faced, images[first]][order],
     )
-    widths = volumes ** (1 / frame.dim)
-    return ties - _parting(points - (images - samples.take(chosen, axis=0)), chosen, widths)
 
 
-def _parting(points: Floats, groups: Indices, widths: Floats) -> Floats:
-    """Return a convex paraboloid on each group. Without it, its inner sites would get no area."""
-    sizes = np.maximum(np.bincount(groups, minlength=len(widths)), 1)
+def _paraboloids(
+    problem: Problem, state: State, hosts: Indices, chosen: Indices, from_host: Floats
+) -> Floats:
+    """Return a convex term for each sample's sites. Without it, the inner ones would get no area."""
+    squares = row_dots(from_host, from_host)
+    counts = np.bincount(chosen, minlength=len(hosts))
+    variance = np.bincount(chosen, squares, len(hosts)) / np.maximum(counts, 1) + 1e-300
 
-    def mean(values: Floats) -> Floats:
-        return (np.bincount(groups, values, len(widths)) / sizes)[groups]
-
-    squares = sum((axis - mean(axis)) ** 2 for axis in points.T)
-    variance = mean(squares)
-    return SPREAD * widths[groups] * (squares - variance) / np.sqrt(variance + 1e-300)
+    masses = state.cells.integrals.masses[hosts]
+    stiffness = problem.hessian(state).diagonal()[hosts] * problem.hessian_unit
+    # A cell alone on an island has no facets with mass, and only its width to go by.
+    widths = state.cells.volumes[hosts] ** (1 / problem.domain.dim)
+    doubling = np.minimum(masses / (stiffness + 1e-300), 2 * widths * np.sqrt(variance))
+    return (doubling / variance)[chosen] * squares
 
 
 def revive(problem: Problem, state: State, floor: float) -> State:
     """Refit the sites whose cells have under `floor` of their target, until all have some mass."""
-    for _ in range(MAX_ROUNDS):
+    for attempt in range(MAX_ROUNDS):
         starved = np.flatnonzero(state.ratios <= floor)
         if len(starved) in (0, len(problem)):
             break
         levels = state.levels.copy()
-        fitted = fitted_levels(problem, state, problem.points[starved], floor)
+        fitted = fitted_levels(problem, state, problem.points[starved], floor, attempt)
         levels[starved] = np.maximum(levels[starved], fitted)
-        state = problem.evaluate(levels, state, moments=True)
-        floor *= 0.1
+        state = problem.evaluate(centred(levels), state, moments=True)
+        floor = floor * 0.01 if attempt < 3 else 0.0
     return state

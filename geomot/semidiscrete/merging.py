@@ -14,7 +14,7 @@ from geomot.linalg import Laplacian
 from geomot.semidiscrete.problem import Problem, State
 from geomot.validation import Floats, Indices
 
-# As fractions of the cloud's size: points this close are merged at once,
+# As fractions of the domain's size: points this close are merged at once,
 ALWAYS_MERGED = 2.0**-37
 # and points farther apart than this never are. In between it depends on weights and tolerance.
 NEVER_MERGED = 1e-5
@@ -28,22 +28,51 @@ class InseparableSites(Exception):  # noqa: N818
         self.levels = levels
 
 
-def check_separable(
-    problem: Problem, state: State, hessian: Laplacian, unit: float, tol: float
-) -> None:
+def check_separable(problem: Problem, state: State, hessian: Laplacian, tol: float) -> None:
     """Raise `InseparableSites` if the weights of close sites are too coarse to meet `tol`."""
     steps = np.spacing(abs(state.levels))
-    allowed = (0.5 * tol / unit) * problem.targets
+    allowed = (0.5 * tol / problem.hessian_unit) * problem.targets
     if hessian.values.max(initial=0) * (steps / allowed).max() <= 1:
         return
     first = np.repeat(np.arange(len(problem)), np.diff(hessian.starts))
-    coarse = hessian.values * (steps / allowed)[first] > 1
-    first, second = first[coarse], hessian.columns[coarse]
+    excess = hessian.values * (steps / allowed)[first]
+    # Each merge costs a new start, so pairs that may soon be over the limit go with this one.
+    suspect = excess > 0.25
+    first, second = first[suspect], hessian.columns[suspect]
     frame = problem.domain.frame
     between = frame.shortest(problem.points[second] - problem.points[first])
     close = np.linalg.norm(between, axis=1) < NEVER_MERGED * min(problem.spread, frame.diameter)
-    if close.any():
+    if (excess[suspect][close] > 1).any():
         raise InseparableSites((first[close], second[close]), state.levels)
+
+
+def first_nearby(frame: Frame, points: Floats) -> Indices:
+    """Return, for each point, the first that rounds to the same place."""
+    sample = np.sort(points[:: len(points) // 64 + 1], axis=0)
+    offsets = frame.shortest(points - sample[len(sample) // 2])
+    scaled = offsets / frame.diameter
+    if max(scaled.max(), -scaled.min()) > 16:
+        # Far from the rest the weights are larger, and the bins grow with them.
+        scaled = np.arcsinh(scaled)
+    scaled /= ALWAYS_MERGED
+    bins = np.rint(scaled)
+    first = _core.first_equal(bins)
+    # Two points can be much closer than a bin is wide, and yet on the two sides of its border.
+    bordering = np.unique(np.flatnonzero(abs(scaled - bins) > 0.499) // frame.dim)
+    partners = bordering[_core.first_equal(np.rint(scaled[bordering] + 0.25))]
+    if (first[partners] == first[bordering]).all():
+        return first
+    return _join(len(first), first[bordering], first[partners])[first]
+
+
+def _join(count: int, first: Indices, second: Indices) -> Indices:
+    """Return, for each of `count` items, the lowest that a chain of the given pairs leads to."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    graph = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
+    _, labels = connected_components(graph, directed=False)
+    return np.unique(labels, return_index=True)[1][labels]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,20 +83,11 @@ class Groups:
     sites: Sites
 
     @classmethod
-    def find(
-        cls, frame: Frame, placed: Floats, shares: Floats, resolution: float, workers: int
-    ) -> Self:
-        """Group the points that round to the same place at a relative `resolution`."""
+    def find(cls, frame: Frame, placed: Floats, shares: Floats, workers: int) -> Self:
+        """Group the points that round to the same place."""
         rows = np.flatnonzero(shares)
         points = placed if len(rows) == len(placed) else placed[rows]
-        sample = np.sort(points[:: len(points) // 64 + 1], axis=0)
-        offsets = frame.shortest(points - sample[len(sample) // 2])
-        extent = max(offsets.max(), -offsets.min())
-        scaled = offsets / (min(extent, frame.diameter) or 1.0)
-        if extent > 16 * frame.diameter:
-            # Far from the rest the weights are larger, and the bins grow with them.
-            scaled = np.arcsinh(scaled)
-        first = _core.first_equal(np.rint(scaled / resolution))
+        first = first_nearby(frame, points)
         owner = np.arange(len(placed))
         owner[rows] = rows[first]
         owners = rows[first == np.arange(len(rows))]
@@ -77,16 +97,8 @@ class Groups:
 
     def join(self, pairs: tuple[Indices, Indices]) -> tuple[Self, Indices]:
         """Merge pairs of sites. Also return the positions of the sites that remain."""
-        from scipy import sparse
-        from scipy.sparse.csgraph import connected_components
-
         rows = self.sites.rows
-        graph = sparse.coo_array((np.ones(len(pairs[0])), pairs), shape=(len(rows),) * 2)
-        count, labels = connected_components(graph, directed=False)
-        first_rows = np.full(count, len(self.owner))
-        np.minimum.at(first_rows, labels, rows)
-        successor = np.arange(len(self.owner))
-        successor[rows] = first_rows[labels]
+        successor = _join(len(self.owner), rows[pairs[0]], rows[pairs[1]])
         kept = np.flatnonzero(successor[rows] == rows)
         return type(self)(successor[self.owner], Sites(rows[kept], self.sites.points[kept])), kept
 

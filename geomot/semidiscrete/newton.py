@@ -1,94 +1,103 @@
 """Damped Newton steps on the weights, after Kitagawa, Mérigot and Thibert (2019)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from geomot.semidiscrete.merging import check_separable
-from geomot.semidiscrete.problem import Problem, State, inner
+from geomot.semidiscrete.problem import Problem, State, centred, inner
 from geomot.validation import Floats
 
 # Steps in a row without a new least roughness, after which the iteration has stalled.
-PATIENCE = 25
-MAX_TRIALS = 60
+PATIENCE = 100
+MAX_HALVINGS = 50
 
 
 def newton_steps(problem: Problem, state: State, tol: float) -> Iterator[State]:
     """Yield better and better states, from one in which every cell has mass, until none is found.
 
+    Blanks can cut a group of cells off from the rest, and the Hessian is then singular. A `leak`
+    on its diagonal, adapted as Levenberg and Marquardt do, sends such groups across at a safe pace.
+
     Raises `InseparableSites` if rounding in the weights of close sites stands in the way of `tol`.
     """
     length = 1.0
+    leak = 0.0 if problem.domain.is_uniform else 1.0
     best, idle = state.roughness, 0
-    while idle < PATIENCE:
-        direction = _direction(problem, state, tol)
-        found = _line_search(problem, state, direction, min(1.0, 2 * length), tol)
+    while idle < PATIENCE and state.least_ratio > 0:
+        direction = _direction(problem, state, tol, leak)
+        found = _line_search(problem, state, direction, min(1.0, 4 * length), tol)
         if found is None:
             return
         state, length = found
         yield state
+        leak *= 0.25 if length == 1 else np.clip(0.5 / length, 1, 3)
         best, idle = (state.roughness, 0) if state.roughness < 0.999 * best else (best, idle + 1)
 
 
-def _direction(problem: Problem, state: State, tol: float) -> Floats:
+def _direction(problem: Problem, state: State, tol: float, leak: float) -> Floats:
     """Solve for the change of levels that would bring the masses to their targets."""
-    hessian, unit = problem.hessian(state)
-    check_separable(problem, state, hessian, unit, tol)
     masses = state.cells.integrals.masses
-    growth = _relative_growth(state, problem.domain.dim)
+    wanted = _wanted_gains(problem, state)
+    growth = wanted / masses
 
     # An error in the solve is harmless while it is small beside the step's second-order one.
     largest = max(growth.max(), -growth.min())
-    typical = np.sqrt(inner(growth, growth) / len(growth))
-    accuracy = max(0.3 * tol, min(0.3 * typical, 0.3 * largest**2))
-    change = hessian.solve(growth * masses / unit, accuracy / unit * masses, problem.workers)
-    return change - _typical_value(change)
+    typical = min(np.sqrt(inner(growth, growth) / len(growth)), 1.0)
+    unit = problem.hessian_unit
+    bounds = max(0.3 * tol, 0.3 * min(typical, largest**2)) / unit * masses
+
+    hessian = problem.hessian(state)
+    check_separable(problem, state, hessian, tol)
+    if leak:
+        weight_scale = problem.domain.frame.diameter * problem.spread
+        hessian = replace(hessian, leaks=leak * typical / weight_scale / unit * masses)
+
+    direction = hessian.solve(wanted / unit, bounds, problem.workers)
+    if leak and _dual_slope(problem, state, direction) <= 0:
+        # Only the plain linearisation is sure to raise the dual.
+        direction = hessian.solve((problem.targets - masses) / unit, bounds, problem.workers)
+    return centred(direction)
 
 
-def _relative_growth(state: State, dim: int) -> Floats:
-    """Return the first-order growth that takes each cell to its target, with the total kept.
+def _wanted_gains(problem: Problem, state: State) -> Floats:
+    """Return the first-order change of each mass that takes it to its target, with the total kept.
 
     A cell's width is much more nearly linear in its weight than its mass is, so the equation that
     is linearised is mass^(1/d) = target^(1/d).
     """
-    masses = state.cells.integrals.masses
-    growth: Floats = dim * ((np.sqrt, np.cbrt)[dim == 3](1 / state.ratios) - 1)
-    return growth - inner(growth, masses) / masses.sum()
-
-
-def _typical_value(values: Floats) -> float:
-    """A median, so that the levels stay near zero where their doubles are densest."""
-    sample = np.sort(values[:: len(values) // 64 + 1])
-    return float(sample[len(sample) // 2])
+    masses, dim = state.cells.integrals.masses, problem.domain.dim
+    powers = np.cbrt(state.ratios) ** 2 if dim == 3 else np.sqrt(state.ratios)
+    gains = dim * (powers * problem.targets - masses)
+    return gains - gains.sum() / masses.sum() * masses
 
 
 def _line_search(
     problem: Problem, state: State, direction: Floats, length: float, tol: float
 ) -> tuple[State, float] | None:
-    """Find a step that starves no cell and makes progress."""
+    """Halve a step until it starves no cell, and either evens the masses or raises the dual."""
     floor = 0.1 * min(state.least_ratio, 0.2)
-    slope = _dual_slope(problem, state, direction)
     may_finish = state.residual < tol**0.25
-    too_short, too_long = 0.0, np.inf
-    for _ in range(MAX_TRIALS):
+    for _ in range(MAX_HALVINGS):
         levels = state.levels + length * direction
+        if (levels == state.levels).all():
+            break
         trial = problem.attempt(levels, state, floor, moments=may_finish)
-        if trial is None:
-            too_long = length
-        elif trial.roughness < (1 - 0.1 * length) * state.roughness:
+        if trial and (
+            trial.roughness < (1 - 0.1 * length) * state.roughness
+            or _raises_dual(problem, state, trial, direction)
+        ):
             return trial, length
-        else:
-            # While facets cross a blank the masses stay put, but the concave dual still rises.
-            remaining = _dual_slope(problem, trial, direction) / slope if slope > 0 else -1
-            if remaining < -0.5:
-                too_long = length
-            elif remaining > 0.99 and too_long < np.inf and length < 0.999 * too_long:
-                too_short = length
-            else:
-                return trial, length
         del trial
-        length = 0.5 * (too_short + too_long)
+        length /= 2
     return None
+
+
+def _raises_dual(problem: Problem, state: State, trial: State, direction: Floats) -> bool:
+    """While facets cross a blank the masses stay put, but the concave dual function still rises."""
+    slope = _dual_slope(problem, state, direction)
+    return slope > 0 and _dual_slope(problem, trial, direction) > -0.5 * slope
 
 
 def _dual_slope(problem: Problem, state: State, direction: Floats) -> float:

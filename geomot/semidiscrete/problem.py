@@ -58,7 +58,7 @@ class Problem:
         return State(levels, cells, cells.integrals.masses / self.targets)
 
     def attempt(self, levels: Floats, guess: State, floor: float, *, moments: bool) -> State | None:
-        """As `evaluate`, but give up early if some cell has no more than `floor` of its target."""
+        """As `evaluate`, but give up early if a cell has no more than `floor` of its target."""
         cells = self.domain.attempt(
             self.points,
             levels,
@@ -81,20 +81,21 @@ class Problem:
         sample = self.points[:: len(self) // 256 + 1]
         return float(np.linalg.norm(np.ptp(sample, axis=0))) or self.domain.frame.diameter
 
-    def hessian(self, state: State) -> tuple[Laplacian, float]:
-        """Return the derivative of the masses by the levels, and the unit that it is in."""
-        frame = self.domain.frame
-        unit = float(self.targets.sum()) / frame.diameter**2
-        graph = state.cells.conductances(1 / unit, self.workers)
-        leaks = np.zeros(len(self))
-        if not self.domain.is_uniform:
-            # Blanks can cut a group of cells off from the rest. This sends it across them.
-            leaks = LEAK * min(state.roughness, 1) * state.cells.integrals.masses
-            leaks /= unit * frame.diameter * self.spread
-        return Laplacian(*graph, leaks), unit
+    @cached_property
+    def hessian_unit(self) -> float:
+        """The unit that keeps the entries of `hessian` within single precision."""
+        return float(self.targets.sum()) / self.domain.frame.diameter**2
+
+    def hessian(self, state: State) -> Laplacian:
+        """Return the derivative of the masses by the levels."""
+        graph = state.cells.conductances(1 / self.hessian_unit, self.workers)
+        return Laplacian(*graph, np.zeros(len(self)))
 
 
-LEAK = 1e-4
+def centred(levels: Floats) -> Floats:
+    """Subtract a median, so that most levels are near zero, where doubles are densest."""
+    sample = np.sort(levels[:: len(levels) // 64 + 1])
+    return levels - sample[len(sample) // 2]
 
 
 def inner(a: Floats, b: Floats) -> float:

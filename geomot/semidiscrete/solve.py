@@ -7,9 +7,9 @@ from geomot.diagrams.sites import BYTES_PER_SITE, Sites, place, row_dots, weight
 from geomot.domains import Domain, Frame, as_domain
 from geomot.errors import ConvergenceError
 from geomot.monitoring import Callback, Report, monitor
-from geomot.semidiscrete.merging import ALWAYS_MERGED, Groups, InseparableSites
+from geomot.semidiscrete.merging import Groups, InseparableSites
 from geomot.semidiscrete.newton import newton_steps
-from geomot.semidiscrete.problem import Problem, State
+from geomot.semidiscrete.problem import Problem, State, centred
 from geomot.semidiscrete.result import Transport, row_cells, row_weights
 from geomot.semidiscrete.start import cold_start, warm_start
 from geomot.validation import (
@@ -116,14 +116,8 @@ class _Run:
         self, domain: Domain, points: Floats, shares: Floats, workers: int, init: Floats | None
     ) -> None:
         self.domain, self.points, self.shares, self.workers = domain, points, shares, workers
-        # A start fails only if rounding keeps some site from getting a cell.
-        for resolution in (ALWAYS_MERGED, 1e2 * ALWAYS_MERGED, 1e4 * ALWAYS_MERGED):
-            groups = Groups.find(
-                domain.frame, place(domain.frame, points), shares, resolution, workers
-            )
-            self._restart(groups, None if init is None else _levels_of(domain, groups.sites, init))
-            if self.state.least_ratio > 0:
-                break
+        groups = Groups.find(domain.frame, place(domain.frame, points), shares, workers)
+        self._restart(groups, None if init is None else _levels_of(domain, groups.sites, init))
         self.history = [self.state.residual]
 
     def _restart(self, groups: Groups, levels: Floats | None) -> None:
@@ -140,7 +134,7 @@ class _Run:
         def is_done() -> bool:
             return self.state.residual <= tol or len(self.history) > max_iter
 
-        while self.state.least_ratio > 0 and not is_done():
+        while not is_done():
             try:
                 for self.state in newton_steps(self.problem, self.state, tol):  # noqa: B020
                     self.history.append(self.state.residual)
@@ -165,9 +159,7 @@ class _Run:
 
 
 def _levels_of(domain: Domain, sites: Sites, weights: Floats) -> Floats:
-    levels = weights[sites.rows] - weight_offsets(domain.frame, sites.points)
-    centred: Floats = levels - np.median(levels)
-    return centred
+    return centred(weights[sites.rows] - weight_offsets(domain.frame, sites.points))
 
 
 def _initial_weights(frame: Frame, points: Floats, init: ArrayLike | Transport) -> Floats:

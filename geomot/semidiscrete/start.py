@@ -7,30 +7,38 @@ from itertools import islice
 import numpy as np
 
 from geomot.semidiscrete.insertion import fitted_levels, revive
-from geomot.semidiscrete.merging import InseparableSites
+from geomot.semidiscrete.merging import InseparableSites, first_nearby
 from geomot.semidiscrete.newton import newton_steps
-from geomot.semidiscrete.problem import Problem, State
+from geomot.semidiscrete.problem import Problem, State, centred
 from geomot.validation import Floats
 
 # A cell with less of its target than this holds back the first steps, and is refitted.
 STARVED = 0.05
-# The roughness that is good enough on a coarse level, and the steps that it may take.
-COARSE_TOL = 0.1
-COARSE_STEPS = 40
+# The roughness that is good enough before the last stage, and the steps that it may take.
+ROUGH_TOL = 0.015
+ROUGH_STEPS = 200
+# At first, each target is raised by this much of the mean of the run of sites that it is in.
+EVENNESS = 0.3
+RUN = 16
 # Up to this size a problem is its own sample.
 SMALL = 2048
 
 
 def cold_start(problem: Problem) -> State:
-    """Stretch the sites over a box if that is about right, or else solve from coarse to fine."""
-    if problem.domain.is_uniform:
-        if len(problem) <= SMALL:
-            state = _stretched(problem)
-            if state.roughness < 1.5:
-                return state
-        elif _stretched(_coarsened(problem, 64)).roughness < 1.0:
-            return revive(problem, _stretched(problem), 1e-9)
-    return _refined(problem)
+    """Start with shares that are evened out locally, and restore their contrast in stages.
+
+    A cell far smaller than its neighbours is crushed by their least error, so it should get small
+    only once they are nearly right.
+    """
+    evenness = EVENNESS
+    eased = _eased(problem, evenness)
+    state = _first_state(eased)
+    while eased is not problem:
+        state = _improved(eased, state)
+        evenness *= 0.1
+        eased = _eased(problem, evenness)
+        state = State(state.levels, state.cells, state.cells.integrals.masses / eased.targets)
+    return state
 
 
 def warm_start(problem: Problem, levels: Floats) -> State:
@@ -42,6 +50,53 @@ def warm_start(problem: Problem, levels: Floats) -> State:
             return state
     del state
     return cold_start(problem)
+
+
+def _first_state(problem: Problem) -> State:
+    """Stretch the sites over a box if that is about right, or else solve from coarse to fine."""
+    if problem.domain.is_uniform:
+        if len(problem) <= SMALL:
+            state = _stretched(problem)
+            if state.roughness < 1.5:
+                return state
+        elif _stretched(_coarsened(problem, 64)).roughness < 1.0:
+            return revive(problem, _stretched(problem), 1e-9)
+    return _refined(problem)
+
+
+def _eased(problem: Problem, evenness: float) -> Problem:
+    """Raise small targets toward those near them, and keep the total of each run of sites.
+
+    Returns `problem` itself if that would change little.
+    """
+    targets = problem.targets
+    if evenness * targets.max() < 3 * targets.min():
+        return problem
+    runs = np.arange(len(targets)) // RUN
+
+    def local_mean(values: Floats) -> Floats:
+        return (np.bincount(runs, values) / np.bincount(runs))[runs]
+
+    # One giant among dwarfs must not lend them its mass, since they would have to pass it all back.
+    mean = local_mean(targets)
+    raised = targets + evenness * np.minimum(mean, 100 * np.exp(local_mean(np.log(targets))))
+    if (raised < 4 * targets).all():
+        return problem
+    return replace(problem, targets=raised * mean / local_mean(raised))
+
+
+def _improved(problem: Problem, state: State) -> State:
+    """Take Newton steps until the masses are roughly right."""
+
+    def is_good() -> bool:
+        return state.roughness < ROUGH_TOL and state.residual < 10 * ROUGH_TOL
+
+    if not is_good():
+        with suppress(InseparableSites):
+            for state in islice(newton_steps(problem, state, ROUGH_TOL), ROUGH_STEPS):  # noqa: B007, B020
+                if is_good():
+                    break
+    return state
 
 
 def _stretched(problem: Problem) -> State:
@@ -56,14 +111,14 @@ def _stretched(problem: Problem) -> State:
             continue
         side = frame.edges[axis, axis]
         scale = side * (1 - 1 / len(problem)) / (high - low)
-        centred = (x - low) - 0.5 * (high - low)
-        inside = (anchor - frame.origin[axis]) - 0.5 * side
-        middle = (low - frame.origin[axis]) + 0.5 * (high - low - side)
-        # The power of a site is x² - 2 x p + scale * centred², and its level is minus that at the
-        # anchor. Terms that are the same for all sites are left out, since they may be huge.
-        levels -= inside * (inside - 2 * centred) + scale * centred**2
-        levels += 2 * middle * (anchor - anchor[len(anchor) // 2])
-    return problem.evaluate(levels, None)
+        # From the middle site's anchor, a site's power at x is x² - 2 x p + bowl, and its level is
+        # minus that at its own anchor. No term is shared by all sites, since it might be huge.
+        origin = anchor[len(anchor) // 2]
+        offset = (x - low) - 0.5 * (high - low)
+        bowl = offset * (scale * offset + side + 2 * (frame.origin[axis] - origin))
+        step = anchor - origin
+        levels -= step * (step - 2 * (x - origin)) + bowl
+    return problem.evaluate(centred(levels), None)
 
 
 def _coarsened(problem: Problem, factor: int) -> Problem:
@@ -73,20 +128,18 @@ def _coarsened(problem: Problem, factor: int) -> Problem:
     firsts = problem.points[starts]
     offsets = problem.points - np.repeat(firsts, factor, axis=0)[: len(problem)]
     points = firsts + np.add.reduceat(offsets * problem.targets[:, None], starts) / targets[:, None]
-    return replace(problem, points=points, targets=targets)
+    # On a lattice two runs can have the same centre.
+    first = first_nearby(problem.domain.frame, points)
+    kept = np.flatnonzero(first == np.arange(len(first)))
+    return replace(problem, points=points[kept], targets=np.bincount(first, targets)[kept])
 
 
 def _refined(problem: Problem) -> State:
     """Solve a coarser problem roughly, and fit the sites into its cells."""
     if len(problem) == 1:
         return problem.evaluate(np.zeros(1), None, moments=True)
-    coarse = _coarsened(problem, 2**problem.domain.dim)
-    state = _refined(coarse)
-    if state.least_ratio > 0 and len(coarse) > 1:
-        with suppress(InseparableSites):
-            for state in islice(newton_steps(coarse, state, COARSE_TOL), COARSE_STEPS):  # noqa: B020
-                if state.roughness < COARSE_TOL and state.residual < 1:
-                    break
-    levels = fitted_levels(coarse, state, problem.points)
+    coarse = _eased(_coarsened(problem, 2**problem.domain.dim), EVENNESS)
+    state = _improved(coarse, _refined(coarse))
+    levels = centred(fitted_levels(coarse, state, problem.points))
     del state
     return revive(problem, problem.evaluate(levels, None, moments=True), STARVED)
