@@ -84,25 +84,26 @@ class Polygon {
     const int end = vertices_.end();
 
     // Rounding can mark several runs of vertices. Each is replaced by a side of its own.
-    int removed = 0;
     int cuts = 0;
-    vertices_.for_each_marked([&](int vertex) {
-      ++removed;
+    int ends = 0;
+    vertices_.template for_each_marked_padded<3>([&](int vertex, bool real) {
       cuts_[cuts].first = vertex;
-      cuts += !vertices_.is_marked(sides_[vertex].previous);
+      cuts_[ends].last = vertex;
+      cuts += real & !vertices_.is_marked(sides_[vertex].previous);
+      ends += real & !vertices_.is_marked(sides_[vertex].next);
     });
     if (faces_ == capacity_ || !vertices_.has_room_for(2 * cuts)) {
       overflowed_ = true;
       vertices_.clear();
       return false;
     }
-    for (int c = 0; c < cuts; ++c) {
+    for (int c = 0; c < cuts && cuts > 1; ++c) {
       int last = cuts_[c].first;
       while (vertices_.is_marked(sides_[last].next)) last = sides_[last].next;
       cuts_[c].last = last;
     }
     for (int c = 0; c < cuts; ++c) replace_run(cuts_[c].first, cuts_[c].last);
-    vertices_.remove_marked(removed, end);
+    vertices_.remove_marked(end);
     ++faces_;
     return true;
   }

@@ -60,10 +60,8 @@ class Polyhedron {
     if (!vertices_.mark_outside(half)) return false;
     const int end = vertices_.end();
 
-    int removed = 0;
     int cuts = 0;
     vertices_.for_each_marked([&](int vertex) {
-      ++removed;
       for (int edge = 4 * vertex; edge < 4 * vertex + 3; ++edge) {
         cuts_[cuts] = edge;
         cuts += !vertices_.is_marked(head(edge));
@@ -76,7 +74,7 @@ class Polyhedron {
     }
     for (int c = 0; c < cuts; ++c) cuts_[c] = cut_edge(cuts_[c]);
     for (int c = 0; c < cuts; ++c) close_face(cuts_[c]);
-    vertices_.remove_marked(removed, end);
+    vertices_.remove_marked(end);
     ++face_count_;
     return true;
   }

@@ -122,9 +122,11 @@ class Vertices {
     return add(start + depth / (depth - heights_[marked]) * ((*this)[marked] - start));
   }
 
-  void remove_marked(int count, int end_when_marked) {
-    for (int word = 0; 64 * word < end_when_marked; ++word) live_[word] &= ~marked_[word];
-    size_ -= count;
+  void remove_marked(int end_when_marked) {
+    for (int word = 0; 64 * word < end_when_marked; ++word) {
+      live_[word] &= ~marked_[word];
+      size_ -= std::popcount(marked_[word]);
+    }
   }
 
   // `test` should be free of branches, so that the loop over it vectorises.
@@ -144,6 +146,20 @@ class Vertices {
   template <class Visit>
   void for_each_marked(Visit visit) const {
     for_each_in(marked_, visit);
+  }
+
+  // Calls `visit(slot, real)` in groups of `N`, so that the loop is predictable. The calls that fill
+  // a group are not `real`, and repeat a marked slot.
+  template <int N, class Visit>
+  void for_each_marked_padded(Visit visit) const {
+    for (int word = 0; 64 * word < end_; ++word) {
+      for (Word bits = marked_[word]; bits != 0;) {
+        const Word filler = std::bit_floor(bits);
+        for (int k = 0; k < N; ++k, bits &= bits - 1) {
+          visit(64 * word + std::countr_zero(bits | filler), bits != 0);
+        }
+      }
+    }
   }
 
   Bounds<D> bounds() const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/team.hpp"
+#include "cells/batch.hpp"
 #include "cells/cell.hpp"
 #include "cells/storage.hpp"
 #include "diagram/diagram.hpp"
@@ -17,10 +18,10 @@ class CellBuilder {
  public:
   static constexpr int kWalls = 2 * D;  // The first faces are those of the start box.
 
-  // Clips the cell of a site by its `known` neighbours, which in the plane are expected in
-  // anticlockwise order, then by `others`, and last by those that `more()` offers.
+  // Clips the cell of a site by the `likely` neighbours, then by `others`, and last by those that
+  // `more()` offers. The likely ones are `ordered` if they may follow each other anticlockwise.
   template <class More>
-  Cell<D>& build(const Diagram<D>& diagram, std::size_t site, std::span<const Link> known,
+  Cell<D>& build(const Diagram<D>& diagram, std::size_t site, std::span<const Link> likely, bool ordered,
                  std::span<const Link> others, Team& team, More more) {
     frame_ = &diagram.frame;
     sites_ = diagram.sites.data();
@@ -28,11 +29,11 @@ class CellBuilder {
     const Bounds<D> box = frame_->start_box(centre_);
     cell_.build([&](Cell<D>& cell) {
       links_.resize(cell_.capacity() + 1);
-      if (!start_from(known, box)) {
+      if (!ordered || !start_from(likely, box)) {
         cell.set_box(box.lower, box.upper);
-        offer_all(known, team);
+        offer_all(likely, false, team);
       }
-      offer_all(others, team);
+      offer_all(others, true, team);
       more();
     });
     return *cell_;
@@ -46,7 +47,7 @@ class CellBuilder {
   // The finished cell of a site that is present, measured.
   Cell<D>& rebuild(const Diagram<D>& diagram, std::size_t site, Team& team) {
     listed_ = diagram.facets.links(site);
-    build(diagram, site, listed_, {}, team, [] {}).measure();
+    build(diagram, site, listed_, true, {}, team, [] {}).measure();
     return *cell_;
   }
 
@@ -70,10 +71,18 @@ class CellBuilder {
     return frame_->bisector(centre_, sites_[link.site], link.image);
   }
 
-  void offer_all(std::span<const Link> links, Team& team) {
-    for (std::size_t k = 0; k < links.size(); ++k) {
-      if (k % 1024 == 1023) team.poll();
-      offer(links[k]);
+  void offer_all(std::span<const Link> links, bool screen, Team& team) {
+    constexpr std::size_t kSize = HalfSpaceBatch<D>::kSize;
+    for (std::size_t start = 0; start < links.size(); start += kSize) {
+      if (start % (64 * kSize) == 63 * kSize) team.poll();
+      const int count = static_cast<int>(std::min(kSize, links.size() - start));
+      for (int k = 0; k < count; ++k) batch_.set(k, bisector(links[start + k]));
+      std::uint64_t lanes = (std::uint64_t{1} << count) - 1;
+      if (screen) lanes = batch_.cutting(cell_->vertices(), count);
+      for (; lanes != 0; lanes &= lanes - 1) {
+        links_[cell_->face_count()] = links[start + std::countr_zero(lanes)];
+        cell_->clip(batch_[std::countr_zero(lanes)]);
+      }
     }
   }
 
@@ -102,6 +111,7 @@ class CellBuilder {
   }
 
   Stored<Cell<D>> cell_;
+  HalfSpaceBatch<D> batch_;
   std::vector<Link> links_;
   std::span<const Link> listed_;
   Centre<D> centre_;

@@ -37,17 +37,20 @@ class alignas(64) CellWorker {
 
   void clip(const Diagram<D>& diagram, const Sources<D>& from, std::size_t site, Effort effort,
             Team& team) {
-    std::span<const Link> known;
+    std::span<const Link> likely;
     std::span<const Link> others;
-    if (from.boxes && (!from.table || from.table->links(site).empty())) {
-      others = nearby_.around(*from.boxes, site);
+    const bool listed = !from.boxes || (from.table && !from.table->links(site).empty());
+    if (!listed) {
+      const std::span<const Link> nearest = nearby_.around(*from.boxes, site);
+      likely = nearest.first(std::min<std::size_t>(nearest.size(), D == 2 ? 7 : 17));
+      others = nearest.subspan(likely.size());
     } else {
       const bool wide = effort != Effort::kGuessed && effort != Effort::kProved;
       candidates_.collect(diagram.frame, *from.table, from.wraps, site, wide);
-      known = candidates_.first;
+      likely = candidates_.first;
       others = candidates_.second;
     }
-    builder_.build(diagram, site, known, others, team, [&] {
+    builder_.build(diagram, site, likely, listed, others, team, [&] {
       if (effort != Effort::kProved) return;
       const auto offer = [&](Link link) { builder_.offer(link); };
       from.tree->search(builder_.centre(), builder_.cell().vertices(), site, offer, team);

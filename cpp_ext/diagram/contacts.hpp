@@ -33,7 +33,7 @@ Contacts list_contacts(const Diagram<D>& diagram, const DensityIntegrals* densit
       const Link link = table.links(i)[k];
       const std::size_t j = link.site;
       if (j < i || (j == i && link.image < 0)) continue;
-      const int twin = table.twin(i, link);
+      const int twin = table.twin<D>(i, link);
       if (twin < 0) continue;
       const double size = 0.5 * (size_of(i, k) + size_of(j, twin));
       const auto is_rounding = [&](double scale) {
@@ -51,13 +51,14 @@ Contacts list_contacts(const Diagram<D>& diagram, const DensityIntegrals* densit
 }
 
 // Gives the two views of each facet their mean. They differ where the density jumps across it.
-inline void average_twins(const FacetTable& table, Buffer<double>& values, Team& team) {
+template <int D>
+void average_twins(const FacetTable& table, Buffer<double>& values, Team& team) {
   team.for_each(table.block_count(), [&](std::size_t block, int) {
     for (std::size_t i = table.begin(block); i < table.end(block); ++i) {
       double* value = values.data() + table.first_index(i);
       for (const Link link : table.links(i)) {
         const std::size_t j = link.site;
-        const int twin = j >= i ? table.twin(i, link) : -1;
+        const int twin = j >= i ? table.twin<D>(i, link) : -1;
         if (twin >= 0) {
           double& other = values[table.first_index(j) + twin];
           other = *value = 0.5 * (*value + other);

@@ -22,8 +22,8 @@ class FacetTable {
    public:
     // Makes room for `count` more calls of `put`.
     void reserve(std::size_t count) {
-      if (size_ + count + kStride <= links_.size()) return;
-      links_.resize(2 * (size_ + count + kStride));
+      if (size_ + count + kPadding <= links_.size()) return;
+      links_.resize(2 * (size_ + count + kPadding));
       sizes_.resize(links_.size());
     }
     void put(Link link, double size, bool keep) {
@@ -45,7 +45,7 @@ class FacetTable {
       reserve(0);
       Block copy;
       copy.starts_ = starts_;
-      copy.links_.assign(links_.data(), links_.data() + size_ + kStride);
+      copy.links_.assign(links_.data(), links_.data() + size_ + kPadding);
       copy.sizes_.assign(sizes_.data(), sizes_.data() + size_);
       size_ = cells_ = 0;
       return copy;
@@ -53,7 +53,7 @@ class FacetTable {
 
    private:
     friend FacetTable;
-    std::vector<Link> links_;  // With `kStride` more at the end.
+    std::vector<Link> links_;  // With `kPadding` more at the end.
     std::vector<double> sizes_;
     std::array<std::uint32_t, kBlockSize + 1> starts_{};
     std::uint32_t size_ = 0;
@@ -82,14 +82,16 @@ class FacetTable {
   }
 
   // The position in the other cell's list of the facet that `cell` has with `link`, or -1.
+  template <int D>
   int twin(std::size_t cell, Link link) const {
+    constexpr std::size_t kStride = D == 2 ? 8 : kPadding;
     using Bits = std::uint64_t;
     const auto back = std::bit_cast<Bits>(Link{static_cast<std::int32_t>(cell), -link.image});
     const std::span<const Link> list = links(link.site);
     // Whole strides, which run past the end of the list, vectorise and are predictable.
     for (std::size_t start = 0; start < list.size(); start += kStride) {
       Bits matches = 0;
-#pragma GCC unroll 1
+#pragma GCC unroll 3
       for (Bits k = 0; k < kStride; ++k) {
         matches |= Bits{std::bit_cast<Bits>(list.data()[start + k]) == back} << k;
       }
@@ -116,7 +118,7 @@ class FacetTable {
   }
 
  private:
-  static constexpr std::size_t kStride = 16;
+  static constexpr std::size_t kPadding = 24;
 
   std::size_t cells_;
   std::vector<Block> blocks_;

@@ -172,7 +172,7 @@ class Tessellator {
     for (const Link link : table_.links(i)) {
       const std::size_t j = link.site;
       if (diagram_.has_empty_cells && diagram_.sites[j].absent()) raise(disputed_[i]);
-      const int twin = table_.twin(i, link);
+      const int twin = table_.template twin<D>(i, link);
       const double excess = *size++ - (twin < 0 ? 0 : table_.sizes(j)[twin]);
       if (std::fabs(excess) <= slack) continue;
       if (twin >= 0) {

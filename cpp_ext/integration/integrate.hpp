@@ -60,7 +60,7 @@ DensityIntegrals integrate(const Diagram<D>& diagram, const Domain& domain, bool
       }
     });
   });
-  average_twins(table, result.facet_masses, team);
+  average_twins<D>(table, result.facet_masses, team);
   return result;
 }
 

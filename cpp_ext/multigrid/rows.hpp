@@ -58,7 +58,7 @@ class Rows {
   }
 
  private:
-  static constexpr std::int64_t kWorthThreads = 40'000;
+  static constexpr std::int64_t kWorthThreads = 20'000;
 
   struct Entry {
     std::uint32_t column;

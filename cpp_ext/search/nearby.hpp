@@ -115,7 +115,7 @@ class Nearby {
 
  private:
   static constexpr std::size_t kGroup = D == 2 ? 32 : 16;
-  static constexpr int kWanted = D == 2 ? 24 : 44;
+  static constexpr int kWanted = D == 2 ? 23 : 65;
   static constexpr int kLanes = D == 2 ? 16 : 32;
   static constexpr int kKept = D == 2 ? 32 : 96;
   static constexpr int kRoom = 1024;
@@ -137,7 +137,7 @@ class Nearby {
       count_ += inside;
     };
     const auto has_room = [&] { return count_ + 2 * kLanes <= kRoom; };
-    for (const double margin : {(D == 2 ? 0.33 : 0.42) * size, 0.1 * size, 0.0}) {
+    for (const double margin : {(D == 2 ? 0.33 : 0.46) * size, 0.1 * size, 0.0}) {
       count_ = 0;
       const auto pad = Vec<D>::filled(margin);
       if (boxes.scan({box.lower - pad, box.upper + pad}, keep, has_room)) break;

@@ -7,6 +7,7 @@ no other cell's sample, so it starves none.
 
 import numpy as np
 
+from geomot import _core
 from geomot.diagrams.sites import powers, row_dots
 from geomot.semidiscrete.problem import Problem, State, centred
 from geomot.validation import Floats, Indices
@@ -23,6 +24,8 @@ def fitted_levels(
     frame, workers = problem.domain.frame, problem.workers
     state = problem.with_moments(state)
     samples, hosts, host_points = _samples(problem, state, floor, attempt)
+    order = _core.kd_order(samples, workers)
+    samples, hosts, host_points = (x.take(order, axis=0) for x in (samples, hosts, host_points))
     potential = powers(frame, host_points, state.levels[hosts], samples)
 
     chosen, images = frame.locate(samples, potential, points, workers)
@@ -54,12 +57,7 @@ def _samples(
     cells, images = frame.locate(problem.points, levels, drawn, problem.workers)
     hit, first = np.unique(cells, return_index=True)
     first = first[eligible[hit] | (len(hosts) == 0)]
-    order = np.argsort(np.r_[hosts, cells[first]])
-    return (
-        np.r_[samples, drawn[first]][order],
-        np.r_[hosts, cells[first]][order],
-        np.r_[faced, images[first]][order],
-    )
+    return np.r_[samples, drawn[first]], np.r_[hosts, cells[first]], np.r_[faced, images[first]]
 
 
 def _paraboloids(

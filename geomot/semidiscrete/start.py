@@ -21,7 +21,7 @@ ROUGH_STEPS = 200
 EVENNESS = 0.3
 RUN = 16
 # Up to this size a problem is its own sample.
-SMALL = 2048
+SMALL = 16384
 
 
 def cold_start(problem: Problem) -> State:
