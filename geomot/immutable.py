@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from geomot.validation import frozen
+from geomot.arrays import frozen
 
 
 class Immutable:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomot import _core
-from geomot.validation import Floats
+from geomot.arrays import Floats
 
 MAX_CG_STEPS = 200
 # Beyond this a factorisation may need far more time and memory than the problem itself.
@@ -26,9 +26,11 @@ class Laplacian:
     leaks: Floats
 
     def diagonal(self) -> Floats:
-        """Return the diagonal entries."""
-        sums = np.add.reduceat(np.append(self.values, np.float32(0)), self.starts[:-1], dtype=float)
-        return self.leaks + np.where(np.diff(self.starts) > 0, sums, 0.0)
+        """Return the diagonal entries, to single precision."""
+        filled = np.diff(self.starts) > 0
+        sums = self.leaks.copy()
+        sums[filled] += np.add.reduceat(self.values, self.starts[:-1][filled])
+        return sums
 
     def solve(self, rhs: Floats, bounds: Floats, workers: int) -> Floats:
         """Solve until no residual exceeds its bound, or as nearly as can be done.
@@ -51,7 +53,7 @@ class Laplacian:
             (self.values.astype(float), self.columns, self.starts), (size, size)
         )
         # A leak at the level of rounding grounds every component.
-        diagonal = self.diagonal() * (1 + 1e-14)
+        diagonal = (edges.sum(axis=1) + self.leaks) * (1 + 1e-14)
         matrix = sparse.diags_array(np.where(diagonal > 0, diagonal, 1.0)) - edges
         solution: Floats = splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A").solve(rhs)
         return solution

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from geomot.arrays import Floats
 from geomot.immutable import Immutable
-from geomot.validation import Floats
 
 
 @dataclass(frozen=True, eq=False)

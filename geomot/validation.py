@@ -3,22 +3,20 @@
 import math
 import operator
 import os
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from geomot.arrays import Bools, Floats, frozen
 from geomot.errors import TooLargeError
-
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.integer[Any]]
 
 # The cost of a 3D cell is a length to the fifth power, and must fit in a double.
 LONGEST = 1e50
 MAX_COUNT = 2**31 - 1
 
 
-def refuse_entries(name: str, values: NDArray[Any], bad: NDArray[np.bool_], remedy: str) -> None:
+def refuse_entries(name: str, values: NDArray[Any], bad: Bools, remedy: str) -> None:
     """Raise a ValueError that names the first entry of `values` for which `bad` holds."""
     if bad.any():
         index = np.unravel_index(bad.argmax(), bad.shape)
@@ -138,9 +136,3 @@ def as_workers(workers: int | None) -> int:
     if workers is not None:
         return min(as_count("workers", workers), 1024)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def frozen(array: NDArray[Any]) -> NDArray[Any]:
-    """Make an array read-only, and return it."""
-    array.flags.writeable = False
-    return array

@@ -13,7 +13,8 @@ namespace geomot {
 #if defined(__GNUC__) && defined(__x86_64__) && !defined(GEOMOT_BASELINE_ONLY)
 
 template <class Kernel>
-__attribute__((target("avx512f,avx512dq,avx512vl,bmi,bmi2,popcnt,lzcnt"), flatten)) void run_avx512(Kernel& f) {
+__attribute__((target("avx512f,avx512dq,avx512vl,bmi,bmi2,popcnt,lzcnt"),
+               flatten)) void run_avx512(Kernel& f) {
   f();
 }
 

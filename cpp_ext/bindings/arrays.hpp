@@ -67,6 +67,11 @@ py::array array_from(Values values, py::ssize_t columns = 0) {
   return view_of(*kept, owner, columns);
 }
 
+// Starting a thread pays only if it gets at least `least` of the items.
+inline int useful_workers(int workers, std::size_t items, std::size_t least) {
+  return static_cast<int>(std::min<std::size_t>(workers, items / least));
+}
+
 // Runs `work(team)` without the GIL. Ctrl-C stops it.
 template <class Work>
 auto with_team(int workers, Work work) {

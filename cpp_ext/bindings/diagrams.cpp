@@ -63,7 +63,7 @@ std::unique_ptr<Diagram<D>> make_diagram(const Frame<D>& frame, const Array<doub
   const std::size_t count = sites.size();
   require(!guess || guess->size() == count, "the guess has other sites");
   const auto least = floors ? span_of(*floors, count) : std::span<const double>();
-  return with_team(workers, [&](Team& team) {
+  return with_team(useful_workers(workers, count, D == 2 ? 400 : 100), [&](Team& team) {
     auto diagram = std::make_unique<Diagram<D>>(frame, std::move(sites));
     diagram->integrals.allocate(count, D, moments);
     if (!tessellate(*diagram, guess, least, team)) diagram.reset();

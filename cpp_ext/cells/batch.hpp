@@ -18,7 +18,9 @@ class HalfSpaceBatch {
     tolerances_[lane] = half.tolerance;
   }
 
-  HalfSpace<D> operator[](int lane) const { return {normal(lane), offsets_[lane], tolerances_[lane]}; }
+  HalfSpace<D> operator[](int lane) const {
+    return {normal(lane), offsets_[lane], tolerances_[lane]};
+  }
 
   // A bit for each of the first `count` half-spaces that has a vertex outside it.
   std::uint64_t cutting(const Vertices<D>& vertices, int count) const {

@@ -43,12 +43,14 @@ class Polygon {
 
   // Starts from sides that are known to follow each other anticlockwise, which is much cheaper
   // than cutting them out of a box. They become the faces after the box's four. Returns false, and
-  // leaves no cell, unless they all bound a polygon that lies inside the box. `idle` is then a
-  // side that its two neighbours hide, or -1.
-  bool set_sides(const HalfSpace<2>* sides, int count, const Bounds<2>& box, int& idle) {
+  // leaves no cell, unless they all bound a polygon that lies inside the box. `hidden` then has
+  // a bit for each of the at most 32 sides that its two neighbours hide.
+  bool set_sides(const HalfSpace<2>* sides, int count, const Bounds<2>& box,
+                 std::uint32_t& hidden) {
     vertices_.clear();
     Bounds<2> reached;
     bool turns_left = true;
+    int windings = 0;
     for (int k = 0, before = count - 1; k < count; before = k++) {
       const HalfSpace<2>& in = sides[before];
       const HalfSpace<2>& out = sides[k];
@@ -57,17 +59,19 @@ class Polygon {
       const double along = (out.offset - dot(out.normal, foot)) / turn;
       const Vec<2> corner = foot + along * Vec<2>{{-in.normal[1], in.normal[0]}};
       turns_left &= turn > 0;
+      windings += (in.normal[1] < 0) & (out.normal[1] >= 0);
       reached.add(corner);
       sides_[vertices_.add(corner)] = {k + 1 < count ? k + 1 : 0, before, 4 + k};
     }
-    idle = -1;
-    if (!turns_left || !box.contains(reached)) return false;
+    hidden = 0;
+    if (!turns_left || windings != 1) return false;
     for (int k = 0; k < count; ++k) {
-      idle = cross(sides[k].normal, vertices_[next(k)] - vertices_[k]) > 0 ? idle : k;
+      hidden |= std::uint32_t{!(cross(sides[k].normal, vertices_[next(k)] - vertices_[k]) > 0)}
+                << k;
     }
     faces_ = 4 + count;
     overflowed_ = false;
-    return idle < 0;
+    return hidden == 0 && box.contains(reached);
   }
 
   // `other` must not have a greater capacity.

@@ -148,8 +148,8 @@ class Vertices {
     for_each_in(marked_, visit);
   }
 
-  // Calls `visit(slot, real)` in groups of `N`, so that the loop is predictable. The calls that fill
-  // a group are not `real`, and repeat a marked slot.
+  // Calls `visit(slot, real)` in groups of `N`, so that the loop is predictable. The calls that
+  // fill a group are not `real`, and repeat a marked slot.
   template <int N, class Visit>
   void for_each_marked_padded(Visit visit) const {
     for (int word = 0; 64 * word < end_; ++word) {

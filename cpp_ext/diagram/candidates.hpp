@@ -14,6 +14,9 @@ namespace geomot {
 
 class Candidates {
  public:
+  // Passing on longer lists would make the work quadratic in the faces of one large cell.
+  static constexpr std::size_t kLongestShared = 96;
+
   std::span<const Link> first;   // The cell's neighbours in the table, in their order.
   std::span<const Link> second;  // Theirs, each about once, if the search is `wide`.
 
@@ -44,9 +47,6 @@ class Candidates {
   }
 
  private:
-  // Passing on longer lists would make the work quadratic in the faces of one large cell.
-  static constexpr std::size_t kLongestShared = 96;
-
   void widen(const FacetTable& table, std::size_t cell) {
     if (++visit_ == 1 << 16) {
       seen_.fill(0);

@@ -19,9 +19,9 @@ class CellBuilder {
   static constexpr int kWalls = 2 * D;  // The first faces are those of the start box.
 
   // Clips the cell of a site by the `likely` neighbours, then by `others`, and last by those that
-  // `more()` offers. The likely ones are `ordered` if they may follow each other anticlockwise.
+  // `more()` offers. In the plane it is fastest if the likely ones are in anticlockwise order.
   template <class More>
-  Cell<D>& build(const Diagram<D>& diagram, std::size_t site, std::span<const Link> likely, bool ordered,
+  Cell<D>& build(const Diagram<D>& diagram, std::size_t site, std::span<const Link> likely,
                  std::span<const Link> others, Team& team, More more) {
     frame_ = &diagram.frame;
     sites_ = diagram.sites.data();
@@ -29,7 +29,7 @@ class CellBuilder {
     const Bounds<D> box = frame_->start_box(centre_);
     cell_.build([&](Cell<D>& cell) {
       links_.resize(cell_.capacity() + 1);
-      if (!ordered || !start_from(likely, box)) {
+      if (!start_from(likely, box)) {
         cell.set_box(box.lower, box.upper);
         offer_all(likely, false, team);
       }
@@ -47,7 +47,7 @@ class CellBuilder {
   // The finished cell of a site that is present, measured.
   Cell<D>& rebuild(const Diagram<D>& diagram, std::size_t site, Team& team) {
     listed_ = diagram.facets.links(site);
-    build(diagram, site, listed_, true, {}, team, [] {}).measure();
+    build(diagram, site, listed_, {}, team, [] {}).measure();
     return *cell_;
   }
 
@@ -86,7 +86,7 @@ class CellBuilder {
     }
   }
 
-  // A side that is dropped is hidden by two others, so it cannot cut what remains.
+  // A side that is dropped is hidden by others, so it cannot cut what remains.
   bool start_from(std::span<const Link> known, const Bounds<D>& box) {
     if constexpr (D == 2) {
       constexpr int kMostSides = 32;
@@ -98,13 +98,16 @@ class CellBuilder {
         links[count] = link;
         sides[count++] = bisector(link);
       }
-      for (int idle = 0; count >= 3; --count) {
-        if (cell_->set_sides(sides, count, box, idle)) return true;
-        if (idle < 0) break;
-        for (int k = idle; k + 1 < count; ++k) {
-          links[k] = links[k + 1];
-          sides[k] = sides[k + 1];
+      for (std::uint32_t hidden = 0; count >= 3;) {
+        if (cell_->set_sides(sides, count, box, hidden)) return true;
+        if (hidden == 0) break;
+        int kept = 0;
+        for (int k = 0; k < count; ++k) {
+          links[kept] = links[k];
+          sides[kept] = sides[k];
+          kept += !(hidden >> k & 1);
         }
+        count = kept;
       }
     }
     return false;

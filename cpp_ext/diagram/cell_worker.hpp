@@ -12,14 +12,11 @@
 
 namespace geomot {
 
-// Which sites a cell is clipped by. A disputed cell moves on to the next.
-enum class Effort : std::uint8_t {
-  kGuessed,  // Its neighbours in a table, or else the nearest sites.
-  kWidened,  // Its neighbours and theirs.
-  kWidenedAgain,
-  kWidenedLast,
-  kProved,  // Every site that a complete search could not rule out.
-};
+// Which sites a cell is clipped by. It goes up by one each time the cell is disputed.
+using Effort = std::uint8_t;
+inline constexpr Effort kGuessed = 0;  // Its neighbours in a table, or else the nearest sites.
+inline constexpr Effort kWidened = 1;  // From here on, its neighbours and theirs.
+inline constexpr Effort kProved = 6;   // Every site that a complete search cannot rule out.
 
 // Where the candidates for a cell come from.
 template <int D>
@@ -33,25 +30,22 @@ struct Sources {
 template <int D>
 class alignas(64) CellWorker {
  public:
-  FacetTable::Block facets;  // `record` adds to this.
-
   void clip(const Diagram<D>& diagram, const Sources<D>& from, std::size_t site, Effort effort,
             Team& team) {
     std::span<const Link> likely;
     std::span<const Link> others;
-    const bool listed = !from.boxes || (from.table && !from.table->links(site).empty());
-    if (!listed) {
-      const std::span<const Link> nearest = nearby_.around(*from.boxes, site);
-      likely = nearest.first(std::min<std::size_t>(nearest.size(), D == 2 ? 7 : 17));
-      others = nearest.subspan(likely.size());
+    if (from.boxes && (!from.table || from.table->links(site).empty())) {
+      nearby_.rank(*from.boxes, site);
+      likely = nearby_.nearest;
+      others = nearby_.further;
     } else {
-      const bool wide = effort != Effort::kGuessed && effort != Effort::kProved;
+      const bool wide = effort != kGuessed && effort != kProved;
       candidates_.collect(diagram.frame, *from.table, from.wraps, site, wide);
       likely = candidates_.first;
       others = candidates_.second;
     }
-    builder_.build(diagram, site, likely, listed, others, team, [&] {
-      if (effort != Effort::kProved) return;
+    builder_.build(diagram, site, likely, others, team, [&] {
+      if (effort != kProved) return;
       const auto offer = [&](Link link) { builder_.offer(link); };
       from.tree->search(builder_.centre(), builder_.cell().vertices(), site, offer, team);
     });
@@ -60,14 +54,14 @@ class alignas(64) CellWorker {
   // Whether second neighbours cut a cell that the first have bounded.
   bool needs_widening(const Diagram<D>& diagram, const Sources<D>& from, std::size_t site,
                       Team& team) {
-    clip(diagram, from, site, Effort::kWidened, team);
+    clip(diagram, from, site, kWidened, team);
     const Link last = builder_.link_of(builder_.cell().face_count() - 1);
     return std::ranges::find(candidates_.second, last) != candidates_.second.end();
   }
 
   // Measures the cell just clipped, and returns its volume. A cell no thicker than rounding
   // counts as empty, so that the cells on its two sides become neighbours.
-  double record(Diagram<D>& diagram, std::size_t site) {
+  double record(Diagram<D>& diagram, std::size_t site, FacetTable::Draft& facets) {
     Cell<D>& cell = builder_.cell();
     Moments<D> moments;
     moments.mass = cell.measure();

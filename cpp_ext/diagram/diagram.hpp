@@ -46,7 +46,7 @@ struct Diagram {
   bool has_empty_cells = false;
 
   Diagram(const Frame<D>& space, Buffer<Site<D>> points)
-      : frame(space), sites(std::move(points)), facets(sites.size()) {}
+      : frame(space), sites(std::move(points)), facets(sites.size(), D) {}
 
   std::size_t size() const { return sites.size(); }
 

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "base/buffer.hpp"
 #include "search/frame.hpp"
 
 namespace geomot {
@@ -17,13 +18,17 @@ namespace geomot {
 class FacetTable {
  public:
   static constexpr std::size_t kBlockSize = 64;
+  using Starts = std::array<std::uint32_t, kBlockSize + 1>;
 
-  class Block {
+  // The lists of a block while they are written.
+  class alignas(64) Draft {
    public:
+    void clear() { size_ = cells_ = 0; }
+
     // Makes room for `count` more calls of `put`.
     void reserve(std::size_t count) {
-      if (size_ + count + kPadding <= links_.size()) return;
-      links_.resize(2 * (size_ + count + kPadding));
+      if (size_ + count <= links_.size()) return;
+      links_.resize(std::max<std::size_t>(size_ + count + size_ / 4, 7 * kBlockSize));
       sizes_.resize(links_.size());
     }
     void put(Link link, double size, bool keep) {
@@ -40,45 +45,59 @@ class FacetTable {
     void discard_cell() { size_ = starts_[cells_]; }
     void finish_cell() { starts_[++cells_] = size_; }
 
-    // Returns a copy without spare room, and starts again.
-    Block take() {
-      reserve(0);
-      Block copy;
-      copy.starts_ = starts_;
-      copy.links_.assign(links_.data(), links_.data() + size_ + kPadding);
-      copy.sizes_.assign(sizes_.data(), sizes_.data() + size_);
-      size_ = cells_ = 0;
-      return copy;
-    }
-
    private:
     friend FacetTable;
-    std::vector<Link> links_;  // With `kPadding` more at the end.
+    std::vector<Link> links_;
     std::vector<double> sizes_;
-    std::array<std::uint32_t, kBlockSize + 1> starts_{};
+    Starts starts_{};
     std::uint32_t size_ = 0;
     std::uint32_t cells_ = 0;
-    std::size_t first_index_ = 0;
   };
 
-  explicit FacetTable(std::size_t cells)
-      : cells_(cells), blocks_((cells + kBlockSize - 1) / kBlockSize) {}
+  FacetTable(std::size_t cells, int dim)
+      : cells_(cells),
+        expected_(cells * (dim == 2 ? 13 : 33) / 2),
+        blocks_((cells + kBlockSize - 1) / kBlockSize) {}
 
   std::size_t block_count() const { return blocks_.size(); }
   std::size_t begin(std::size_t block) const { return block * kBlockSize; }
   std::size_t end(std::size_t block) const { return std::min(cells_, begin(block + 1)); }
-  void replace(std::size_t number, Block block) { blocks_[number] = std::move(block); }
+
+  // Finds a block room for a draft, which spoils its lists until `store`. For one thread only.
+  //
+  // Room is cut from a few large slabs, which go back to the system whole. Many small allocations
+  // would stay with the process, and add to the peak of the linear solve.
+  void make_room(std::size_t number, const Draft& draft) {
+    Block& block = blocks_[number];
+    if (draft.size_ <= block.capacity) return;
+    block.capacity = draft.size_ + draft.size_ / 64 + 4;
+    if (slabs_.empty() || used_ + block.capacity > slabs_.back().sizes.size()) {
+      const std::size_t size = block.capacity + (slabs_.empty() ? expected_ : expected_ / 8);
+      slabs_.push_back({Buffer<Link>(size + kPadding), Buffer<double>(size)});
+      used_ = 0;
+    }
+    block.links = slabs_.back().links.data() + used_;
+    block.sizes = slabs_.back().sizes.data() + used_;
+    used_ += block.capacity;
+  }
+
+  void store(std::size_t number, const Draft& draft) {
+    Block& block = blocks_[number];
+    block.starts = draft.starts_;
+    std::copy_n(draft.links_.data(), draft.size_, block.links);
+    std::copy_n(draft.sizes_.data(), draft.size_, block.sizes);
+  }
 
   std::span<const Link> links(std::size_t cell) const {
     const Block& block = blocks_[cell / kBlockSize];
-    const std::uint32_t* start = &block.starts_[cell % kBlockSize];
-    return {block.links_.data() + start[0], start[1] - start[0]};
+    const std::uint32_t* start = &block.starts[cell % kBlockSize];
+    return {block.links + start[0], start[1] - start[0]};
   }
 
   // One for each link.
   const double* sizes(std::size_t cell) const {
     const Block& block = blocks_[cell / kBlockSize];
-    return block.sizes_.data() + block.starts_[cell % kBlockSize];
+    return block.sizes + block.starts[cell % kBlockSize];
   }
 
   // The position in the other cell's list of the facet that `cell` has with `link`, or -1.
@@ -104,9 +123,9 @@ class FacetTable {
   // Numbers all facets in one run, for arrays that hold a value for each.
   void number() {
     size_ = 0;
-    for (Block& block : blocks_) {
-      block.first_index_ = size_;
-      size_ += block.sizes_.size();
+    for (std::size_t number = 0; number < blocks_.size(); ++number) {
+      blocks_[number].first_index = size_;
+      size_ += blocks_[number].starts[end(number) - begin(number)];
     }
   }
 
@@ -114,14 +133,29 @@ class FacetTable {
   std::size_t size() const { return size_; }
   std::size_t first_index(std::size_t cell) const {
     const Block& block = blocks_[cell / kBlockSize];
-    return block.first_index_ + block.starts_[cell % kBlockSize];
+    return block.first_index + block.starts[cell % kBlockSize];
   }
 
  private:
   static constexpr std::size_t kPadding = 24;
 
+  struct Block {
+    Link* links = nullptr;
+    double* sizes = nullptr;
+    Starts starts{};
+    std::size_t capacity = 0;
+    std::size_t first_index = 0;
+  };
+  struct Slab {
+    Buffer<Link> links;  // With `kPadding` more at the end.
+    Buffer<double> sizes;
+  };
+
   std::size_t cells_;
+  std::size_t expected_;  // A little over the facets of random sites.
   std::vector<Block> blocks_;
+  std::vector<Slab> slabs_;
+  std::size_t used_ = 0;  // Of the last slab.
   std::size_t size_ = 0;
 };
 

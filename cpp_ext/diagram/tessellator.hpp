@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "diagram/cell_worker.hpp"
+#include "diagram/marks.hpp"
 #include "diagram/tessellate.hpp"
 
 namespace geomot {
@@ -27,27 +28,30 @@ class Tessellator {
         floors_(floors),
         team_(team),
         workers_(team),
-        efforts_(diagram.size(), Effort::kGuessed),
-        pending_(diagram.size(), true),
-        disputed_(diagram.size()),
-        unchecked_(diagram.size()) {}
+        efforts_(diagram.size(), kGuessed),
+        pending_(table_),
+        unchecked_(table_),
+        disputed_(table_) {}
 
   bool run(const Diagram<D>* guess) {
     start(guess);
-    while (!under_floor_) {
+    for (int round = 1; !under_floor_; ++round) {
       check_facets();
-      if (!schedule_repairs() && !schedule_proofs()) {
+      Effort most = schedule_repairs();
+      // Wrong cells that agree with each other are found one ring at a time, which can take long.
+      if ((most == kGuessed || round == 4 * kProved) && schedule_proofs()) most = kProved;
+      if (most == kGuessed) {
         table_.number();
         return true;
       }
-      compute_pending({&table_, {}, nullptr, needs_tree_ ? &tree() : nullptr});
+      compute_pending({.table = &table_, .tree = most == kProved ? &tree() : nullptr});
     }
     return false;
   }
 
  private:
   // New blocks wait until the others of their wave are done, so no thread sees a list change.
-  static constexpr std::size_t kWave = 512;
+  static constexpr std::size_t kWave = 256;
 
   void start(const Diagram<D>* guess) {
     Sources<D> from;
@@ -55,13 +59,14 @@ class Tessellator {
     if (guess) {
       wraps = wraps_since(*guess);
       from = {&guess->facets, wraps};
-      if (is_stale(from)) std::ranges::fill(efforts_, Effort::kWidened);
+      if (is_stale(from)) std::ranges::fill(efforts_, kWidened);
     }
     std::optional<SiteBoxes<D>> boxes;
     if (!guess || guess->has_empty_cells) {
       from.boxes = &boxes.emplace(diagram_.frame, diagram_.sites, team_);
     }
-    check_all_ = true;
+    pending_.add_all(table_);
+    unchecked_.add_all(table_);
     compute_pending(from);
   }
 
@@ -83,7 +88,7 @@ class Tessellator {
 
   // Second neighbours cost less up front than as repairs if many cells need them.
   bool is_stale(const Sources<D>& from) {
-    const std::size_t stride = diagram_.size() / 32 + 16;
+    const std::size_t stride = diagram_.size() / 64 + 32;
     int tried = 0;
     int changed = 0;
     for (std::size_t i = stride / 2; i < diagram_.size(); i += stride) {
@@ -100,66 +105,74 @@ class Tessellator {
 
   void compute_pending(const Sources<D>& from) {
     std::vector<std::size_t> blocks;
-    for (std::size_t b = 0; b < table_.block_count(); ++b) {
-      const auto cells =
-          std::span(pending_).subspan(table_.begin(b), table_.end(b) - table_.begin(b));
-      if (std::ranges::find(cells, true) != cells.end()) blocks.push_back(b);
+    for (std::size_t block = 0; block < table_.block_count(); ++block) {
+      if (pending_.any_in(block)) blocks.push_back(block);
     }
-    std::vector<FacetTable::Block> made(std::min(kWave, blocks.size()));
     for (std::size_t first = 0; first < blocks.size() && !under_floor_; first += kWave) {
-      const std::size_t count = std::min(kWave, blocks.size() - first);
-      team_.for_each(count, [&](std::size_t k, int worker) {
-        if (under_floor_) return;
-        vectorised([&] { compute_block(from, blocks[first + k], workers_.get(worker)); });
-        made[k] = workers_.get(worker).facets.take();
-      });
-      for (std::size_t k = 0; k < count; ++k) table_.replace(blocks[first + k], std::move(made[k]));
+      compute_wave(from, std::span(blocks).subspan(first, std::min(kWave, blocks.size() - first)));
     }
     if (emptied_.exchange(false) && !under_floor_) remove_empty_cells();
   }
 
-  void compute_block(const Sources<D>& from, std::size_t block, CellWorker<D>& worker) {
-    for (std::size_t i = table_.begin(block); i < table_.end(block); ++i) {
+  void compute_wave(const Sources<D>& from, std::span<const std::size_t> blocks) {
+    drafts_.resize(std::max(drafts_.size(), blocks.size()));
+    team_.for_each(blocks.size(), [&](std::size_t k, int number) {
+      if (under_floor_) return;
+      CellWorker<D>& worker = workers_.get(number);
+      vectorised([&] { compute_block(from, blocks[k], worker, drafts_[k]); });
+    });
+    if (under_floor_) return;
+    for (std::size_t k = 0; k < blocks.size(); ++k) table_.make_room(blocks[k], drafts_[k]);
+    team_.for_ranges(blocks.size(), 8, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t k = begin; k < end; ++k) table_.store(blocks[k], drafts_[k]);
+    });
+  }
+
+  void compute_block(const Sources<D>& from, std::size_t block, CellWorker<D>& worker,
+                     FacetTable::Draft& draft) {
+    draft.clear();
+    std::uint64_t pending = pending_.take(block);
+    for (std::size_t i = table_.begin(block); i < table_.end(block); ++i, pending >>= 1) {
       const std::span<const Link> before = table_.links(i);
-      if (pending_[i]) {
+      if (pending & 1) {
         worker.clip(diagram_, from, i, efforts_[i], team_);
-        const double volume = worker.record(diagram_, i);
+        const double volume = worker.record(diagram_, i, draft);
         if (volume == 0) emptied_ = true;
         if (!floors_.empty() && volume <= floors_[i]) under_floor_ = true;
-        raise(unchecked_[i]);
-        for (const Link link : before) raise(unchecked_[link.site]);
+        unchecked_.add(i);
+        for (const Link link : before) unchecked_.add(link.site);
       } else {
-        worker.facets.put(before, table_.sizes(i));
+        draft.put(before, table_.sizes(i));
       }
-      worker.facets.finish_cell();
+      draft.finish_cell();
     }
   }
 
-  // A guess that is empty is right. Its site leaves the diagram and the tree.
+  // A guess that is empty is right. Its site leaves the diagram, and its neighbours start again.
   void remove_empty_cells() {
     for (std::size_t i = 0; i < diagram_.size(); ++i) {
       if (diagram_.integrals.masses[i] != 0) continue;
       diagram_.sites[i].level = -kInfinity;
-      efforts_[i] = Effort::kProved;
+      efforts_[i] = kProved;
     }
     for (std::size_t i = 0; i < diagram_.size(); ++i) {
       const auto gone = [&](Link link) { return diagram_.sites[link.site].absent(); };
-      if (std::ranges::any_of(table_.links(i), gone)) efforts_[i] = Effort::kWidenedLast;
+      if (std::ranges::none_of(table_.links(i), gone)) continue;
+      efforts_[i] = kProved - 1;
+      disputed_.add(i);
     }
     tree_.reset();
-    check_all_ = true;
     diagram_.has_empty_cells = true;
   }
 
   void check_facets() {
-    team_.for_each(table_.block_count(), [&](std::size_t block, int) {
+    team_.for_ranges(table_.block_count(), 4, [&](std::size_t begin, std::size_t end) {
       vectorised([&] {
-        for (std::size_t i = table_.begin(block); i < table_.end(block); ++i) {
-          if (lower(unchecked_[i]) || check_all_) check_cell(i);
+        for (std::size_t block = begin; block < end; ++block) {
+          unchecked_.take(block, [&](std::size_t i) { check_cell(i); });
         }
       });
     });
-    check_all_ = false;
   }
 
   // Of two views of a facet the larger is wrong, since both contain the true one. If the other
@@ -171,66 +184,52 @@ class Tessellator {
     const double* size = table_.sizes(i);
     for (const Link link : table_.links(i)) {
       const std::size_t j = link.site;
-      if (diagram_.has_empty_cells && diagram_.sites[j].absent()) raise(disputed_[i]);
       const int twin = table_.template twin<D>(i, link);
       const double excess = *size++ - (twin < 0 ? 0 : table_.sizes(j)[twin]);
       if (std::fabs(excess) <= slack) continue;
       if (twin >= 0) {
-        raise(disputed_[excess > 0 ? i : j]);
+        disputed_.add(excess > 0 ? i : j);
       } else {
-        raise(disputed_[j]);
-        raise(efforts_[j] == Effort::kGuessed ? unchecked_[i] : disputed_[i]);
+        disputed_.add(j);
+        (efforts_[j] == kGuessed ? unchecked_ : disputed_).add(i);
       }
     }
   }
 
-  // Two proved cells can differ by rounding alone, and are left as they are.
-  bool schedule_repairs() {
-    return schedule([&](std::size_t i) {
-      const bool again = lower(disputed_[i]) && efforts_[i] != Effort::kProved;
-      efforts_[i] = static_cast<Effort>(static_cast<int>(efforts_[i]) + again);
-      return again;
-    });
+  // Returns the most effort that a cell now needs, or `kGuessed` if none needs any. Two proved
+  // cells can differ by rounding alone, and are left as they are.
+  Effort schedule_repairs() {
+    Effort most = kGuessed;
+    for (std::size_t block = 0; block < table_.block_count(); ++block) {
+      disputed_.take(block, [&](std::size_t i) {
+        if (efforts_[i] == kProved) return;
+        const bool costly = table_.links(i).size() > Candidates::kLongestShared;
+        efforts_[i] = costly ? kProved : efforts_[i] + 1;
+        most = std::max(most, efforts_[i]);
+        pending_.add(i);
+      });
+    }
+    return most;
   }
 
   // Separate clumps of sites can each tile the whole box, with every facet in agreement.
   bool schedule_proofs() {
+    const double* volumes = diagram_.integrals.masses.data();
     double total = 0;
     for (std::size_t block = 0; block < table_.block_count(); ++block) {
-      const double* volumes = diagram_.integrals.masses.data();
       total += std::accumulate(volumes + table_.begin(block), volumes + table_.end(block), 0.0);
     }
     const double error = std::fabs(total / diagram_.frame.volume - 1);
     if (error < 1e-11) return false;
-    const bool any = schedule([&](std::size_t i) {
-      return std::exchange(efforts_[i], Effort::kProved) != Effort::kProved;
-    });
+    bool any = false;
+    for (std::size_t i = 0; i < diagram_.size(); ++i) {
+      if (std::exchange(efforts_[i], kProved) != kProved) pending_.add(i);
+      any |= pending_.any_in(i / FacetTable::kBlockSize);
+    }
     if (!any && !(error < 1e-6)) {
       throw std::range_error("points and weights span more orders of magnitude than doubles hold");
     }
     return any;
-  }
-
-  template <class Choose>
-  bool schedule(Choose choose) {
-    bool any = false;
-    bool searches = false;
-    for (std::size_t i = 0; i < diagram_.size(); ++i) {
-      const bool chosen = choose(i);
-      pending_[i] = chosen;
-      any |= chosen;
-      searches |= chosen & (efforts_[i] == Effort::kProved);
-    }
-    needs_tree_ = searches;
-    return any;
-  }
-
-  using Flag = std::atomic<bool>;
-  static void raise(Flag& flag) { flag.store(true, std::memory_order_relaxed); }
-  static bool lower(Flag& flag) {
-    const bool was = flag.load(std::memory_order_relaxed);
-    flag.store(false, std::memory_order_relaxed);
-    return was;
   }
 
   Diagram<D>& diagram_;
@@ -238,16 +237,15 @@ class Tessellator {
   std::span<const double> floors_;
   Team& team_;
   PerWorker<CellWorker<D>> workers_;
+  std::vector<FacetTable::Draft> drafts_;
   std::optional<PowerTree<D>> tree_;
 
   std::vector<Effort> efforts_;
-  std::vector<char> pending_;
-  std::vector<Flag> disputed_;
-  std::vector<Flag> unchecked_;
-  Flag under_floor_ = false;
-  Flag emptied_ = false;
-  bool check_all_ = false;
-  bool needs_tree_ = false;
+  Marks pending_;
+  Marks unchecked_;
+  Marks disputed_;
+  std::atomic<bool> under_floor_ = false;
+  std::atomic<bool> emptied_ = false;
 };
 
 template <int D>

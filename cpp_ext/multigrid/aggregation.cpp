@@ -26,7 +26,14 @@ void list_members(Aggregates& groups, std::int32_t count) {
 
 // Each node takes its strongest free neighbour. If that is weak beside its strongest of all, it
 // joins the group of the strongest instead.
-Aggregates pair_up(const GraphView& graph, Team& team) {
+//
+// `weights` is empty, or the weight of the edges that each node has swallowed. A sweep cannot move
+// two heavy nodes against each other across a light edge, so those stay apart for the coarse level
+// to move.
+Aggregates pair_up(const GraphView& graph, std::span<const float> weights, Team& team) {
+  const auto may_join = [&](std::size_t i, std::size_t j, float value) {
+    return weights.empty() || 40 * value > std::min(weights[i], weights[j]);
+  };
   Aggregates groups;
   Buffer<std::int32_t>& parents = groups.parents;
   parents.resize(graph.size());
@@ -50,10 +57,12 @@ Aggregates pair_up(const GraphView& graph, Team& team) {
     }
     if (8 * strongest <= graph.leaks[i]) {
       parents[i] = Aggregates::kNone;
-    } else if (strongest_free > 0.25f * strongest) {
+    } else if (strongest_free > 0.25f * strongest && may_join(i, free_partner, strongest_free)) {
       parents[i] = parents[free_partner] = count++;
-    } else {
+    } else if (parents[partner] != kFree && may_join(i, partner, strongest)) {
       parents[i] = parents[partner];
+    } else {
+      parents[i] = count++;
     }
   }
   list_members(groups, count);
@@ -65,6 +74,7 @@ class alignas(64) RowMerger {
  public:
   std::vector<std::int32_t> columns;
   std::vector<float> values;
+  float inner_weight = 0;  // Of the last aggregate.
 
   // Appends the row of an aggregate, and returns its leak.
   double append(const GraphView& graph, const Aggregates& groups, std::int32_t group) {
@@ -91,6 +101,7 @@ class alignas(64) RowMerger {
       }
     }
     leak += row_[1].value;
+    inner_weight = row_[0].value;
     row_[0] = row_[1] = {};
     places[group] = 0;
     for (std::size_t k = 2; k < size; ++k) {
@@ -113,7 +124,8 @@ class alignas(64) RowMerger {
 
 }  // namespace
 
-Graph contract(const GraphView& graph, const Aggregates& groups, Team& team) {
+Graph contract(const GraphView& graph, const Aggregates& groups, Team& team,
+               std::vector<float>* weights) {
   constexpr std::size_t kGrain = 512;
   struct Part {
     std::vector<std::int32_t> columns;
@@ -125,6 +137,7 @@ Graph contract(const GraphView& graph, const Aggregates& groups, Team& team) {
   coarse.starts.resize(groups.size() + 1);
   coarse.leaks.resize(groups.size());
   coarse.starts[0] = 0;
+  if (weights) weights->resize(groups.size());
 
   team.for_each(parts.size(), [&](std::size_t task, int worker) {
     RowMerger& merger = mergers.get(worker);
@@ -133,6 +146,7 @@ Graph contract(const GraphView& graph, const Aggregates& groups, Team& team) {
     for (std::size_t g = task * kGrain; g < std::min(groups.size(), (task + 1) * kGrain); ++g) {
       const std::size_t before = merger.columns.size();
       coarse.leaks[g] = merger.append(graph, groups, static_cast<std::int32_t>(g));
+      if (weights) (*weights)[g] = merger.inner_weight;
       coarse.starts[g + 1] = merger.columns.size() - before;
     }
     parts[task] = {merger.columns, merger.values};
@@ -149,8 +163,10 @@ Graph contract(const GraphView& graph, const Aggregates& groups, Team& team) {
 
 // Pairs of pairs, after Notay, "An aggregation-based algebraic multigrid method" (2010).
 Aggregates aggregate(const GraphView& graph, Team& team) {
-  Aggregates groups = pair_up(graph, team);
-  const Aggregates outer = pair_up(contract(graph, groups, team).view(), team);
+  Aggregates groups = pair_up(graph, {}, team);
+  std::vector<float> weights;
+  const Graph pairs = contract(graph, groups, team, &weights);
+  const Aggregates outer = pair_up(pairs.view(), weights, team);
   for (std::int32_t& parent : groups.parents) {
     if (parent >= 0) parent = outer.parents[parent];
   }

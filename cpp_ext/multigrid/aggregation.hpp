@@ -19,7 +19,9 @@ struct Aggregates {
 // Groups of about five nodes, at least two each.
 Aggregates aggregate(const GraphView& graph, Team& team);
 
-// The Galerkin operator for functions that are constant on each aggregate.
-Graph contract(const GraphView& graph, const Aggregates& aggregates, Team& team);
+// The Galerkin operator for functions that are constant on each aggregate. `weights`, if given,
+// receives twice the weight of the edges inside each.
+Graph contract(const GraphView& graph, const Aggregates& aggregates, Team& team,
+               std::vector<float>* weights = nullptr);
 
 }  // namespace geomot

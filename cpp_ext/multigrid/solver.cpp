@@ -1,56 +1,90 @@
-// The K-cycle of Notay and Vassilevski (2008): each coarse problem gets up to two steps of the same
+// The K-cycle of Notay and Vassilevski (2008): each coarse problem gets two steps of the same
 // flexible conjugate gradients that solve the fine one.
 #include "multigrid/solver.hpp"
 
+#include <bit>
 #include <cmath>
 #include <memory>
+#include <numeric>
 #include <optional>
 
+#include "base/dispatch.hpp"
+#include "base/vec.hpp"
 #include "multigrid/aggregation.hpp"
+#include "multigrid/block.hpp"
 #include "multigrid/elimination.hpp"
-#include "multigrid/rows.hpp"
 
 namespace geomot {
 namespace {
 
-constexpr std::size_t kCoarsest = 80;
+constexpr std::size_t kCoarsest = 64;
+constexpr std::int64_t kWorthThreads = 20'000;  // Entries.
+
+// Sums in eight fixed lanes, which vectorises and rounds alike at every vector width.
+template <class Term, class Combine>
+double reduce(std::size_t size, Term term, Combine combine) {
+  double lanes[8] = {};
+  std::size_t i = 0;
+  for (; i + 8 <= size; i += 8) {
+    for (std::size_t k = 0; k < 8; ++k) lanes[k] = combine(lanes[k], term(i + k));
+  }
+  for (; i < size; ++i) lanes[0] = combine(lanes[0], term(i));
+  return std::accumulate(lanes + 1, lanes + 8, lanes[0], combine);
+}
+
+double inner(const double* a, const double* b, std::size_t size) {
+  return reduce(size, [=](std::size_t i) { return a[i] * b[i]; }, std::plus{});
+}
 
 class Level {
  public:
   Buffer<double> residual;  // The right-hand side on entry to `iterate`.
-  Buffer<double> solution;
+  Buffer<double> solution;  // With a zero before it, for nodes that have no parent.
 
-  Level(const GraphView& graph, Team& team) : team_(team), rows_(graph, team) {
+  Level(const GraphView& graph, Team& team)
+      : residual(graph.size()), solution(graph.size() + 1), team_(team) {
+    solution[0] = 0;
     if (graph.size() <= kCoarsest) {
       elimination_.emplace(graph);
-    } else {
-      groups_ = aggregate(graph, team);
-      coarse_graph_ = contract(graph, groups_, team);
-      coarse_ = std::make_unique<Level>(coarse_graph_.view(), team);
+      return;
     }
-    for (Buffer<double>* vector : {&residual, &solution, &z_, &work_, &direction_, &image_}) {
+    groups_ = aggregate(graph, team);
+    coarse_ = std::make_unique<Level>(contract(graph, groups_, team).view(), team);
+
+    std::size_t size =
+        std::clamp<std::size_t>(std::bit_floor(graph.size() / 4), 256, Block::kMaxSize);
+    if (graph.starts.back() < kWorthThreads) size = Block::kMaxSize;
+    blocks_.resize((graph.size() + size - 1) / size);
+    team.for_ranges(graph.size(), size, [&](std::size_t begin, std::size_t end) {
+      blocks_[begin / size].fill(graph, begin, end);
+    });
+    partial_.resize(blocks_.size());
+    for (Buffer<double>* vector : {&smoothed_, &z_, &work_, &direction_, &image_}) {
       vector->resize(graph.size());
     }
-    zeros_.resize(graph.size());
-    partial_.resize((graph.size() + rows_.block_size() - 1) / rows_.block_size());
   }
 
-  // Steps from zero until `done(size)`, where `size` is the largest `measure(i, residual[i])`.
-  template <class Measure, class Done>
-  int iterate(int max_steps, Measure measure, Done done) {
+  // Steps from zero. With `bounds`, stops once no residual exceeds its own.
+  SolveReport iterate(int max_steps, const double* bounds) {
+    SolveReport report{0, kInfinity};
+    if (elimination_) {
+      elimination_->solve(residual.data(), solution.data() + 1);
+      return {1, 0};
+    }
     double curvature = 0;
-    for (int step = 0; step < max_steps; ++step) {
+    for (; report.iterations < max_steps && report.excess > 1; ++report.iterations) {
+      const bool first = report.iterations == 0;
       precondition();
-      const Sums sums = project(step > 0);
-      const double turn = step > 0 ? -sums.z_image / curvature : 0;
+      const Sums sums = project(first);
+      const double turn = first ? 0 : -sums.z_image / curvature;
       curvature = sums.z_az + turn * sums.z_image;
       if (!(curvature > 0)) {
-        if (step == 0) std::ranges::fill(solution, 0.0);
-        return step;
+        if (first) std::ranges::fill(solution, 0.0);
+        break;
       }
-      if (done(advance(step == 0, turn, sums.z_residual / curvature, measure))) return step + 1;
+      report.excess = advance(first, turn, sums.z_residual / curvature, bounds);
     }
-    return max_steps;
+    return report;
   }
 
  private:
@@ -58,64 +92,57 @@ class Level {
     double z_az = 0;
     double z_residual = 0;
     double z_image = 0;
-    double largest = 0;
+    double excess = 0;
   };
 
   template <class Body>
   void for_blocks(const Body& body) {
-    team_.for_ranges(rows_.size(), rows_.block_size(), body);
+    team_.for_each(blocks_.size(), [&](std::size_t k, int) {
+      vectorised([&] { body(blocks_[k], blocks_[k].begin, partial_[k]); });
+    });
   }
 
-  // Finds `z_` from `residual`.
+  // Finds `z_` from `residual`, and leaves in `work_` its product with each block's own edges.
   void precondition() {
-    if (elimination_) return elimination_->solve(residual.data(), z_.data());
-    for_blocks([&](std::size_t begin, std::size_t end) {
-      rows_.sweep<true>(residual.data(), zeros_.data(), z_.data(), begin, end);
+    for_blocks([&](const Block& block, std::size_t at, Sums&) {
+      block.sweep_forward(&residual[at], &smoothed_[at], &work_[at]);
     });
-    for_blocks([&](std::size_t begin, std::size_t end) {
-      rows_.multiply(z_.data(), begin, end,
-                     [&](std::size_t i, double product) { work_[i] = residual[i] - product; });
+    for_blocks([&](const Block& block, std::size_t at, Sums&) {
+      block.add_outer(&work_[at], [&](std::size_t j) { return smoothed_[j]; });
     });
     restrict_work();
-    coarse_->solve_roughly();
-    for_blocks([&](std::size_t begin, std::size_t end) {
-      for (std::size_t i = begin; i < end; ++i) {
-        const std::int32_t parent = groups_.parents[i];
-        work_[i] = z_[i] + (parent == Aggregates::kNone ? 0 : coarse_->solution[parent]);
-      }
-    });
-    for_blocks([&](std::size_t begin, std::size_t end) {
-      rows_.sweep<false>(residual.data(), work_.data(), z_.data(), begin, end);
+    coarse_->iterate(2, nullptr);
+
+    const double* const correction = coarse_->solution.data() + 1;
+    const auto corrected = [&](std::size_t j) {
+      return smoothed_[j] + correction[groups_.parents[j]];
+    };
+    for_blocks([&](const Block& block, std::size_t at, Sums&) {
+      for (std::size_t i = at; i < at + block.size; ++i) z_[i] = corrected(i);
+      std::copy_n(&residual[at], block.size, &work_[at]);
+      block.add_outer(&work_[at], corrected);
+      block.sweep_backward(&work_[at], &z_[at]);
     });
   }
 
   void restrict_work() {
-    coarse_->for_blocks([&](std::size_t begin, std::size_t end) {
-      std::fill(&coarse_->residual[begin], &coarse_->residual[end - 1] + 1, 0.0);
+    double* const sums = coarse_->residual.data();
+    const std::size_t grain = groups_.size() / blocks_.size() + 1;
+    team_.for_ranges(groups_.size(), grain, [&](std::size_t begin, std::size_t end) {
+      std::fill(sums + begin, sums + end, 0.0);
       for (std::int32_t m = groups_.starts[begin]; m < groups_.starts[end]; ++m) {
-        const std::int32_t member = groups_.members[m];
-        coarse_->residual[groups_.parents[member]] += work_[member];
+        sums[groups_.parents[groups_.members[m]]] += work_[groups_.members[m]];
       }
     });
   }
 
-  void solve_roughly() {
-    if (elimination_) return elimination_->solve(residual.data(), solution.data());
-    iterate(2, [](std::size_t, double) { return 0.0; }, [](double) { return false; });
-  }
-
-  // Puts `A z` in `work_`, and returns the inner products that the step needs.
-  Sums project(bool has_direction) {
-    for_blocks([&](std::size_t begin, std::size_t end) {
-      const double* image = has_direction ? image_.data() : zeros_.data();
-      Sums sums;
-      rows_.multiply(z_.data(), begin, end, [&](std::size_t i, double product) {
-        work_[i] = product;
-        sums.z_az += z_[i] * product;
-        sums.z_residual += z_[i] * residual[i];
-        sums.z_image += z_[i] * image[i];
-      });
-      partial_[begin / rows_.block_size()] = sums;
+  // Completes `A z` in `work_`, and returns the inner products that the step needs.
+  Sums project(bool first) {
+    for_blocks([&](const Block& block, std::size_t at, Sums& sums) {
+      block.add_outer(&work_[at], [&](std::size_t j) { return -z_[j]; });
+      sums.z_az = inner(&z_[at], &work_[at], block.size);
+      sums.z_residual = inner(&z_[at], &residual[at], block.size);
+      sums.z_image = first ? 0 : inner(&z_[at], &image_[at], block.size);
     });
     Sums total;
     for (const Sums& sums : partial_) {
@@ -126,34 +153,42 @@ class Level {
     return total;
   }
 
-  template <class Measure>
-  double advance(bool first, double turn, double length, Measure measure) {
-    for_blocks([&](std::size_t begin, std::size_t end) {
-      double largest = 0;
-      for (std::size_t i = begin; i < end; ++i) {
-        direction_[i] = z_[i] + (first ? 0 : turn * direction_[i]);
-        image_[i] = work_[i] + (first ? 0 : turn * image_[i]);
-        solution[i] = length * direction_[i] + (first ? 0 : solution[i]);
-        residual[i] -= length * image_[i];
-        largest = std::max(largest, measure(i, residual[i]));
-      }
-      partial_[begin / rows_.block_size()].largest = largest;
+  double advance(bool first, double turn, double length, const double* bounds) {
+    if (first) {
+      direction_.swap(z_);
+      image_.swap(work_);
+    }
+    for_blocks([&](const Block& block, std::size_t at, Sums& sums) {
+      // Sets `to` to `kept * to + added * from`, without reading what is not kept.
+      const auto combine = [&](double kept, double* to, double added, const Buffer<double>& from) {
+        for (std::size_t i = at; i < at + block.size; ++i) {
+          to[i] = (kept == 0 ? 0 : kept * to[i]) + added * from[i];
+        }
+      };
+      if (!first) combine(turn, direction_.data(), 1, z_);
+      if (!first) combine(turn, image_.data(), 1, work_);
+      combine(first ? 0 : 1, solution.data() + 1, length, direction_);
+      combine(1, residual.data(), -length, image_);
+      const auto ratio = [&](std::size_t i) {
+        return std::fabs(residual[at + i]) / bounds[at + i];
+      };
+      const auto larger = [](double a, double b) { return greater(a, b); };
+      sums.excess = bounds ? reduce(block.size, ratio, larger) : kInfinity;
     });
-    return std::ranges::max(partial_, {}, &Sums::largest).largest;
+    return std::ranges::max(partial_, {}, &Sums::excess).excess;
   }
 
   Team& team_;
-  Rows rows_;
   std::optional<Elimination> elimination_;
+  std::vector<Block> blocks_;
   Aggregates groups_;
-  Graph coarse_graph_;
   std::unique_ptr<Level> coarse_;
 
+  Buffer<double> smoothed_;
   Buffer<double> z_;  // The preconditioned residual.
   Buffer<double> work_;
   Buffer<double> direction_;
-  Buffer<double> image_;  // `A` times the direction.
-  std::vector<double> zeros_;
+  Buffer<double> image_;       // `A` times the direction.
   std::vector<Sums> partial_;  // One for each block, so that sums have a fixed order.
 };
 
@@ -163,16 +198,8 @@ SolveReport solve_laplacian(const GraphView& graph, const double* b, const doubl
                             int max_iterations, double* x, Team& team) {
   Level level(graph, team);
   std::copy(b, b + graph.size(), level.residual.begin());
-  const auto measure = [=](std::size_t i, double value) { return std::fabs(value) / bounds[i]; };
-  SolveReport report{0, 0};
-  for (std::size_t i = 0; i < graph.size(); ++i) {
-    report.excess = std::max(report.excess, measure(i, b[i]));
-  }
-  report.iterations = level.iterate(max_iterations, measure, [&](double largest) {
-    report.excess = largest;
-    return largest <= 1;
-  });
-  std::ranges::copy(level.solution, x);
+  const SolveReport report = level.iterate(max_iterations, bounds);
+  std::copy(level.solution.begin() + 1, level.solution.end(), x);
   return report;
 }
 

@@ -77,8 +77,10 @@ class SiteBoxes {
 template <int D>
 class Nearby {
  public:
-  // The list is valid until the next call.
-  std::span<const Link> around(const SiteBoxes<D>& boxes, std::size_t site) {
+  std::span<const Link> nearest;  // In the plane, in anticlockwise order.
+  std::span<const Link> further;
+
+  void rank(const SiteBoxes<D>& boxes, std::size_t site) {
     if (site / kGroup != group_) gather(boxes, site / kGroup);
 
     // A key is a squared distance with the candidate's number in its last bits. Each lane keeps
@@ -103,21 +105,45 @@ class Nearby {
       }
     }
 
-    alignas(64) std::int32_t ranks[kKept] = {};
-#pragma GCC unroll 1
-    for (int other = 0; other < kKept; ++other) {
-#pragma GCC unroll 1
-      for (int k = 0; k < kKept; ++k) ranks[k] += keys[other] < keys[k];
-    }
-    for (int k = 0; k < kKept; ++k) sorted_[ranks[k]] = links_[keys[k] & (kRoom - 1)];
-    return std::span(sorted_).first(std::min(count_, kWanted + 1)).subspan(1);
+    // The first of all is the site itself.
+    std::int32_t sorted[kKept];
+    sort_distinct(keys, sorted);
+    const int count = std::min(count_ - 1, kWanted);
+    if (D == 2 && count >= kNearest) sort_by_angle(sorted + 1, x, y);
+    for (int k = 0; k < kWanted; ++k) ranked_[k] = links_[sorted[k + 1] & (kRoom - 1)];
+    const std::span<const Link> all(ranked_, std::max(count, 0));
+    nearest = all.first(std::min<std::size_t>(all.size(), kNearest));
+    further = all.subspan(nearest.size());
   }
 
  private:
+  template <int N>
+  static void sort_distinct(const std::int32_t (&keys)[N], std::int32_t* sorted) {
+    alignas(64) std::int32_t ranks[N] = {};
+#pragma GCC unroll 1
+    for (int other = 0; other < N; ++other) {
+#pragma GCC unroll 6
+      for (int k = 0; k < N; ++k) ranks[k] += keys[other] < keys[k];
+    }
+    for (int k = 0; k < N; ++k) sorted[ranks[k]] = keys[k];
+  }
+
+  void sort_by_angle(std::int32_t* keys, float x, float y) const {
+    alignas(64) std::int32_t turns[kNearest];
+    for (int k = 0; k < kNearest; ++k) {
+      const int j = keys[k] & (kRoom - 1);
+      const float dx = axes_[0][j] - x, dy = axes_[1][j] - y;
+      const float turn = std::copysign(1 - dx / (std::fabs(dx) + std::fabs(dy) + 1e-30f), dy);
+      turns[k] = static_cast<std::int32_t>((turn + 2) * 65536) * kRoom + j;
+    }
+    sort_distinct(turns, keys);
+  }
+
   static constexpr std::size_t kGroup = D == 2 ? 32 : 16;
-  static constexpr int kWanted = D == 2 ? 23 : 65;
+  static constexpr int kNearest = D == 2 ? 8 : 17;
+  static constexpr int kWanted = D == 2 ? 24 : 65;
   static constexpr int kLanes = D == 2 ? 16 : 32;
-  static constexpr int kKept = D == 2 ? 32 : 96;
+  static constexpr int kKept = D == 2 ? 48 : 96;
   static constexpr int kRoom = 1024;
   static constexpr std::int32_t kNoKey = 0x7F000000;
 
@@ -147,7 +173,7 @@ class Nearby {
 
   alignas(64) float axes_[D][kRoom];
   Link links_[kRoom] = {};
-  Link sorted_[kKept];
+  Link ranked_[kWanted];
   int count_ = 0;
   std::size_t group_ = SIZE_MAX;
   Vec<D> origin_;

@@ -75,8 +75,11 @@ class PowerTree {
       point.x = x - centre.anchor;
     };
     adopt(guess);
+    // Close sites are compared before their shift, which would round their difference away.
     const auto offer = [&](Link link) {
-      const HalfSpace<D> half = frame_.bisector(centre, sites_[link.site], link.image);
+      const Centre<D> unshifted = frame_.centre(sites_[best.site]);
+      const HalfSpace<D> half =
+          frame_.bisector(unshifted, sites_[link.site], link.image - best.image);
       if (dot(half.normal, point.x) > half.offset) adopt(link);
     };
     search(centre, point, guess.site, offer, team);

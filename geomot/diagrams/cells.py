@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from geomot.arrays import Floats, Indices
 from geomot.diagrams.sites import Sites
 from geomot.domains import Domain, Evaluation
 from geomot.immutable import Immutable
-from geomot.validation import Floats, Indices, as_floats, as_numbers, check_size
+from geomot.validation import as_floats, as_numbers, check_size
 
 if TYPE_CHECKING:
     from scipy import sparse

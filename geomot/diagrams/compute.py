@@ -4,18 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot import _core
+from geomot.arrays import Floats, Indices
 from geomot.diagrams.cells import PowerDiagram
 from geomot.diagrams.sites import BYTES_PER_SITE, Sites, place, weight_offsets
 from geomot.domains import as_domain
-from geomot.validation import (
-    LONGEST,
-    Floats,
-    Indices,
-    as_points,
-    as_vector,
-    as_workers,
-    check_not_negative,
-)
+from geomot.validation import LONGEST, as_points, as_vector, as_workers, check_not_negative
 
 
 def power_diagram(

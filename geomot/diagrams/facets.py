@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from geomot.arrays import Floats, Indices
 from geomot.immutable import Immutable
-from geomot.validation import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from geomot import _core
+from geomot.arrays import Floats, Indices, row_dots
 from geomot.domains import Frame
 from geomot.immutable import Immutable
-from geomot.validation import Floats, Indices
 
 # The peak memory of a solve for each site, in bytes, by dimension.
 BYTES_PER_SITE = {1: 200, 2: 500, 3: 1000}
@@ -16,7 +16,7 @@ BYTES_PER_SITE = {1: 200, 2: 500, 3: 1000}
 
 @dataclass(frozen=True, eq=False)
 class Sites(Immutable):
-    """Some rows of the user's points: wrapped, distinct, and ordered so that neighbours are close."""
+    """Some rows of the user's points: wrapped, distinct, and in k-d tree order."""
 
     rows: Indices
     points: Floats
@@ -41,12 +41,6 @@ class Sites(Immutable):
 def place(frame: Frame, points: Floats) -> Floats:
     """Wrap points into a frame, and round away differences whose squares would underflow."""
     return (frame.wrap(points) + 1e-100) - 1e-100
-
-
-def row_dots(a: Floats, b: Floats) -> Floats:
-    """Return the dot product of each row of `a` with that of `b`."""
-    products: Floats = sum(a[:, k] * b[:, k] for k in range(1, a.shape[1])) + a[:, 0] * b[:, 0]
-    return products
 
 
 def weight_offsets(frame: Frame, points: Floats) -> Floats:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomot import _core
+from geomot.arrays import Bools, Floats, Indices
 from geomot.domains.frame import Frame
 from geomot.immutable import Immutable
-from geomot.validation import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +80,12 @@ class Domain(Immutable, ABC):
     def _integrator(self) -> _core.Integrator | None:
         return None
 
-    def contains(self, points: Floats) -> NDArray[np.bool_]:
+    def contains(self, points: Floats) -> Bools:
         """Say which of some wrapped points lie in the domain or on its boundary."""
-        inside: NDArray[np.bool_] = (self.frame.anchors(points) == points).all(axis=1)
+        inside: Bools = (self.frame.anchors(points) == points).all(axis=1)
         return inside
 
-    def has_mass(self, points: Floats) -> NDArray[np.bool_]:
+    def has_mass(self, points: Floats) -> Bools:
         """Say at which of some wrapped points the density is positive."""
         return self.contains(points)
 
@@ -121,10 +121,15 @@ class Domain(Immutable, ABC):
         guess: Evaluation | None,
         moments: bool,
     ) -> Evaluation | None:
-        """As `evaluate`, but return None, early, if a mass is no more than its entry in `floors`."""
+        """As `evaluate`, but return None, early, if a mass is not above its entry in `floors`."""
         # No density is above 1, so a floor on the mass is one on the volume too.
         diagram = self.frame.core.tessellate(
-            sites, levels, guess and guess.diagram, floors, moments and self.is_uniform, workers
+            sites,
+            levels,
+            guess.diagram if guess else None,
+            floors,
+            moments and self.is_uniform,
+            workers,
         )
         if diagram is None:
             return None

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from geomot.arrays import Bools, Floats
 from geomot.domains.base import Domain
 from geomot.domains.frame import Frame
-from geomot.validation import LONGEST, Floats, as_floats, as_numbers, as_vector, refuse_entries
+from geomot.validation import LONGEST, as_floats, as_numbers, as_vector, refuse_entries
 
 # Beyond this ratio of sides, a thin cell cannot be told from an empty one.
 MAX_ASPECT = 1e10
@@ -35,7 +36,7 @@ class Box(Domain):
 
     lower: Floats
     upper: Floats
-    periodic: NDArray[np.bool_]
+    periodic: Bools
 
     def __init__(
         self, lower: ArrayLike, upper: ArrayLike, *, periodic: bool | Sequence[bool] = False

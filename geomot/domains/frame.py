@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomot import _core
+from geomot.arrays import Bools, Floats, Indices
 from geomot.immutable import Immutable
-from geomot.validation import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Frame(Immutable):
     origin: Floats
     corner: Floats  # Opposite the origin.
     edges: Floats
-    periodic: NDArray[np.bool_]
+    periodic: Bools
 
     @property
     def dim(self) -> int:
@@ -56,14 +56,14 @@ class Frame(Immutable):
     @cached_property
     def duals(self) -> Floats:
         """Rows whose products with a vector count the edges in it."""
-        return np.linalg.inv(self.edges).T if self.is_skewed else np.diag(1 / self.edges.diagonal())
+        return np.linalg.inv(self.edges).T.astype(float)
 
     @cached_property
     def core(self) -> _core.Frame2 | _core.Frame3:
         """The same frame for the C++ kernels."""
         lengths = np.linalg.norm(self.edges, axis=1)
         # A cell lies within its site's Voronoi cell in the lattice of periods. For a reduced basis
-        # that reaches at most dim / 2 periods (Nguyen and Stehlé, 2009), and a neighbour twice that.
+        # that reaches at most dim / 2 periods, and a neighbour twice as far.
         half_widths = np.full(self.dim, 0.51 * lengths.sum()) if self.is_skewed else 0.75 * lengths
         kind = _core.Frame2 if self.dim == 2 else _core.Frame3
         return kind(

@@ -11,21 +11,15 @@ from os import PathLike
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from geomot import _core
+from geomot.arrays import Bools, Floats
 from geomot.domains.base import Domain, draw
 from geomot.domains.box import Box
 from geomot.domains.frame import Frame
 from geomot.domains.pictures import read_density
-from geomot.validation import (
-    Floats,
-    as_count,
-    as_floats,
-    as_numbers,
-    check_amounts,
-    check_size,
-)
+from geomot.validation import as_count, as_floats, as_numbers, check_amounts, check_size
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -38,7 +32,7 @@ class Grid(Domain):
         The density ``values[ix, iy, iz]``, zero or more. For rows and columns of a picture, use
         `from_image`.
     box : Box, optional
-        What the pixels fill, which may be periodic. By default they are unit pixels from the origin.
+        What the pixels fill, which may be periodic. By default, unit pixels from the origin.
 
     Examples
     --------
@@ -139,7 +133,7 @@ class Grid(Domain):
     def _integrator(self) -> _core.Integrator:
         return _core.Image(self.values / self.density_unit, self.box.lower, self.box.upper)
 
-    def has_mass(self, points: Floats) -> NDArray[np.bool_]:
+    def has_mass(self, points: Floats) -> Bools:
         """Say at which of some wrapped points the density is positive."""
         shape = np.array(self.values.shape)
         pixels = np.clip(self.frame.count_edges(points - self.box.lower) * shape, 0, shape - 1)

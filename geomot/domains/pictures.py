@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from geomot.validation import Floats, as_floats, as_numbers, check_not_negative, check_size
+from geomot.arrays import Floats
+from geomot.validation import as_floats, as_numbers, check_not_negative, check_size
 
 # ITU-R BT.601, as Pillow converts to grey. Whole numbers keep white exactly white.
 LUMA = (299, 587, 114)
@@ -27,7 +28,7 @@ def read_density(picture: str | PathLike[str] | ArrayLike, *, invert: bool) -> F
 
     density = channels[..., 0]
     if channels.shape[2] >= 3:
-        density = sum(weight * channels[..., k] for k, weight in enumerate(LUMA)) / sum(LUMA)
+        density = (channels[..., :3] * LUMA).sum(axis=2) / sum(LUMA)
     density = (np.maximum(white - density, 0) if invert else density) / white
     if channels.shape[2] % 2 == 0:
         density *= channels[..., -1] / white
@@ -47,13 +48,13 @@ def _white(pixels: NDArray[Any]) -> float:
 
 
 def _decode(picture: Any) -> Any:
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
     if isinstance(picture, str | PathLike):
         try:
             with Image.open(picture) as opened:
                 return _decode(opened)
-        except (Image.UnidentifiedImageError, Image.DecompressionBombError) as error:
+        except (UnidentifiedImageError, Image.DecompressionBombError) as error:
             raise ValueError(f"image cannot be read: {error}") from None
     if not isinstance(picture, Image.Image):
         return picture

@@ -8,9 +8,9 @@ no other cell's sample, so it starves none.
 import numpy as np
 
 from geomot import _core
-from geomot.diagrams.sites import powers, row_dots
+from geomot.arrays import Floats, Indices, group_sums, row_dots
+from geomot.diagrams.sites import powers
 from geomot.semidiscrete.problem import Problem, State, centred
-from geomot.validation import Floats, Indices
 
 # Sites that tie at one sample are parted by this much of the weight that would double its cell.
 PARTING = 0.15
@@ -25,7 +25,7 @@ def fitted_levels(
     state = problem.with_moments(state)
     samples, hosts, host_points = _samples(problem, state, floor, attempt)
     order = _core.kd_order(samples, workers)
-    samples, hosts, host_points = (x.take(order, axis=0) for x in (samples, hosts, host_points))
+    samples, hosts, host_points = samples[order], hosts[order], host_points[order]
     potential = powers(frame, host_points, state.levels[hosts], samples)
 
     chosen, images = frame.locate(samples, potential, points, workers)
@@ -63,24 +63,29 @@ def _samples(
 def _paraboloids(
     problem: Problem, state: State, hosts: Indices, chosen: Indices, from_host: Floats
 ) -> Floats:
-    """Return a convex term for each sample's sites. Without it, the inner ones would get no area."""
+    """Return a convex term for each sample's sites. Without it, inner ones would get no area."""
     squares = row_dots(from_host, from_host)
     counts = np.bincount(chosen, minlength=len(hosts))
-    variance = np.bincount(chosen, squares, len(hosts)) / np.maximum(counts, 1) + 1e-300
+    variance = group_sums(chosen, squares, len(hosts)) / np.maximum(counts, 1) + 1e-200
 
     masses = state.cells.integrals.masses[hosts]
     stiffness = problem.hessian(state).diagonal()[hosts] * problem.hessian_unit
     # A cell alone on an island has no facets with mass, and only its width to go by.
     widths = state.cells.volumes[hosts] ** (1 / problem.domain.dim)
-    doubling = np.minimum(masses / (stiffness + 1e-300), 2 * widths * np.sqrt(variance))
-    return (doubling / variance)[chosen] * squares
+    reach = 2 * widths * np.sqrt(variance)
+    doubling = masses / np.maximum(stiffness, masses / reach)
+    return doubling[chosen] * (squares / variance[chosen])
 
 
-def revive(problem: Problem, state: State, floor: float) -> State:
-    """Refit the sites whose cells have under `floor` of their target, until all have some mass."""
+def revive(problem: Problem, levels: Floats, floor: float, *, most: float = 1.0) -> State:
+    """Evaluate levels, and refit the sites with under `floor` of their target until all have mass.
+
+    Gives up if more than the fraction `most` of the sites would have to be refitted.
+    """
+    state = problem.evaluate(levels, None, moments=floor > 1e-3)
     for attempt in range(MAX_ROUNDS):
         starved = np.flatnonzero(state.ratios <= floor)
-        if len(starved) in (0, len(problem)):
+        if not 0 < len(starved) < most * len(problem):
             break
         levels = state.levels.copy()
         fitted = fitted_levels(problem, state, problem.points[starved], floor, attempt)

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 
 from geomot import _core
+from geomot.arrays import Floats, Indices, group_sums, lowest_joined, ranges
 from geomot.diagrams.sites import Sites
 from geomot.domains import Frame
 from geomot.linalg import Laplacian
 from geomot.semidiscrete.problem import Problem, State
-from geomot.validation import Floats, Indices
 
 # As fractions of the domain's size: points this close are merged at once,
 ALWAYS_MERGED = 2.0**-37
@@ -30,15 +30,19 @@ class InseparableSites(Exception):  # noqa: N818
 
 def check_separable(problem: Problem, state: State, hessian: Laplacian, tol: float) -> None:
     """Raise `InseparableSites` if the weights of close sites are too coarse to meet `tol`."""
-    steps = np.spacing(abs(state.levels))
-    allowed = (0.5 * tol / problem.hessian_unit) * problem.targets
-    if hessian.values.max(initial=0) * (steps / allowed).max() <= 1:
+    # The largest conductance at which one unit of rounding moves less than the tolerance, inverted.
+    coarseness = abs(state.levels) / problem.targets
+    coarseness *= np.finfo(float).eps * problem.hessian_unit / tol
+    if hessian.values.max(initial=0) * coarseness.max() <= 1:
         return
-    first = np.repeat(np.arange(len(problem)), np.diff(hessian.starts))
-    excess = hessian.values * (steps / allowed)[first]
+    rows = np.flatnonzero(hessian.diagonal() * coarseness > 0.25)
+    lengths = np.diff(hessian.starts)[rows]
+    first = np.repeat(rows, lengths)
+    entries = ranges(hessian.starts[rows], lengths)
+    excess = hessian.values[entries] * coarseness[first]
     # Each merge costs a new start, so pairs that may soon be over the limit go with this one.
     suspect = excess > 0.25
-    first, second = first[suspect], hessian.columns[suspect]
+    first, second = first[suspect], hessian.columns[entries[suspect]]
     frame = problem.domain.frame
     between = frame.shortest(problem.points[second] - problem.points[first])
     close = np.linalg.norm(between, axis=1) < NEVER_MERGED * min(problem.spread, frame.diameter)
@@ -62,17 +66,7 @@ def first_nearby(frame: Frame, points: Floats) -> Indices:
     partners = bordering[_core.first_equal(np.rint(scaled[bordering] + 0.25))]
     if (first[partners] == first[bordering]).all():
         return first
-    return _join(len(first), first[bordering], first[partners])[first]
-
-
-def _join(count: int, first: Indices, second: Indices) -> Indices:
-    """Return, for each of `count` items, the lowest that a chain of the given pairs leads to."""
-    from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
-
-    graph = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
-    _, labels = connected_components(graph, directed=False)
-    return np.unique(labels, return_index=True)[1][labels]
+    return lowest_joined(len(first), first[bordering], first[partners])[first]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +82,7 @@ class Groups:
         rows = np.flatnonzero(shares)
         points = placed if len(rows) == len(placed) else placed[rows]
         first = first_nearby(frame, points)
-        owner = np.arange(len(placed))
+        owner = np.arange(len(placed), dtype=np.int32)
         owner[rows] = rows[first]
         owners = rows[first == np.arange(len(rows))]
         return cls(
@@ -98,10 +92,10 @@ class Groups:
     def join(self, pairs: tuple[Indices, Indices]) -> tuple[Self, Indices]:
         """Merge pairs of sites. Also return the positions of the sites that remain."""
         rows = self.sites.rows
-        successor = _join(len(self.owner), rows[pairs[0]], rows[pairs[1]])
+        successor = lowest_joined(len(self.owner), rows[pairs[0]], rows[pairs[1]])
         kept = np.flatnonzero(successor[rows] == rows)
         return type(self)(successor[self.owner], Sites(rows[kept], self.sites.points[kept])), kept
 
     def totals(self, amounts: Floats) -> Floats:
         """Add up an amount for each row into one for each site."""
-        return np.bincount(self.owner, amounts)[self.sites.rows]
+        return group_sums(self.owner, amounts)[self.sites.rows]

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from geomot.arrays import Floats, inner
 from geomot.semidiscrete.merging import check_separable
-from geomot.semidiscrete.problem import Problem, State, centred, inner
-from geomot.validation import Floats
+from geomot.semidiscrete.problem import Problem, State, centred
 
 # Steps in a row without a new least roughness, after which the iteration has stalled.
 PATIENCE = 100
@@ -31,6 +31,7 @@ def newton_steps(problem: Problem, state: State, tol: float) -> Iterator[State]:
         if found is None:
             return
         state, length = found
+        del direction, found
         yield state
         leak *= 0.25 if length == 1 else np.clip(0.5 / length, 1, 3)
         best, idle = (state.roughness, 0) if state.roughness < 0.999 * best else (best, idle + 1)
@@ -39,13 +40,10 @@ def newton_steps(problem: Problem, state: State, tol: float) -> Iterator[State]:
 def _direction(problem: Problem, state: State, tol: float, leak: float) -> Floats:
     """Solve for the change of levels that would bring the masses to their targets."""
     masses = state.cells.integrals.masses
-    wanted = _wanted_gains(problem, state)
-    growth = wanted / masses
-
-    # An error in the solve is harmless while it is small beside the step's second-order one.
-    largest = max(growth.max(), -growth.min())
-    typical = min(np.sqrt(inner(growth, growth) / len(growth)), 1.0)
     unit = problem.hessian_unit
+    wanted = _wanted_gains(problem, state) / unit
+    largest, typical = _largest_and_typical(wanted * unit / masses)
+    # An error in the solve is harmless while it is small beside the step's second-order one.
     bounds = max(0.3 * tol, 0.3 * min(typical, largest**2)) / unit * masses
 
     hessian = problem.hessian(state)
@@ -54,11 +52,15 @@ def _direction(problem: Problem, state: State, tol: float, leak: float) -> Float
         weight_scale = problem.domain.frame.diameter * problem.spread
         hessian = replace(hessian, leaks=leak * typical / weight_scale / unit * masses)
 
-    direction = hessian.solve(wanted / unit, bounds, problem.workers)
+    direction = hessian.solve(wanted, bounds, problem.workers)
     if leak and _dual_slope(problem, state, direction) <= 0:
         # Only the plain linearisation is sure to raise the dual.
         direction = hessian.solve((problem.targets - masses) / unit, bounds, problem.workers)
     return centred(direction)
+
+
+def _largest_and_typical(growth: Floats) -> tuple[float, float]:
+    return max(growth.max(), -growth.min()), min(np.sqrt(inner(growth, growth) / len(growth)), 1.0)
 
 
 def _wanted_gains(problem: Problem, state: State) -> Floats:

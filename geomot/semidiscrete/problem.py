@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from geomot.arrays import Floats, inner
 from geomot.domains import Domain, Evaluation
 from geomot.linalg import Laplacian
-from geomot.validation import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +50,20 @@ class Problem:
     def __len__(self) -> int:
         return len(self.targets)
 
+    def state(self, levels: Floats, cells: Evaluation) -> State:
+        """Compare cells with the targets."""
+        return State(levels, cells, cells.integrals.masses / self.targets)
+
     def evaluate(self, levels: Floats, guess: State | None, *, moments: bool = False) -> State:
         """Compute the cells, starting from the neighbours in `guess`."""
         cells = self.domain.evaluate(
-            self.points, levels, workers=self.workers, guess=guess and guess.cells, moments=moments
+            self.points,
+            levels,
+            workers=self.workers,
+            guess=guess.cells if guess else None,
+            moments=moments,
         )
-        return State(levels, cells, cells.integrals.masses / self.targets)
+        return self.state(levels, cells)
 
     def attempt(self, levels: Floats, guess: State, floor: float, *, moments: bool) -> State | None:
         """As `evaluate`, but give up early if a cell has no more than `floor` of its target."""
@@ -67,7 +75,7 @@ class Problem:
             guess=guess.cells,
             moments=moments,
         )
-        return cells and State(levels, cells, cells.integrals.masses / self.targets)
+        return self.state(levels, cells) if cells else None
 
     def with_moments(self, state: State) -> State:
         """Return the same cells with their centroids and costs."""
@@ -96,8 +104,3 @@ def centred(levels: Floats) -> Floats:
     """Subtract a median, so that most levels are near zero, where doubles are densest."""
     sample = np.sort(levels[:: len(levels) // 64 + 1])
     return levels - sample[len(sample) // 2]
-
-
-def inner(a: Floats, b: Floats) -> float:
-    """Return a dot product without BLAS, whose threads would compete with the kernels' own."""
-    return float(np.einsum("i,i", a, b))

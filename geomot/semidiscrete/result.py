@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from geomot.arrays import Floats, group_sums, row_dots
 from geomot.diagrams import PowerDiagram
-from geomot.diagrams.sites import row_dots, weight_offsets
+from geomot.diagrams.sites import weight_offsets
 from geomot.domains import Domain
 from geomot.immutable import Immutable
 from geomot.semidiscrete.merging import Groups
 from geomot.semidiscrete.problem import Problem, State
-from geomot.validation import Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +103,7 @@ def row_cells(
     if (owner == cells.owner).all():
         return cells
 
-    parts = shares / np.maximum(np.bincount(owner, shares)[owner], np.finfo(float).tiny)
+    parts = shares / np.maximum(group_sums(owner, shares)[owner], np.finfo(float).tiny)
     between = points - points[owner]
     gap = domain.frame.shortest(between)
     masses = parts * cells.masses[owner]

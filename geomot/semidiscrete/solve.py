@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.diagrams.sites import BYTES_PER_SITE, Sites, place, row_dots, weight_offsets
+from geomot.arrays import Floats, row_dots
+from geomot.diagrams.sites import BYTES_PER_SITE, Sites, place, weight_offsets
 from geomot.domains import Domain, Frame, as_domain
 from geomot.errors import ConvergenceError
 from geomot.monitoring import Callback, Report, monitor
@@ -14,7 +15,6 @@ from geomot.semidiscrete.result import Transport, row_cells, row_weights
 from geomot.semidiscrete.start import cold_start, warm_start
 from geomot.validation import (
     LONGEST,
-    Floats,
     as_choice,
     as_count,
     as_number,

@@ -6,11 +6,11 @@ from itertools import islice
 
 import numpy as np
 
+from geomot.arrays import Floats, group_sums
 from geomot.semidiscrete.insertion import fitted_levels, revive
 from geomot.semidiscrete.merging import InseparableSites, first_nearby
 from geomot.semidiscrete.newton import newton_steps
 from geomot.semidiscrete.problem import Problem, State, centred
-from geomot.validation import Floats
 
 # A cell with less of its target than this holds back the first steps, and is refitted.
 STARVED = 0.05
@@ -37,17 +37,15 @@ def cold_start(problem: Problem) -> State:
         state = _improved(eased, state)
         evenness *= 0.1
         eased = _eased(problem, evenness)
-        state = State(state.levels, state.cells, state.cells.integrals.masses / eased.targets)
+        state = eased.state(state.levels, state.cells)
     return state
 
 
 def warm_start(problem: Problem, levels: Floats) -> State:
     """Start from the given levels, unless they are further off than a cold start would be."""
-    state = problem.evaluate(levels, None, moments=True)
-    if np.count_nonzero(state.ratios < STARVED) < 0.25 * len(problem) or state.roughness < 1.5:
-        state = revive(problem, state, STARVED if state.least_ratio == 0 else 1e-4)
-        if state.roughness < 1.5:
-            return state
+    state = revive(problem, levels, 1e-4, most=0.25)
+    if state.roughness < 1.5:
+        return state
     del state
     return cold_start(problem)
 
@@ -55,12 +53,14 @@ def warm_start(problem: Problem, levels: Floats) -> State:
 def _first_state(problem: Problem) -> State:
     """Stretch the sites over a box if that is about right, or else solve from coarse to fine."""
     if problem.domain.is_uniform:
+        # A cloud's rim holds back Newton's steps in proportion to its size. A torus has no rim.
+        rimless = problem.domain.frame.periodic.all()
         if len(problem) <= SMALL:
             state = _stretched(problem)
-            if state.roughness < 1.5:
+            if state.roughness < (3 if rimless else 1.5):
                 return state
-        elif _stretched(_coarsened(problem, 64)).roughness < 1.0:
-            return revive(problem, _stretched(problem), 1e-9)
+        elif _stretched(_coarsened(problem, 64)).roughness < (3.5 if rimless else 0.7):
+            return revive(problem, _stretched_levels(problem), 1e-9)
     return _refined(problem)
 
 
@@ -75,7 +75,7 @@ def _eased(problem: Problem, evenness: float) -> Problem:
     runs = np.arange(len(targets)) // RUN
 
     def local_mean(values: Floats) -> Floats:
-        return (np.bincount(runs, values) / np.bincount(runs))[runs]
+        return (group_sums(runs, values) / np.bincount(runs))[runs]
 
     # One giant among dwarfs must not lend them its mass, since they would have to pass it all back.
     mean = local_mean(targets)
@@ -100,6 +100,10 @@ def _improved(problem: Problem, state: State) -> State:
 
 
 def _stretched(problem: Problem) -> State:
+    return problem.evaluate(_stretched_levels(problem), None)
+
+
+def _stretched_levels(problem: Problem) -> Floats:
     """Give each site a cell around its place in a copy of the cloud that just fills the box."""
     frame = problem.domain.frame
     anchors = frame.anchors(problem.points)
@@ -118,7 +122,7 @@ def _stretched(problem: Problem) -> State:
         bowl = offset * (scale * offset + side + 2 * (frame.origin[axis] - origin))
         step = anchor - origin
         levels -= step * (step - 2 * (x - origin)) + bowl
-    return problem.evaluate(centred(levels), None)
+    return centred(levels)
 
 
 def _coarsened(problem: Problem, factor: int) -> Problem:
@@ -131,7 +135,7 @@ def _coarsened(problem: Problem, factor: int) -> Problem:
     # On a lattice two runs can have the same centre.
     first = first_nearby(problem.domain.frame, points)
     kept = np.flatnonzero(first == np.arange(len(first)))
-    return replace(problem, points=points[kept], targets=np.bincount(first, targets)[kept])
+    return replace(problem, points=points[kept], targets=group_sums(first, targets)[kept])
 
 
 def _refined(problem: Problem) -> State:
@@ -142,4 +146,4 @@ def _refined(problem: Problem) -> State:
     state = _improved(coarse, _refined(coarse))
     levels = centred(fitted_levels(coarse, state, problem.points))
     del state
-    return revive(problem, problem.evaluate(levels, None, moments=True), STARVED)
+    return revive(problem, levels, STARVED)

@@ -1,0 +1,94 @@
+"""The C++ kernels. They release the GIL, and give the same bytes for any number of workers."""
+
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Ints: TypeAlias = NDArray[np.integer[Any]]
+
+def kd_order(points: _Floats, workers: int, /) -> NDArray[np.int32]:
+    """Return the permutation in which aligned runs of 8, 16, 32, ... points are k-d tree nodes."""
+
+def first_equal(points: _Floats, /) -> NDArray[np.int32]:
+    """Return, for each row, the first row that equals it."""
+
+def put_rows(table: _Floats, rows: _Ints, values: _Floats, /) -> None:
+    """Do ``table[rows] = values``."""
+
+def solve_laplacian(
+    starts: NDArray[np.int64],
+    columns: NDArray[np.int32],
+    values: NDArray[np.float32],
+    leaks: _Floats,
+    rhs: _Floats,
+    bounds: _Floats,
+    max_iterations: int,
+    workers: int,
+    /,
+) -> tuple[_Floats, int, float]:
+    """Return the solution, the steps taken, and the largest ratio of a residual to its bound."""
+
+class CellIntegrals:
+    masses: _Floats
+    centroids: _Floats  # Flat. It and `costs` are empty unless moments were asked for.
+    costs: _Floats
+
+class DensityIntegrals:
+    cells: CellIntegrals
+    volumes: _Floats  # Empty if the domain fills its frame.
+
+class Diagram:
+    """Stands for Diagram2 and Diagram3."""
+
+    integrals: CellIntegrals
+    def contacts(
+        self, density: DensityIntegrals | None, /
+    ) -> tuple[_Ints, _Ints, _Floats, _Floats, _Floats]:
+        """Return the two cells, the shift, size, mass and distance of each contact."""
+
+    def conductances(
+        self, density: DensityIntegrals | None, scale: float, workers: int, /
+    ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32]]:
+        """Return the compressed rows of minus the Hessian's off-diagonal part, times `scale`."""
+
+class Frame2:
+    def __init__(
+        self,
+        lower: _Floats,
+        upper: _Floats,
+        periods: _Floats,
+        duals: _Floats,
+        reach: _Ints,
+        half_widths: _Floats,
+        volume: float,
+        /,
+    ) -> None: ...
+    def tessellate(
+        self,
+        sites: _Floats,
+        levels: _Floats,
+        guess: Diagram | None,
+        floors: _Floats | None,
+        moments: bool,
+        workers: int,
+        /,
+    ) -> Diagram | None:
+        """Return the cells of distinct, wrapped sites, or None if one is not above its floor."""
+
+    def locate(
+        self, sites: _Floats, levels: _Floats, x: _Floats, workers: int, /
+    ) -> tuple[_Ints, _Ints]:
+        """Return the site of least power at each point, and the periods that it is shifted by."""
+
+class Frame3(Frame2): ...
+
+class Integrator(Protocol):
+    """Stands for the classes below."""
+
+    def integrate(self, diagram: Diagram, moments: bool, workers: int, /) -> DensityIntegrals: ...
+
+class Image(Integrator):
+    def __init__(self, values: _Floats, lower: _Floats, upper: _Floats, /) -> None: ...
+    def integrate(self, diagram: Diagram, moments: bool, workers: int, /) -> DensityIntegrals: ...

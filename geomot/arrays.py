@@ -1,0 +1,48 @@
+"""Array types, and small operations on arrays that several modules need."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """Make an array read-only, and return it."""
+    array.flags.writeable = False
+    return array
+
+
+def inner(a: Floats, b: Floats) -> float:
+    """Return a dot product without BLAS, whose threads would compete with the kernels' own."""
+    return float(np.einsum("i,i", a.ravel(), b.ravel()))
+
+
+def row_dots(a: Floats, b: Floats) -> Floats:
+    """Return the dot product of each row of `a` with that of `b`."""
+    return sum(a[:, k] * b[:, k] for k in range(1, a.shape[1])) + a[:, 0] * b[:, 0]
+
+
+def group_sums(groups: Indices, values: Floats, count: int = 0) -> Floats:
+    """Add up the rows of `values` by their group number."""
+    if values.ndim == 2:
+        return np.stack([group_sums(groups, column, count) for column in values.T], axis=1)
+    return np.asarray(np.bincount(groups, values, count), dtype=float)
+
+
+def ranges(starts: Indices, lengths: Indices) -> Indices:
+    """Return ``arange(start, start + length)`` for each pair, one after the other."""
+    return np.arange(lengths.sum()) + np.repeat(starts + lengths - lengths.cumsum(), lengths)
+
+
+def lowest_joined(count: int, first: Indices, second: Indices) -> Indices:
+    """Return, for each of `count` items, the lowest that a chain of the given pairs leads to."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    graph = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
+    _, labels = connected_components(graph, directed=False)
+    return np.unique(labels, return_index=True)[1][labels]

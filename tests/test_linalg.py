@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from geomot import _core
+from geomot.linalg import Laplacian
+
+
+def grid_graph(side, rng, decades):
+    """Two copies of a square grid, and one node without edges."""
+    path = sparse.diags_array([np.ones(side - 1)], offsets=[1])
+    upper = sparse.block_diag([sparse.kronsum(path, path)] * 2 + [[[0]]], format="csr")
+    upper.eliminate_zeros()
+    upper.data = np.float32(10 ** rng.uniform(0, decades, upper.nnz))
+    return sparse.csr_array(upper + upper.T)
+
+
+@pytest.mark.parametrize(("side", "decades"), [(3, 1), (30, 6), (120, 2)])
+@pytest.mark.parametrize("leak", [0.0, 1e-3, 1e3])
+def test_multigrid_meets_its_bounds_in_few_steps(side, decades, leak, rng):
+    edges = grid_graph(side, rng, decades)
+    leaks = np.full(edges.shape[0], leak)
+    matrix = sparse.diags_array(edges.astype(float).sum(axis=1) + leaks) - edges
+    rhs = matrix @ rng.standard_normal(len(leaks))
+    bounds = np.full(len(rhs), 1e-7 * abs(rhs).max())
+    x, steps, excess = _core.solve_laplacian(
+        edges.indptr, edges.indices, edges.data, leaks, rhs, bounds, 200, 2
+    )
+    assert excess <= 1
+    assert steps < (100 if decades > 2 else 40)
+    assert (abs(matrix @ x - rhs) <= 1.01 * bounds).all()
+
+
+def test_a_factorisation_stands_behind_it(rng, monkeypatch):
+    monkeypatch.setattr("geomot.linalg.MAX_CG_STEPS", 1)
+    edges = grid_graph(20, rng, 3)
+    matrix = sparse.diags_array(edges.astype(float).sum(axis=1)) - edges
+    rhs = matrix @ rng.standard_normal(edges.shape[0])
+    laplacian = Laplacian(edges.indptr, edges.indices, edges.data, np.zeros(len(rhs)))
+    assert abs(matrix @ laplacian.solve(rhs, np.full(len(rhs), 1e-6), 1) - rhs).max() < 1e-6

@@ -1,0 +1,88 @@
+"""Workers, Python threads, forks and Ctrl-C."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from oracles import unit_box
+
+import geomot as gm
+
+
+def fingerprint(domain, count, workers=2):
+    points = np.random.default_rng(0).random((count, domain.dim)) ** 2
+    result = gm.transport(domain, points, workers=workers)
+    cells = result.cells
+    arrays = (result.weights, cells.centroids, cells.costs, cells.hessian().data)
+    return b"".join(array.tobytes() for array in arrays)
+
+
+@pytest.mark.parametrize(
+    ("domain", "count"),
+    [
+        (unit_box(2), 20_000),
+        (unit_box(3, True), 3000),
+        (gm.Grid(np.tri(30), unit_box(2)), 6000),
+    ],
+)
+def test_the_same_bytes_for_any_workers(domain, count):
+    assert len({fingerprint(domain, count, workers) for workers in (1, 2, 7)}) == 1
+
+
+def test_two_python_threads_solve_at_once():
+    domain = gm.Grid(np.tri(30), unit_box(2))
+    with ThreadPoolExecutor(2) as pool:
+        found = set(pool.map(fingerprint, [domain] * 4, [4000] * 4))
+    assert found == {fingerprint(domain, 4000)}
+
+
+@pytest.mark.native_speed
+def test_python_runs_while_a_kernel_does():
+    box = unit_box(3)
+    points = np.random.default_rng(0).random((100_000, 3))
+    thread = threading.Thread(target=gm.power_diagram, args=(box, points), kwargs={"workers": 1})
+    ticks = [time.perf_counter()]
+    thread.start()
+    while thread.is_alive():
+        time.sleep(0.001)
+        ticks.append(time.perf_counter())
+    assert np.diff(ticks).max() < 0.5 * (ticks[-1] - ticks[0])
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
+def test_a_forked_child_solves_again():
+    expected = fingerprint(unit_box(3), 2000)
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        os._exit(fingerprint(unit_box(3), 2000) != expected)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.native_speed
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_ctrl_c_stops_a_kernel():
+    # One cell of a million faces would take many minutes.
+    script = """if True:
+        import signal, numpy as np, geomot as gm
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        turns = np.exp(2j * np.pi * np.arange(10**6) / 10**6)
+        points, box = np.c_[np.r_[0, turns.real], np.r_[0, turns.imag]], gm.Box([-2, -2], [2, 2])
+        print(flush=True)
+        gm.power_diagram(box, points)
+    """
+    command = [sys.executable, "-c", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(1.5)
+            process.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in process.communicate(timeout=20)[1]
+        finally:
+            process.kill()
