@@ -1,6 +1,6 @@
 """The C++ kernels. They release the GIL, and give the same bytes for any number of workers."""
 
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,7 @@ class CellIntegrals:
 class DensityIntegrals:
     cells: CellIntegrals
     volumes: _Floats  # Empty if the domain fills its frame.
+    rim_masses: _Floats  # Empty unless balls cap the cells.
 
 class Diagram:
     """Stands for Diagram2 and Diagram3."""
@@ -46,12 +47,25 @@ class Diagram:
     def contacts(
         self, density: DensityIntegrals | None, /
     ) -> tuple[_Ints, _Ints, _Floats, _Floats, _Floats]:
-        """Return the two cells, the shift, size, mass and distance of each contact."""
+        """Return the two cells, the shift, size, two masses and distance of each contact."""
 
     def conductances(
         self, density: DensityIntegrals | None, scale: float, workers: int, /
     ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32]]:
         """Return the compressed rows of minus the Hessian's off-diagonal part, times `scale`."""
+
+    def outlines(self, origin: _Floats, /) -> tuple[_Floats, _Ints, _Ints]:
+        """Return the corners, sizes and cells of polygons: the cells in 2D, and their faces in 3D."""
+
+    def outline_pieces(
+        self, triangles: _Floats, cells: _Ints, origin: _Floats, /
+    ) -> tuple[_Floats, _Ints, _Ints]:
+        """As `outlines`, for the part of each triangle in the cell that goes with it."""
+
+    def label_rows(
+        self, starts: _Floats, step: _Floats, length: int, names: _Ints, workers: int, /
+    ) -> NDArray[np.int32]:
+        """Return the name of the cell at each of `length` points from each start."""
 
 class Frame2:
     def __init__(
@@ -84,11 +98,42 @@ class Frame2:
 
 class Frame3(Frame2): ...
 
-class Integrator(Protocol):
-    """Stands for the classes below."""
+class Integrator:
+    """Stands for what the classes below share."""
 
-    def integrate(self, diagram: Diagram, moments: bool, workers: int, /) -> DensityIntegrals: ...
+    def integrate(
+        self, diagram: Diagram, squared_radii: _Floats | None, moments: bool, workers: int, /
+    ) -> DensityIntegrals: ...
 
-class Image(Integrator):
+class Uniform2(Integrator): ...
+class Uniform3(Integrator): ...
+
+class Grid2(Integrator):
     def __init__(self, values: _Floats, lower: _Floats, upper: _Floats, /) -> None: ...
-    def integrate(self, diagram: Diagram, moments: bool, workers: int, /) -> DensityIntegrals: ...
+
+class Grid3(Grid2): ...
+
+class Enclosure2(Integrator):
+    """Oriented walls, with what "inside" and the density drop by across each."""
+
+    def __init__(self, corners: _Floats, jumps: _Floats, workers: int, /) -> None: ...
+    def levels_at(self, points: _Floats, workers: int, /) -> _Floats:
+        """Return "inside" and the density at each point."""
+
+class Enclosure3(Enclosure2): ...
+
+class Elements2(Integrator):
+    """Positive simplices, with the density at their corners."""
+
+    def __init__(self, corners: _Floats, densities: _Floats, workers: int, /) -> None: ...
+
+class Elements3(Elements2): ...
+
+class Triangles:
+    """A surface in space, with the density at the corners."""
+
+    def __init__(self, corners: _Floats, densities: _Floats, workers: int, /) -> None: ...
+    def restrict(
+        self, frame: Frame2, sites: _Floats, levels: _Floats, list_overlaps: bool, workers: int, /
+    ) -> tuple[Diagram, DensityIntegrals, _Ints]:
+        """Return the cells on it and, if asked, a triangle and a site for each piece."""

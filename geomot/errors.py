@@ -20,5 +20,9 @@ class ConvergenceError(RuntimeError):
         return type(self), (str(self), self.result)
 
 
+class NoSolutionError(ConvergenceError, ValueError):
+    """No weights give the masses that were asked for: two points contest a flat face."""
+
+
 class TooLargeError(MemoryError, ValueError):
     """A problem was refused because it cannot be indexed, or cannot fit in memory."""

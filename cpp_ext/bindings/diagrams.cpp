@@ -1,8 +1,10 @@
 #include <memory>
 #include <optional>
 
-#include "bindings/arrays.hpp"
+#include "bindings/frames.hpp"
 #include "diagram/contacts.hpp"
+#include "diagram/outlines.hpp"
+#include "diagram/raster.hpp"
 #include "diagram/tessellate.hpp"
 #include "search/locator.hpp"
 
@@ -14,8 +16,8 @@ Frame<D> make_frame(const Array<double>& lower, const Array<double>& upper,
                     const Array<double>& periods, const Array<double>& duals,
                     const Array<int>& reach, const Array<double>& half_widths, double volume) {
   Frame<D> frame;
-  frame.walls = {Vec<D>::load(span_of(lower, D).data()), Vec<D>::load(span_of(upper, D).data())};
-  frame.half_widths = Vec<D>::load(span_of(half_widths, D).data());
+  frame.walls = {vec_of<D>(lower), vec_of<D>(upper)};
+  frame.half_widths = vec_of<D>(half_widths);
   frame.volume = volume;
   for (int k = 0; k < D; ++k) {
     frame.periods[k] = Vec<D>::load(span_of(periods, D * D).data() + D * k);
@@ -26,17 +28,6 @@ Frame<D> make_frame(const Array<double>& lower, const Array<double>& upper,
     frame.rounding[k] = 4 * kEpsilon * lesser(width, frame.half_widths[k]);
   }
   return frame;
-}
-
-template <int D>
-Buffer<Site<D>> sites_of(const Array<double>& points, const Array<double>& levels) {
-  Buffer<Site<D>> sites(rows_of(points, D));
-  const double* values = span_of(levels, sites.size()).data();
-  for (std::size_t i = 0; i < sites.size(); ++i) {
-    sites[i] = {Vec<D>::load(points.data() + D * i), values[i]};
-  }
-  require(!std::ranges::all_of(sites, &Site<D>::absent), "there are no sites");
-  return sites;
 }
 
 template <int D>
@@ -78,28 +69,71 @@ void check_density(const Diagram<D>& diagram, const DensityIntegrals* density) {
 }
 
 template <int D>
+py::tuple contacts_of(const Diagram<D>& diagram, const DensityIntegrals* density) {
+  check_density(diagram, density);
+  Contacts found = with_team(1, [&](Team& team) { return list_contacts(diagram, density, team); });
+  return py::make_tuple(array_from(std::move(found.cells), 2),
+                        array_from(std::move(found.shifts), D), array_from(std::move(found.sizes)),
+                        array_from(std::move(found.masses), 2),
+                        array_from(std::move(found.distances)));
+}
+
+template <int D>
+py::tuple conductances_of(const Diagram<D>& diagram, const DensityIntegrals* density, double scale,
+                          int workers) {
+  check_density(diagram, density);
+  Conductances graph = with_team(useful_workers(workers, diagram.size(), 2000), [&](Team& team) {
+    return conductances(diagram, density, scale, team);
+  });
+  return py::make_tuple(array_from(std::move(graph.starts)), array_from(std::move(graph.columns)),
+                        array_from(std::move(graph.values)));
+}
+
+template <int D>
+py::tuple tuple_of(Outlines outlines) {
+  return py::make_tuple(array_from(std::move(outlines.corners), D),
+                        array_from(std::move(outlines.sizes)),
+                        array_from(std::move(outlines.cells)));
+}
+
+template <int D>
+py::tuple outlines_of(const Diagram<D>& diagram, const Array<double>& origin) {
+  const Vec<D> from = vec_of<D>(origin);
+  return tuple_of<D>(with_team(1, [&](Team& team) { return outline_cells(diagram, from, team); }));
+}
+
+py::tuple pieces_of(const Diagram<3>& diagram, const Array<double>& triangles,
+                    const Array<std::int32_t>& cells, const Array<double>& origin) {
+  const double* corners = span_of(triangles, 9 * cells.size()).data();
+  for (const std::size_t cell : span_of(cells)) require(cell < diagram.size(), "no such cell");
+  const Vec<3> from = vec_of<3>(origin);
+  return tuple_of<3>(with_team(
+      1, [&](Team& team) { return outline_pieces(diagram, corners, span_of(cells), from, team); }));
+}
+
+template <int D>
+py::array labels_of(const Diagram<D>& diagram, const Array<double>& starts,
+                    const Array<double>& step, std::size_t length, const Array<std::int32_t>& names,
+                    int workers) {
+  py::array_t<std::int32_t> labels(rows_of(starts, D) * length);
+  require(labels.size() > 0, "there is nothing to label");
+  const std::span<std::int32_t> out(labels.mutable_data(), labels.size());
+  const std::int32_t* rows = span_of(names, diagram.size()).data();
+  const Vec<D> along = vec_of<D>(step);
+  with_team(workers,
+            [&](Team& team) { label_rows(diagram, span_of(starts), along, rows, out, team); });
+  return labels;
+}
+
+template <int D>
 void bind_dimension(py::module_& module, const char* frame_name, const char* diagram_name) {
-  py::class_<Diagram<D>>(module, diagram_name)
-      .def_readonly("integrals", &Diagram<D>::integrals)
-      .def("contacts",
-           [](const Diagram<D>& self, const DensityIntegrals* density) {
-             check_density(self, density);
-             Contacts found =
-                 with_team(1, [&](Team& team) { return list_contacts(self, density, team); });
-             return py::make_tuple(
-                 array_from(std::move(found.cells), 2), array_from(std::move(found.shifts), D),
-                 array_from(std::move(found.sizes)), array_from(std::move(found.masses)),
-                 array_from(std::move(found.distances)));
-           })
-      .def("conductances",
-           [](const Diagram<D>& self, const DensityIntegrals* density, double scale, int workers) {
-             check_density(self, density);
-             Conductances graph = with_team(
-                 workers, [&](Team& team) { return conductances(self, density, scale, team); });
-             return py::make_tuple(array_from(std::move(graph.starts)),
-                                   array_from(std::move(graph.columns)),
-                                   array_from(std::move(graph.values)));
-           });
+  py::class_<Diagram<D>> diagram(module, diagram_name);
+  diagram.def_readonly("integrals", &Diagram<D>::integrals)
+      .def("contacts", &contacts_of<D>)
+      .def("conductances", &conductances_of<D>)
+      .def("outlines", &outlines_of<D>)
+      .def("label_rows", &labels_of<D>);
+  if constexpr (D == 3) diagram.def("outline_pieces", &pieces_of);
 
   py::class_<Frame<D>>(module, frame_name)
       .def(py::init(&make_frame<D>))
@@ -116,7 +150,8 @@ void bind_diagrams(py::module_& module) {
       .def_property_readonly("costs", viewer(&CellIntegrals::costs));
   py::class_<DensityIntegrals>(module, "DensityIntegrals")
       .def_readonly("cells", &DensityIntegrals::cells)
-      .def_property_readonly("volumes", viewer(&DensityIntegrals::volumes));
+      .def_property_readonly("volumes", viewer(&DensityIntegrals::volumes))
+      .def_property_readonly("rim_masses", viewer(&DensityIntegrals::rim_masses));
   bind_dimension<2>(module, "Frame2", "Diagram2");
   bind_dimension<3>(module, "Frame3", "Diagram3");
 }

@@ -3,7 +3,8 @@
 namespace geomot {
 void bind_points(py::module_& module);
 void bind_diagrams(py::module_& module);
-void bind_densities(py::module_& module);
+void bind_grids(py::module_& module);
+void bind_meshes(py::module_& module);
 void bind_multigrid(py::module_& module);
 }  // namespace geomot
 
@@ -11,6 +12,7 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "The hot kernels of geomot. Their types and meaning are in _core.pyi.";
   geomot::bind_points(module);
   geomot::bind_diagrams(module);
-  geomot::bind_densities(module);
+  geomot::bind_grids(module);
+  geomot::bind_meshes(module);
   geomot::bind_multigrid(module);
 }

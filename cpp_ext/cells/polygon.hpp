@@ -135,6 +135,17 @@ class Polygon {
     }
   }
 
+  // After `measure`, calls `visit(normal, point)` for the sides long enough to have a sure line.
+  template <class Visit>
+  void for_each_plane(Visit visit) const {
+    double total = 0;
+    for_each_face([&](int, double size) { total += size; });
+    vertices_.for_each([&](int vertex) {
+      const Vec<2> side = vertices_[next(vertex)] - vertices_[vertex];
+      if (norm(side) > 1e-2 * total) visit(Vec<2>{{side[1], -side[0]}}, vertices_[vertex]);
+    });
+  }
+
   // Calls `visit(face, area, apex, side)` on triangles that fill the polygon and share an apex.
   // The ends of `side` are relative to the apex.
   template <class Visit>

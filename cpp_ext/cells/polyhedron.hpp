@@ -29,11 +29,6 @@ class Polyhedron {
   bool overflowed() const { return overflowed_; }
   int face_count() const { return face_count_; }
 
-  int left_face(int edge) const { return left_faces_[edge]; }
-  int head(int edge) const { return twins_[edge] >> 2; }
-  // The half-edge that follows `edge` around its left face.
-  int next(int edge) const { return (twins_[edge] & 3) == 0 ? twins_[edge] + 2 : twins_[edge] - 1; }
-
   // Faces `2 * k` and `2 * k + 1` are the lower and upper walls across axis `k`.
   void set_box(const Vec<3>& lower, const Vec<3>& upper) {
     vertices_.clear();
@@ -102,6 +97,32 @@ class Polyhedron {
   // Valid after `measure`. Zero for a face that was cut away.
   double face_size(int face) const { return 0.5 * norm(faces_[face].doubled_area); }
 
+  // These three are for faces whose size is above zero.
+  Vec<3> face_normal(int face) const { return 0.5 / face_size(face) * faces_[face].doubled_area; }
+  Vec<3> face_corner(int face) const { return vertices_[faces_[face].corner]; }
+
+  // Calls `visit(from, to)` on the sides of a face, anticlockwise as seen from outside.
+  template <class Visit>
+  void for_each_side(int face, Visit visit) const {
+    int first = 4 * faces_[face].corner;
+    while (left_faces_[first] != face) ++first;
+    int edge = first;
+    do {
+      visit(vertices_[edge >> 2], vertices_[head(edge)]);
+      edge = next(edge);
+    } while (edge != first);
+  }
+
+  // After `measure`, calls `visit(normal, point)` for the faces large enough to have a sure plane.
+  template <class Visit>
+  void for_each_plane(Visit visit) const {
+    double total = 0;
+    for_each_face([&](int, double size) { total += size; });
+    for_each_face([&](int face, double size) {
+      if (size > 1e-3 * total) visit(face_normal(face), face_corner(face));
+    });
+  }
+
   // After `measure`, calls `visit(face, area)` on every face.
   template <class Visit>
   void for_each_face(Visit visit) const {
@@ -158,6 +179,10 @@ class Polyhedron {
     }
     return cube;
   }();
+
+  int head(int edge) const { return twins_[edge] >> 2; }
+  // The half-edge that follows `edge` around its left face.
+  int next(int edge) const { return (twins_[edge] & 3) == 0 ? twins_[edge] + 2 : twins_[edge] - 1; }
 
   // Puts a vertex on an edge that leads from a marked vertex to a kept one, and returns its first
   // half-edge. The other two run along the new face. The last waits on a stack, one for each old

@@ -61,6 +61,8 @@ class Vertices {
     return Vec<D>::generate([&](int k) { return axes_[k][slot]; });
   }
 
+  bool has(int slot) const { return live_[slot / 64] >> slot % 64 & 1; }
+
   int first() const {
     int word = 0;
     while (live_[word] == 0) ++word;

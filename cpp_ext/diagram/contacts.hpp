@@ -12,12 +12,12 @@ struct Contacts {
   std::vector<std::int32_t> cells;   // Two a row.
   std::vector<std::int32_t> shifts;  // Of the second cell, in periods.
   std::vector<double> sizes;
-  std::vector<double> masses;
+  std::vector<double> masses;  // Two a row: as each cell sees it.
   std::vector<double> distances;
 };
 
-// Lists each contact once, with the mean of what its two cells found, and leaves out those at the
-// level of rounding. `density` may be null.
+// Lists each contact once, and leaves out those at the level of rounding. Its size is what both
+// cells have inside the domain, and is zero if a ball caps one short of it. `density` may be null.
 template <int D>
 Contacts list_contacts(const Diagram<D>& diagram, const DensityIntegrals* density, Team& team) {
   const FacetTable& table = diagram.facets;
@@ -35,15 +35,21 @@ Contacts list_contacts(const Diagram<D>& diagram, const DensityIntegrals* densit
       if (j < i || (j == i && link.image < 0)) continue;
       const int twin = table.twin<D>(i, link);
       if (twin < 0) continue;
-      const double size = 0.5 * (size_of(i, k) + size_of(j, twin));
-      const auto is_rounding = [&](double scale) {
-        return size <= 1e-12 * scale + 8 * diagram.facet_rounding(scale);
+      const auto is_rounding = [&](double size) {
+        const auto within = [&](double scale) {
+          return size <= 1e-12 * scale + 8 * diagram.facet_rounding(scale);
+        };
+        return within(boundary) && within(diagram.boundary(j));
       };
-      if (is_rounding(boundary) && is_rounding(diagram.boundary(j))) continue;
+      const double size = lesser(size_of(i, k), size_of(j, twin));
+      const bool capped = density && !density->rim_masses.empty();
+      if (is_rounding(capped ? greater(size_of(i, k), size_of(j, twin)) : size)) continue;
       contacts.cells.insert(contacts.cells.end(), {static_cast<std::int32_t>(i), link.site});
       for (int axis = 0; axis < D; ++axis) contacts.shifts.push_back(image_steps(link.image, axis));
-      contacts.sizes.push_back(size);
+      contacts.sizes.push_back(capped && is_rounding(size) ? 0 : size);
       contacts.masses.push_back(density ? density->facet_masses[table.first_index(i) + k] : size);
+      contacts.masses.push_back(density ? density->facet_masses[table.first_index(j) + twin]
+                                        : size);
       contacts.distances.push_back(diagram.distance(i, link));
     }
   }

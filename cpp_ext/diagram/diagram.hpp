@@ -44,9 +44,10 @@ struct Diagram {
   FacetTable facets;
   CellIntegrals integrals;  // At unit density, so the masses are volumes.
   bool has_empty_cells = false;
+  int rank;  // The dimension of the cells, which is 2 on a surface.
 
-  Diagram(const Frame<D>& space, Buffer<Site<D>> points)
-      : frame(space), sites(std::move(points)), facets(sites.size(), D) {}
+  Diagram(const Frame<D>& space, Buffer<Site<D>> points, int cell_rank = D)
+      : frame(space), sites(std::move(points)), facets(sites.size(), cell_rank), rank(cell_rank) {}
 
   std::size_t size() const { return sites.size(); }
 
@@ -63,7 +64,7 @@ struct Diagram {
   // How far rounding may put the size of a facet off, in a cell with this boundary.
   double facet_rounding(double boundary) const {
     const double error = norm(frame.rounding);
-    return D == 2 ? error : error * std::sqrt(boundary);
+    return rank == 2 ? error : error * std::sqrt(boundary);
   }
 };
 
@@ -73,6 +74,7 @@ struct DensityIntegrals {
   Buffer<double> facet_masses;  // The integral of the density over each facet.
   Buffer<double> volumes;       // These two are the parts inside the domain,
   Buffer<double> facet_sizes;   // and are empty if it fills the box.
+  Buffer<double> rim_masses;    // If balls cap the cells, the integral over their spheres.
 };
 
 }  // namespace geomot

@@ -1,7 +1,7 @@
 // Runs the integrator of one kind of domain over all cells of a diagram.
 //
-// A domain has a type `Integrator`, of which each thread gets one. Its `integrate` takes a convex
-// cell, in coordinates relative to an anchor, and adds to a `CellSums`.
+// A domain has a type `Integrator`, of which each thread gets one. Its `integrate` takes a measured
+// convex cell and its volume, and adds to a `CellSums`.
 #pragma once
 
 #include "diagram/cell_builder.hpp"
@@ -11,56 +11,76 @@
 namespace geomot {
 
 template <int D, class Domain>
-DensityIntegrals integrate(const Diagram<D>& diagram, const Domain& domain, bool moments,
-                           Team& team) {
-  struct alignas(64) Worker {
-    CellBuilder<D> builder;
-    typename Domain::Integrator integrator;
-    CellSums<D> sums;
-    explicit Worker(const Domain& of) : integrator(of) {}
-  };
-  const FacetTable& table = diagram.facets;
-  PerWorker<Worker> workers(team);
+class alignas(64) CellIntegrator {
+ public:
+  explicit CellIntegrator(const Domain& domain) : integrator_(domain) {}
 
+  void run(const Diagram<D>& diagram, std::size_t i, double squared_radius,
+           DensityIntegrals& result, Team& team) {
+    const Centre<D> centre = diagram.frame.centre(diagram.sites[i]);
+    sums_.frame = &diagram.frame;
+    sums_.anchor = centre.anchor;
+    sums_.ball = {centre.point - centre.anchor, squared_radius};
+    sums_.wants_moments = result.cells.has_moments();
+    sums_.clear(0);
+    if (!diagram.sites[i].absent() && squared_radius > 0) {
+      const Cell<D>& cell = builder_.rebuild(diagram, i, team);
+      sums_.capacity = builder_.capacity();
+      sums_.clear(cell.face_count());
+      if (!cell.empty()) integrator_.integrate(cell, diagram.integrals.masses[i], sums_, team);
+    }
+
+    result.cells.set(i, centre, sums_.moments);
+    scatter(diagram.facets, i, sums_.face_masses, result.facet_masses);
+    if (!result.volumes.empty()) {
+      result.volumes[i] = greater(sums_.volume, 0);
+      scatter(diagram.facets, i, sums_.face_sizes, result.facet_sizes);
+    }
+    if (!result.rim_masses.empty()) result.rim_masses[i] = greater(sums_.rim_mass, 0);
+  }
+
+ private:
+  void scatter(const FacetTable& table, std::size_t i, const std::vector<double>& by_face,
+               Buffer<double>& by_facet) {
+    double* const values = by_facet.data() + table.first_index(i);
+    std::fill_n(values, table.links(i).size(), 0.0);
+    if (by_face.empty()) return;
+    builder_.for_each_facet(
+        [&](int face, std::size_t k) { values[k] = greater(by_face[face], 0); });
+  }
+
+  CellBuilder<D> builder_;
+  typename Domain::Integrator integrator_;
+  CellSums<D> sums_;
+};
+
+// `squared_radii` is empty, or caps each cell by a ball about its site.
+template <int D, class Domain>
+DensityIntegrals integrate(const Diagram<D>& diagram, const Domain& domain,
+                           std::span<const double> squared_radii, bool moments, Team& team) {
+  const FacetTable& table = diagram.facets;
+  const bool capped = !squared_radii.empty();
   DensityIntegrals result;
   result.cells.allocate(diagram.size(), D, moments);
   result.facet_masses.resize(table.size());
-  if (!Domain::kFillsBox) {
+  result.rim_masses.resize(squared_radii.size());
+  if (capped || !Domain::kFillsBox) {
     result.volumes.resize(diagram.size());
     result.facet_sizes.resize(table.size());
   }
 
-  const auto integrate_cell = [&](std::size_t i, Worker& worker) {
-    CellSums<D>& sums = worker.sums;
-    sums.reset(0, moments);
-    if (!diagram.sites[i].absent()) {
-      Cell<D>& cell = worker.builder.rebuild(diagram, i, team);
-      sums.reset(cell.face_count(), moments);
-      worker.integrator.integrate(cell, worker.builder.centre().anchor, sums, team);
-    }
-    result.cells.set(i, worker.builder.centre(), sums.moments);
-    const auto scatter = [&](const Buffer<double>& by_face, Buffer<double>& by_facet) {
-      double* values = by_facet.data() + table.first_index(i);
-      std::fill_n(values, table.links(i).size(), 0.0);
-      if (diagram.sites[i].absent()) return;
-      worker.builder.for_each_facet(
-          [&](int face, std::size_t k) { values[k] = greater(by_face[face], 0); });
-    };
-    scatter(sums.face_masses, result.facet_masses);
-    if (!Domain::kFillsBox) {
-      result.volumes[i] = greater(sums.volume, 0);
-      scatter(sums.face_sizes, result.facet_sizes);
-    }
-  };
-  team.for_each(table.block_count(), [&](std::size_t block, int number) {
-    Worker& worker = workers.get(number, domain);
+  // A few large cells can hold much work each, so their tasks are smaller than a block.
+  PerWorker<CellIntegrator<D, Domain>> workers(team);
+  const std::size_t grain = std::clamp<std::size_t>(diagram.size() / 64, 1, FacetTable::kBlockSize);
+  team.for_each((diagram.size() + grain - 1) / grain, [&](std::size_t task, int number) {
+    CellIntegrator<D, Domain>& worker = workers.get(number, domain);
     vectorised([&] {
-      for (std::size_t i = table.begin(block); i < table.end(block); ++i) {
-        integrate_cell(i, worker);
+      for (std::size_t i = task * grain; i < std::min(diagram.size(), (task + 1) * grain); ++i) {
+        worker.run(diagram, i, capped ? squared_radii[i] : kInfinity, result, team);
       }
     });
   });
-  average_twins<D>(table, result.facet_masses, team);
+  if (!capped) average_twins<D>(table, result.facet_masses, team);
   return result;
 }
 

@@ -107,6 +107,13 @@ struct Frame {
     return bisector(centre, other, image, step);
   }
 
+  // The power of a site at `origin + offset`. Differences of powers are better had from `bisector`.
+  double power(const Site<D>& site, const Vec<D>& origin, const Vec<D>& offset) const {
+    const Vec<D> anchor = walls.nearest_to(site.point);
+    const Vec<D> x = (origin - anchor) + offset;
+    return dot(x, x - 2.0 * (site.point - anchor)) - site.level;
+  }
+
   double tolerance(const Vec<D>& normal) const { return dot(absolute(normal), rounding); }
 };
 

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "search/box_tree.hpp"
 #include "search/frame.hpp"
-#include "search/kd_order.hpp"
 
 namespace geomot {
 
@@ -17,20 +17,9 @@ template <int D>
 class SiteBoxes {
  public:
   SiteBoxes(const Frame<D>& frame, std::span<const Site<D>> sites, Team& team)
-      : frame_(frame), sites_(sites), shape_(sites.size()), boxes_(shape_.node_count()) {
-    for (int level = shape_.depth(); level >= 0; --level) {
-      shape_.for_level(level, team, [&](std::size_t node) {
-        if (shape_.is_leaf(node)) {
-          for (std::size_t j = shape_.begin(node); j < shape_.end(node); ++j) {
-            boxes_[node].add(sites[j].point);
-          }
-        } else {
-          const Bounds<D>& left = boxes_[2 * node];
-          const Bounds<D>& right = boxes_[2 * node + 1];
-          boxes_[node] = {lesser(left.lower, right.lower), greater(left.upper, right.upper)};
-        }
-      });
-    }
+      : frame_(frame),
+        sites_(sites),
+        tree_(sites.size(), team, [&](Bounds<D>& box, std::size_t k) { box.add(sites[k].point); }) {
     frame.for_each_image([&](int image) { images_.push_back(image); });
   }
 
@@ -43,23 +32,13 @@ class SiteBoxes {
     for (const int image : images_) {
       const Vec<D> shift = frame_.shift(image);
       const Bounds<D> query{box.lower - shift, box.upper - shift};
-      std::size_t stack[64] = {1};
-      for (int size = boxes_[1].meets(query); size > 0;) {
-        const std::size_t node = stack[--size];
-        if (!shape_.is_leaf(node)) {
-          for (const std::size_t child : {2 * node + 1, 2 * node}) {
-            stack[size] = child;
-            size += boxes_[child].meets(query);
-          }
-          continue;
-        }
-        for (std::size_t j = shape_.begin(node), end = shape_.end(node); j < end; ++j) {
-          const Vec<D>& point = sites_[j].point;
-          visit(Link{static_cast<std::int32_t>(j), image}, point + shift,
-                query.contains({point, point}));
-        }
-        if (!go_on()) return false;
-      }
+      const auto take = [&](std::size_t j) {
+        const Vec<D>& point = sites_[j].point;
+        visit(Link{static_cast<std::int32_t>(j), image}, point + shift,
+              query.contains({point, point}));
+      };
+      if (!tree_.scan([&](const Bounds<D>& node) { return node.meets(query); }, take, go_on))
+        return false;
     }
     return true;
   }
@@ -67,8 +46,7 @@ class SiteBoxes {
  private:
   const Frame<D>& frame_;
   std::span<const Site<D>> sites_;
-  KdShape shape_;
-  std::vector<Bounds<D>> boxes_;
+  BoxTree<D> tree_;
   std::vector<int> images_;
 };
 

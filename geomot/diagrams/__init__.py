@@ -2,5 +2,6 @@
 
 from geomot.diagrams.cells import PowerDiagram
 from geomot.diagrams.compute import power_diagram
+from geomot.diagrams.mesh import CellMesh
 
-__all__ = ["PowerDiagram", "power_diagram"]
+__all__ = ["CellMesh", "PowerDiagram", "power_diagram"]

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from geomot.arrays import Floats, Indices
-from geomot.diagrams.sites import Sites
-from geomot.domains import Domain, Evaluation
+from geomot.diagrams import formats, raster, shapes
+from geomot.diagrams.layout import Layout
+from geomot.diagrams.mesh import CellMesh
+from geomot.domains import Domain, Surface
+from geomot.domains.grid import as_shape
+from geomot.files import replacing
 from geomot.immutable import Immutable
-from geomot.validation import as_floats, as_numbers, check_size
+from geomot.validation import as_choice, as_floats, as_numbers, check_size
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from scipy import sparse
 
     from geomot.diagrams.facets import Facets
@@ -53,25 +61,15 @@ class PowerDiagram(Immutable):
     centroids: Floats
     costs: Floats
     owner: Indices
-    _sites: Sites
-    _levels: Floats
-    _workers: int
+    _layout: Layout
+    _radii_follow_weights: bool = False
 
     @classmethod
-    def _assemble(
-        cls,
-        domain: Domain,
-        points: Floats,
-        weights: Floats,
-        sites: Sites,
-        levels: Floats,
-        evaluation: Evaluation,
-        workers: int,
-    ) -> Self:
-        """Put an evaluation with moments in the rows, units and periodic images of the user."""
-        count = len(points)
-        found = evaluation.integrals
-        volumes = sites.spread(evaluation.volumes, count)
+    def _assemble(cls, layout: Layout, points: Floats, weights: Floats) -> Self:
+        """Put the cells of a layout in the rows, units and periodic images of the user."""
+        domain, sites, count = layout.domain, layout.sites, len(points)
+        found = layout.evaluation.integrals
+        volumes = sites.spread(layout.evaluation.volumes, count)
         masses = volumes
         if not domain.is_uniform:
             masses = sites.spread(found.masses * domain.density_unit, count)
@@ -79,14 +77,9 @@ class PowerDiagram(Immutable):
         if (wrapped := domain.frame.wrap(points)) is not points:
             centroids += points - wrapped
         costs = sites.spread(found.costs * domain.density_unit, count)
-        arrays = (volumes, masses, centroids, costs, np.arange(count))
-        cells = cls(domain, points, weights, *arrays, sites, levels, workers)
-        cells._set(_evaluation=evaluation)
-        return cells
-
-    @cached_property
-    def _evaluation(self) -> Evaluation:
-        return self.domain.evaluate(self._sites.points, self._levels, workers=self._workers)
+        return cls(
+            domain, points, weights, volumes, masses, centroids, costs, np.arange(count), layout
+        )
 
     def __len__(self) -> int:
         return len(self.points)
@@ -96,20 +89,10 @@ class PowerDiagram(Immutable):
 
     @cached_property
     def facets(self) -> Facets:
-        """Each contact between cells, with its periodic shift, size and mass."""
+        """Each contact between cells, with its periodic shift and size."""
         from geomot.diagrams.facets import Facets
 
-        found = self._evaluation
-        pairs, shifts, sizes, masses, distances = found.diagram.contacts(found.density)
-        pairs = self._sites.rows[pairs]
-        frame = self.domain.frame
-        periodic_shifts = shifts.astype(np.int64)
-        if (wrapped := frame.wrap(self.points)) is not self.points:
-            turns = np.rint(frame.count_edges(self.points - wrapped)).astype(np.int64)
-            periodic_shifts += turns[pairs[:, 0]] - turns[pairs[:, 1]]
-        periodic_shifts[pairs[:, 0] > pairs[:, 1]] *= -1
-        ordered = np.stack([np.minimum(*pairs.T), np.maximum(*pairs.T)], axis=1)
-        return Facets(ordered, periodic_shifts, sizes, masses * self.domain.density_unit, distances)
+        return Facets.of(self._layout, self.points)
 
     @cached_property
     def adjacency(self) -> sparse.csr_array:
@@ -118,13 +101,14 @@ class PowerDiagram(Immutable):
         Periodic images are summed and the diagonal is empty. Contacts of about 1e-12 of the
         cells' size are rounding, and are left out.
         """
-        return self.facets.to_matrix(self.facets.sizes, len(self))
+        return self.facets.to_adjacency(len(self))
 
     def hessian(self) -> sparse.csr_array:
-        """Return the derivative of `masses` by `weights`, as a symmetric sparse array.
+        """Return the derivative of `masses` by `weights`, as a sparse array.
 
         Entry ``(i, j)`` is minus the mass of the shared facets over twice the distance between the
-        two points, and each row adds up to zero.
+        two points, and each row adds up to zero. Unequal values of `max_radius` make it
+        asymmetric. In partial transport the radii grow with the weights, which adds to the diagonal.
 
         Examples
         --------
@@ -134,14 +118,14 @@ class PowerDiagram(Immutable):
         array([[ 1., -1.],
                [-1.,  1.]])
         """
-        from scipy import sparse
+        from geomot.diagrams.facets import mass_derivatives
 
-        facets = self.facets
-        coupling = facets.to_matrix(0.5 * facets.masses / facets.distances, len(self))
-        return sparse.diags_array(coupling.sum(axis=1), format="csr") - coupling
+        return mass_derivatives(self._layout, len(self), self._radii_follow_weights)
 
     def locate(self, x: ArrayLike) -> Indices:
-        """Return the row of the cell that holds each point, or -1 outside the domain.
+        """Return the row of the cell that holds each point, or -1 outside all cells.
+
+        On a surface in space, a point near the surface gets the 3D cell that it lies in.
 
         Parameters
         ----------
@@ -154,11 +138,6 @@ class PowerDiagram(Immutable):
         >>> cells.locate([[0.9, 0.1], [0.1, 0.1], [2.0, 0.1]])
         array([ 1,  0, -1])
         """
-        queries, shape = self._as_queries(x)
-        return self._find(queries)[0].reshape(shape)[()]
-
-    def _as_queries(self, x: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
-        """Return points as rows, and the shape that one answer for each should have."""
         numbers = as_numbers("x", x)
         dim = self.domain.dim
         if dim == 1 and numbers.ndim < 2:
@@ -166,17 +145,106 @@ class PowerDiagram(Immutable):
         if numbers.shape[-1:] != (dim,):
             raise ValueError(f"x has shape {numbers.shape}; it must have shape (..., {dim})")
         check_size("x", numbers.size // dim, 64 * dim)
-        return as_floats("x", numbers).reshape(-1, dim), numbers.shape[:-1]
+        queries = as_floats("x", numbers).reshape(-1, dim)
+        return self._layout.locate(queries).reshape(numbers.shape[:-1])[()]
 
-    def _find(self, queries: Floats) -> tuple[Indices, Floats]:
-        """Return the row at each query and the image of its point that it faces, or -1 and NaN."""
-        frame = self.domain.frame
-        wrapped = frame.wrap(queries)
-        inside = np.flatnonzero(self.domain.contains(wrapped))
-        levels = np.where(self._evaluation.frame_volumes > 0, self._levels, -np.inf)
-        nearest, images = frame.locate(self._sites.points, levels, wrapped[inside], self._workers)
-        rows = np.full(len(queries), -1)
-        rows[inside] = self._sites.rows[nearest]
-        faced = np.full(queries.shape, np.nan)
-        faced[inside] = images + (queries - wrapped)[inside]
-        return rows, faced
+    def rasterize(self, shape: int | Sequence[int] | None = None) -> Indices:
+        """Return the row of the cell at the centre of each pixel or voxel, or -1 outside all cells.
+
+        Parameters
+        ----------
+        shape : int or sequence of int, optional
+            The number of pixels along each axis of the domain's box, bounding box or unit cell.
+            Labels are indexed ``[ix, iy, iz]``. Leave it out on a `Surface`, for one label for each
+            face, at its centroid.
+
+        Examples
+        --------
+        >>> import geomot as gm
+        >>> cells = gm.power_diagram(gm.Box([0, 0], [1, 1]), [[0.2, 0.5], [0.4, 0.5]])
+        >>> cells.rasterize((3, 2)).tolist()
+        [[0, 0], [1, 1], [1, 1]]
+        """
+        domain = self.domain
+        if shape is None and isinstance(domain, Surface):
+            return self._layout.locate(domain.vertices[domain.faces].mean(axis=1))
+        if shape is None:
+            raise ValueError("shape is missing; give a number of pixels for each axis")
+        if domain.rank < domain.dim:
+            raise ValueError(
+                "a surface in space fills no voxels; leave out shape to label its faces"
+            )
+        return raster.label_pixels(self._layout, as_shape(shape, domain.dim, bytes_each=6))
+
+    def to_shapely(self, *, whole: bool = False) -> NDArray[Any]:
+        """Return an array with a valid shapely polygon or multipolygon for each row.
+
+        They tile the domain, and neighbours have the same coordinates along their border. An empty
+        cell is an empty polygon. A circle becomes a polygon of 256 sides.
+
+        Parameters
+        ----------
+        whole : bool
+            Keep periodic cells in one piece, about their points as wrapped into the domain. By
+            default they are cut to the box or unit cell.
+
+        Examples
+        --------
+        >>> import geomot as gm
+        >>> cells = gm.power_diagram(gm.Box([0, 0], [2, 1]), [[0, 0], [1, 0]])
+        >>> [polygon.bounds for polygon in cells.to_shapely()]
+        [(0.0, 0.0, 0.5, 1.0), (0.5, 0.0, 2.0, 1.0)]
+        """
+        if self.domain.dim != 2:
+            raise ValueError(f"the domain is {self.domain.dim}D and shapely is 2D; use to_mesh")
+        return shapes.build_polygons(self._layout, len(self), whole)
+
+    def to_mesh(self, *, whole: bool = False) -> CellMesh:
+        """Return the cells as polygons with shared vertices.
+
+        Parameters
+        ----------
+        whole : bool
+            As in `to_shapely`.
+
+        Examples
+        --------
+        >>> import geomot as gm
+        >>> gm.power_diagram(gm.Box([0, 0], [2, 1]), [[0, 0], [1, 0]]).to_mesh()
+        CellMesh(6 vertices, 2 polygons)
+        """
+        return shapes.build_mesh(self._layout, whole)
+
+    def save(self, path: str | os.PathLike[str], *, whole: bool = False) -> None:
+        """Write the cells to a file, in the format that its suffix names.
+
+        Parameters
+        ----------
+        path : path
+            Ends in ``.geojson`` or ``.svg`` for 2D cells, or in ``.vtu``, ``.ply`` or ``.obj``.
+        whole : bool
+            As in `to_shapely`.
+        """
+        suffixes = {
+            1: (".vtu",),
+            2: (".geojson", ".svg", ".vtu", ".ply", ".obj"),
+            3: (".vtu", ".ply", ".obj"),
+        }
+        suffix = as_choice(
+            "the suffix of path", Path(path).suffix.lower(), suffixes[self.domain.dim]
+        )
+        if not self.volumes.any():
+            raise ValueError("all cells are empty, so there is nothing to save")
+        fields = {"volume": self.volumes, "mass": self.masses, "weight": self.weights}
+        with replacing(path) as scratch:
+            match suffix:
+                case ".geojson":
+                    formats.write_geojson(scratch, self.to_shapely(whole=whole), fields)
+                case ".svg":
+                    formats.write_svg(scratch, self.to_shapely(whole=whole))
+                case ".vtu":
+                    formats.write_vtu(scratch, self.to_mesh(whole=whole), self.domain.rank, fields)
+                case ".ply":
+                    formats.write_ply(scratch, self.to_mesh(whole=whole))
+                case ".obj":
+                    formats.write_obj(scratch, self.to_mesh(whole=whole))

@@ -6,9 +6,18 @@ from numpy.typing import ArrayLike
 from geomot import _core
 from geomot.arrays import Floats, Indices
 from geomot.diagrams.cells import PowerDiagram
+from geomot.diagrams.layout import Layout
 from geomot.diagrams.sites import BYTES_PER_SITE, Sites, place, weight_offsets
-from geomot.domains import as_domain
-from geomot.validation import LONGEST, as_points, as_vector, as_workers, check_not_negative
+from geomot.domains import Domain, as_domain
+from geomot.validation import (
+    LONGEST,
+    as_floats,
+    as_numbers,
+    as_points,
+    as_vector,
+    as_workers,
+    check_not_negative,
+)
 
 
 def power_diagram(
@@ -17,13 +26,14 @@ def power_diagram(
     weights: ArrayLike | None = None,
     *,
     radii: ArrayLike | None = None,
+    max_radius: ArrayLike | None = None,
     workers: int | None = None,
 ) -> PowerDiagram:
     """Divide a domain among points: cell `i` is where ``|x - points[i]|² - weights[i]`` is least.
 
     Parameters
     ----------
-    domain : Domain
+    domain : Domain, shapely polygon or Trimesh
     points : array_like, shape (n, d)
         Anywhere, also outside the domain. Of equal points with equal weights, the first takes the
         cell.
@@ -31,6 +41,9 @@ def power_diagram(
         Squared lengths. Without them the result is the Voronoi diagram.
     radii : array_like, shape (n,), optional
         The square roots of the weights, instead of `weights`.
+    max_radius : float or array_like of shape (n,), optional
+        Cut each cell to a disc or ball about its point. For a `Box` or `Torus` in 2D and 3D, a
+        `Region`, or a 2D `Grid`.
     workers : int, optional
         The number of threads, by default one for each usable CPU. It does not change the result.
 
@@ -48,13 +61,21 @@ def power_diagram(
     space = as_domain(domain)
     given = as_points("points", points, space.dim, bytes_each=0.6 * BYTES_PER_SITE[space.dim])
     squares = _as_weights(weights, radii, len(given))
+    caps = None if max_radius is None else _as_caps(space, max_radius, len(given))
     threads = as_workers(workers)
 
     placed = place(space.frame, given)
     sites = Sites.arrange(placed, _heaviest_at_each_place(placed, squares), threads)
     levels = squares[sites.rows] - weight_offsets(space.frame, sites.points)
-    evaluation = space.evaluate(sites.points, levels, workers=threads, moments=True)
-    return PowerDiagram._assemble(space, given, squares, sites, levels, evaluation, threads)
+    layout = Layout(space, sites, levels, None if caps is None else caps[sites.rows], threads)
+    return PowerDiagram._assemble(layout, given, squares)
+
+
+def _as_caps(domain: Domain, max_radius: ArrayLike, count: int) -> Floats:
+    domain.check_takes_radii("max_radius")
+    radii = np.minimum(as_numbers("max_radius", max_radius), np.float64(LONGEST))
+    radii = as_vector("max_radius", radii, count) if radii.ndim else as_floats("max_radius", radii)
+    return np.broadcast_to(check_not_negative("max_radius", radii) ** 2, count)
 
 
 def _as_weights(weights: ArrayLike | None, radii: ArrayLike | None, count: int) -> Floats:

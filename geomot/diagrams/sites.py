@@ -8,6 +8,7 @@ import numpy as np
 from geomot import _core
 from geomot.arrays import Floats, Indices, row_dots
 from geomot.domains import Frame
+from geomot.domains.frame import spatial_order
 from geomot.immutable import Immutable
 
 # The peak memory of a solve for each site, in bytes, by dimension.
@@ -24,7 +25,7 @@ class Sites(Immutable):
     @classmethod
     def arrange(cls, placed: Floats, rows: Indices | None, workers: int) -> Self:
         """Put the given rows of `placed`, or all of them, in k-d tree order."""
-        order = _core.kd_order(placed if rows is None else placed[rows], workers)
+        order = spatial_order(placed if rows is None else placed[rows], workers)
         ordered = order if rows is None else rows[order]
         return cls(ordered, placed.take(ordered, axis=0))
 
@@ -43,8 +44,14 @@ def place(frame: Frame, points: Floats) -> Floats:
     return (frame.wrap(points) + 1e-100) - 1e-100
 
 
+def squared_gaps(frame: Frame, points: Floats) -> Floats:
+    """Return each site's weight less its level, which is its squared distance from the frame."""
+    beyond = points - frame.anchors(points)
+    return row_dots(beyond, beyond)
+
+
 def weight_offsets(frame: Frame, points: Floats) -> Floats:
-    """Return each site's weight less its level, up to a constant that keeps them small."""
+    """Return `squared_gaps` less a constant, without the rounding of large ones."""
     beyond = points - frame.anchors(points)
     if not beyond.any():
         return np.zeros(len(points))

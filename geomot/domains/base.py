@@ -3,49 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from geomot import _core
 from geomot.arrays import Bools, Floats, Indices
+from geomot.domains import line
+from geomot.domains.evaluation import Evaluation
 from geomot.domains.frame import Frame
 from geomot.immutable import Immutable
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """The cells of distinct sites in a frame, and a density's integrals over them.
-
-    Integrals are in units of the domain's `density_unit`.
-    """
-
-    diagram: _core.Diagram
-    density: _core.DensityIntegrals | None  # None if it is 1 all over the frame.
-
-    @property
-    def integrals(self) -> _core.CellIntegrals:
-        """Masses and, if moments were asked for, centroids and costs."""
-        return self.diagram.integrals if self.density is None else self.density.cells
-
-    @property
-    def frame_volumes(self) -> Floats:
-        """The volume of each cell, inside the domain or not."""
-        return self.diagram.integrals.masses
-
-    @property
-    def volumes(self) -> Floats:
-        """The volume of each cell inside the domain."""
-        if self.density is None or self.density.volumes.size == 0:
-            return self.frame_volumes
-        return self.density.volumes
-
-    def conductances(
-        self, scale: float, workers: int
-    ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32]]:
-        """Return the graph whose Laplacian is `scale` times the derivative of masses by weights."""
-        return self.diagram.conductances(self.density, scale, workers)
 
 
 class Domain(Immutable, ABC):
@@ -67,6 +34,21 @@ class Domain(Immutable, ABC):
         return self.frame.dim
 
     @property
+    def rank(self) -> int:
+        """The dimension of the domain itself, which is 2 for a surface in space."""
+        return self.dim
+
+    @property
+    def window(self) -> Frame:
+        """The frame in the periods that the user gave."""
+        return self.frame
+
+    @property
+    def outline(self) -> Any:
+        """What it fills of its frame, or None if all: a shapely geometry, or a closed mesh."""
+        return None
+
+    @property
     def density_unit(self) -> float:
         """The highest density. It counts as 1 in the kernels, which keeps their sums in range."""
         return 1.0
@@ -74,19 +56,36 @@ class Domain(Immutable, ABC):
     @property
     def is_uniform(self) -> bool:
         """Whether the density is 1 all over the frame."""
-        return self._integrator is None
+        return False
 
     @property
-    def _integrator(self) -> _core.Integrator | None:
-        return None
+    def takes_radii(self) -> bool:
+        """Whether its cells can be capped by discs or balls."""
+        return False
+
+    @property
+    def profile(self) -> Floats:
+        """On a line, the density on equal pixels, in units of `density_unit`."""
+        return np.ones(1)
+
+    @property
+    def _integrator(self) -> _core.Integrator:
+        return _core.Uniform2() if self.dim == 2 else _core.Uniform3()
+
+    def check_takes_radii(self, name: str) -> None:
+        """Refuse an option that caps cells, if this domain cannot have it."""
+        if not self.takes_radii:
+            raise ValueError(
+                f"{name} is not available on a {self.dim}D {type(self).__name__}; it needs a Box "
+                "or Torus in 2D or 3D, a Region, or a 2D Grid"
+            )
 
     def contains(self, points: Floats) -> Bools:
-        """Say which of some wrapped points lie in the domain or on its boundary."""
-        inside: Bools = (self.frame.anchors(points) == points).all(axis=1)
-        return inside
+        """Say which of some wrapped points lie in the domain."""
+        return (self.frame.anchors(points) == points).all(axis=1)
 
     def has_mass(self, points: Floats) -> Bools:
-        """Say at which of some wrapped points the density is positive."""
+        """Say at which of some wrapped points the density is known to be positive."""
         return self.contains(points)
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
@@ -99,15 +98,17 @@ class Domain(Immutable, ABC):
         levels: Floats,
         *,
         workers: int,
+        caps: Floats | None = None,
         guess: Evaluation | None = None,
         moments: bool = False,
     ) -> Evaluation:
         """Compute the cells of distinct, wrapped sites.
 
-        A site's *level* is its weight less its squared distance from the frame. `guess` is an
-        evaluation of the same sites, at other levels or slightly other places.
+        A site's *level* is its weight less its squared distance from the frame. `caps` are the
+        squared radii of balls that cap the cells. `guess` is an evaluation of the same sites, at
+        other levels or slightly other places.
         """
-        cells = self.attempt(sites, levels, None, workers=workers, guess=guess, moments=moments)
+        cells = self._evaluate(sites, levels, caps, guess, None, moments, workers)
         assert cells is not None
         return cells
 
@@ -115,29 +116,37 @@ class Domain(Immutable, ABC):
         self,
         sites: Floats,
         levels: Floats,
-        floors: Floats | None,
+        floors: Floats,
         *,
         workers: int,
-        guess: Evaluation | None,
+        caps: Floats | None,
+        guess: Evaluation,
         moments: bool,
     ) -> Evaluation | None:
         """As `evaluate`, but return None, early, if a mass is not above its entry in `floors`."""
+        cells = self._evaluate(sites, levels, caps, guess, floors, moments, workers)
+        return cells if cells and (cells.integrals.masses > floors).all() else None
+
+    def _evaluate(
+        self,
+        sites: Floats,
+        levels: Floats,
+        caps: Floats | None,
+        guess: Evaluation | None,
+        floors: Floats | None,
+        moments: bool,
+        workers: int,
+    ) -> Evaluation | None:
+        if self.dim == 1:
+            return line.evaluate(self.frame, self.profile, sites, levels)
+        plain = self.is_uniform and caps is None
         # No density is above 1, so a floor on the mass is one on the volume too.
         diagram = self.frame.core.tessellate(
-            sites,
-            levels,
-            guess.diagram if guess else None,
-            floors,
-            moments and self.is_uniform,
-            workers,
+            sites, levels, guess.diagram if guess else None, floors, moments and plain, workers
         )
         if diagram is None:
             return None
-        if self._integrator is None:
-            return Evaluation(diagram, None)
-        density = self._integrator.integrate(diagram, moments, workers)
-        if floors is not None and (density.cells.masses <= floors).any():
-            return None
+        density = None if plain else self._integrator.integrate(diagram, caps, moments, workers)
         return Evaluation(diagram, density)
 
 

@@ -66,6 +66,16 @@ class Box(Domain):
         """Its length, area or volume."""
         return self.frame.volume
 
+    @property
+    def is_uniform(self) -> bool:
+        """Always."""
+        return True
+
+    @property
+    def takes_radii(self) -> bool:
+        """In 2D and 3D."""
+        return self.dim > 1
+
     def __repr__(self) -> str:
         periodic = f", periodic={self.periodic.tolist()}" if self.periodic.any() else ""
         return f"Box({self.lower.tolist()}, {self.upper.tolist()}{periodic})"

@@ -87,7 +87,10 @@ class Frame(Immutable):
         if not self.periodic.any():
             return points
         if self.is_skewed:
-            return points - self.combine_edges(np.floor(self.count_edges(points - self.origin)))
+            # A point on a far wall goes to the near one, even if rounding put it just short.
+            return points - self.combine_edges(
+                np.floor(self.count_edges(points - self.origin) + 1e-13)
+            )
         offsets = points - self.origin
         sides = self.edges.diagonal()
         outside = self.periodic & ((offsets < 0) | (offsets >= sides))
@@ -110,9 +113,49 @@ class Frame(Immutable):
 
         Sites and points must be wrapped. A level of minus infinity leaves a site out.
         """
-        nearest, shifts = self.core.locate(sites, levels, x, workers)
+        if self.dim == 1:
+            order, cuts = self.cut_line(sites, levels)
+            offsets = x - self.origin
+            shifts = np.floor((offsets - cuts[0]) / self.volume) * self.periodic
+            alive = np.flatnonzero(np.diff(cuts) > 0)
+            places = (offsets - shifts * self.volume)[:, 0]
+            nearest = order[alive[np.searchsorted(cuts[alive[1:]], places)]]
+        else:
+            nearest, shifts = self.core.locate(sites, levels, x, workers)
         images = sites.take(nearest, axis=0)
         return nearest, images + self.combine_edges(shifts) if self.periodic.any() else images
+
+    def bisect_line(self, x: Floats, levels: Floats) -> tuple[Floats, Floats]:
+        """Return where each of ascending sites ties with the next, and how far that one is.
+
+        Places are relative to the origin. On a circle, the first site follows the last.
+        """
+        anchors = self.anchors(x[:, None])[:, 0]
+        gaps, steps = (np.diff(v, append=v[0]) for v in (x, anchors))
+        gaps[-1] += self.volume
+        steps[-1] += self.volume
+        count = len(x) - (not self.periodic[0])
+        offsets = steps * (steps + 2 * np.roll(x - anchors, -1)) + levels - np.roll(levels, -1)
+        return (anchors - self.origin)[:count] + offsets[:count] / (2 * gaps[:count]), gaps[:count]
+
+    def cut_line(self, sites: Floats, levels: Floats) -> tuple[Indices, Floats]:
+        """Return the sites that are present from left to right, and the ends of their cells.
+
+        Where ties come in the wrong order, isotonic regression pools them into the true one.
+        """
+        from scipy.optimize import isotonic_regression
+
+        present = np.flatnonzero(levels > -np.inf)
+        order = present[np.argsort(sites[present, 0])]
+        ties, gaps = self.bisect_line(sites[order, 0], levels[order])
+        length, count = self.volume, len(order)
+        if self.periodic[0]:
+            thrice = np.r_[ties - length, ties, ties + length]
+            return order, isotonic_regression(thrice, weights=np.tile(gaps, 3)).x[
+                count - 1 : 2 * count
+            ]
+        inner = isotonic_regression(ties, weights=gaps).x if count > 1 else ties
+        return order, np.r_[0, np.clip(inner, 0, length), length]
 
     def combine_edges(self, counts: NDArray[Any]) -> Floats:
         """Return the vectors that have the given coordinates in units of the edges."""
@@ -121,6 +164,11 @@ class Frame(Immutable):
     def count_edges(self, vectors: Floats) -> Floats:
         """Return the coordinates of vectors in units of the edges."""
         return _transform(vectors, self.duals.T)
+
+
+def spatial_order(points: Floats, workers: int) -> Indices:
+    """Return an order in which aligned runs of points are the nodes of a k-d tree."""
+    return np.argsort(points[:, 0]) if points.shape[1] == 1 else _core.kd_order(points, workers)
 
 
 def _transform(rows: NDArray[Any], matrix: Floats) -> Floats:

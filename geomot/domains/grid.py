@@ -127,11 +127,22 @@ class Grid(Domain):
     @cached_property
     def mass(self) -> float:
         """The sum of the values times the size of a pixel."""
-        return float(np.mean(self.values / self.density_unit)) * self.density_unit * self.box.mass
+        return float(self.profile.mean()) * self.density_unit * self.box.mass
+
+    @property
+    def takes_radii(self) -> bool:
+        """In 2D."""
+        return self.dim == 2
+
+    @cached_property
+    def profile(self) -> Floats:
+        """The values, in units of `density_unit`."""
+        return self.values / self.density_unit
 
     @cached_property
     def _integrator(self) -> _core.Integrator:
-        return _core.Image(self.values / self.density_unit, self.box.lower, self.box.upper)
+        kind = _core.Grid2 if self.dim == 2 else _core.Grid3
+        return kind(self.profile, self.box.lower, self.box.upper)
 
     def has_mass(self, points: Floats) -> Bools:
         """Say at which of some wrapped points the density is positive."""
@@ -149,7 +160,7 @@ class Grid(Domain):
 
     @cached_property
     def _running_total(self) -> Floats:
-        return np.cumsum(self.values / self.density_unit)
+        return np.cumsum(self.profile)
 
     def __repr__(self) -> str:
         return f"Grid({' x '.join(map(str, self.values.shape))} pixels, {self.box})"

@@ -7,10 +7,10 @@ no other cell's sample, so it starves none.
 
 import numpy as np
 
-from geomot import _core
 from geomot.arrays import Floats, Indices, group_sums, row_dots
 from geomot.diagrams.sites import powers
-from geomot.semidiscrete.problem import Problem, State, centred
+from geomot.domains.frame import spatial_order
+from geomot.semidiscrete.problem import Problem, State
 
 # Sites that tie at one sample are parted by this much of the weight that would double its cell.
 PARTING = 0.15
@@ -24,9 +24,12 @@ def fitted_levels(
     frame, workers = problem.domain.frame, problem.workers
     state = problem.with_moments(state)
     samples, hosts, host_points = _samples(problem, state, floor, attempt)
-    order = _core.kd_order(samples, workers)
+    order = spatial_order(samples, workers)
     samples, hosts, host_points = samples[order], hosts[order], host_points[order]
     potential = powers(frame, host_points, state.levels[hosts], samples)
+    if problem.partial:
+        # A sample must lie within the ball of any site that ties for it.
+        potential = np.where(potential < 0, potential, -(problem.ball_radii()[hosts] ** 2))
 
     chosen, images = frame.locate(samples, potential, points, workers)
     ties = powers(frame, points, potential[chosen], images)
@@ -49,13 +52,16 @@ def _samples(
     faced = problem.points.take(hosts, axis=0) + (samples - centroids.take(hosts, axis=0))
 
     eligible[hosts] = False
-    if not eligible.any():
+    if len(hosts) and not eligible.any():
         return samples, hosts, faced
-    # These cells have their centroid in a blank, and make do with what falls into them at random.
+    # These cells have their centroid in a blank, and take the nearest to it of random points.
     drawn = domain.sample(3 * len(problem) + 16, np.random.default_rng(seed))
-    levels = np.where(state.cells.frame_volumes > 0, state.levels, -np.inf)
+    levels = state.cells.present(state.levels)
     cells, images = frame.locate(problem.points, levels, drawn, problem.workers)
-    hit, first = np.unique(cells, return_index=True)
+    arms = np.nan_to_num(frame.shortest(drawn - centroids.take(cells, axis=0)))
+    by_distance = np.argsort(row_dots(arms, arms))
+    hit, first = np.unique(cells[by_distance], return_index=True)
+    first = by_distance[first]
     first = first[eligible[hit] | (len(hosts) == 0)]
     return np.r_[samples, drawn[first]], np.r_[hosts, cells[first]], np.r_[faced, images[first]]
 
@@ -71,9 +77,9 @@ def _paraboloids(
     masses = state.cells.integrals.masses[hosts]
     stiffness = problem.hessian(state).diagonal()[hosts] * problem.hessian_unit
     # A cell alone on an island has no facets with mass, and only its width to go by.
-    widths = state.cells.volumes[hosts] ** (1 / problem.domain.dim)
-    reach = 2 * widths * np.sqrt(variance)
-    doubling = masses / np.maximum(stiffness, masses / reach)
+    widths = state.cells.volumes[hosts] ** (1 / problem.domain.rank)
+    reach = 2 * widths * np.sqrt(variance) + 1e-200
+    doubling = masses / (np.maximum(stiffness, masses / reach) + 1e-300)
     return doubling[chosen] * (squares / variance[chosen])
 
 
@@ -85,11 +91,11 @@ def revive(problem: Problem, levels: Floats, floor: float, *, most: float = 1.0)
     state = problem.evaluate(levels, None, moments=floor > 1e-3)
     for attempt in range(MAX_ROUNDS):
         starved = np.flatnonzero(state.ratios <= floor)
-        if not 0 < len(starved) < most * len(problem):
+        if not 0 < len(starved) <= most * len(problem):
             break
         levels = state.levels.copy()
         fitted = fitted_levels(problem, state, problem.points[starved], floor, attempt)
         levels[starved] = np.maximum(levels[starved], fitted)
-        state = problem.evaluate(centred(levels), state, moments=True)
+        state = problem.evaluate(problem.gauged(levels), state, moments=True)
         floor = floor * 0.01 if attempt < 3 else 0.0
     return state

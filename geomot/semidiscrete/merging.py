@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from geomot import _core
 from geomot.arrays import Floats, Indices, group_sums, lowest_joined, ranges
 from geomot.diagrams.sites import Sites
 from geomot.domains import Frame
 from geomot.linalg import Laplacian
 from geomot.semidiscrete.problem import Problem, State
+from geomot.welding import first_nearby
 
 # As fractions of the domain's size: points this close are merged at once,
 ALWAYS_MERGED = 2.0**-37
@@ -50,7 +50,7 @@ def check_separable(problem: Problem, state: State, hessian: Laplacian, tol: flo
         raise InseparableSites((first[close], second[close]), state.levels)
 
 
-def first_nearby(frame: Frame, points: Floats) -> Indices:
+def first_inseparable(frame: Frame, points: Floats) -> Indices:
     """Return, for each point, the first that rounds to the same place."""
     sample = np.sort(points[:: len(points) // 64 + 1], axis=0)
     offsets = frame.shortest(points - sample[len(sample) // 2])
@@ -58,15 +58,7 @@ def first_nearby(frame: Frame, points: Floats) -> Indices:
     if max(scaled.max(), -scaled.min()) > 16:
         # Far from the rest the weights are larger, and the bins grow with them.
         scaled = np.arcsinh(scaled)
-    scaled /= ALWAYS_MERGED
-    bins = np.rint(scaled)
-    first = _core.first_equal(bins)
-    # Two points can be much closer than a bin is wide, and yet on the two sides of its border.
-    bordering = np.unique(np.flatnonzero(abs(scaled - bins) > 0.499) // frame.dim)
-    partners = bordering[_core.first_equal(np.rint(scaled[bordering] + 0.25))]
-    if (first[partners] == first[bordering]).all():
-        return first
-    return lowest_joined(len(first), first[bordering], first[partners])[first]
+    return first_nearby(scaled, ALWAYS_MERGED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +73,7 @@ class Groups:
         """Group the points that round to the same place."""
         rows = np.flatnonzero(shares)
         points = placed if len(rows) == len(placed) else placed[rows]
-        first = first_nearby(frame, points)
+        first = first_inseparable(frame, points)
         owner = np.arange(len(placed), dtype=np.int32)
         owner[rows] = rows[first]
         owners = rows[first == np.arange(len(rows))]

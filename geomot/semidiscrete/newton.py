@@ -7,7 +7,7 @@ import numpy as np
 
 from geomot.arrays import Floats, inner
 from geomot.semidiscrete.merging import check_separable
-from geomot.semidiscrete.problem import Problem, State, centred
+from geomot.semidiscrete.problem import Problem, State
 
 # Steps in a row without a new least roughness, after which the iteration has stalled.
 PATIENCE = 100
@@ -23,7 +23,7 @@ def newton_steps(problem: Problem, state: State, tol: float) -> Iterator[State]:
     Raises `InseparableSites` if rounding in the weights of close sites stands in the way of `tol`.
     """
     length = 1.0
-    leak = 0.0 if problem.domain.is_uniform else 1.0
+    leak = 0.0 if problem.domain.is_uniform and not problem.partial else 1.0
     best, idle = state.roughness, 0
     while idle < PATIENCE and state.least_ratio > 0:
         direction = _direction(problem, state, tol, leak)
@@ -50,13 +50,15 @@ def _direction(problem: Problem, state: State, tol: float, leak: float) -> Float
     check_separable(problem, state, hessian, tol)
     if leak:
         weight_scale = problem.domain.frame.diameter * problem.spread
-        hessian = replace(hessian, leaks=leak * typical / weight_scale / unit * masses)
+        hessian = replace(
+            hessian, leaks=hessian.leaks + leak * typical / weight_scale / unit * masses
+        )
 
     direction = hessian.solve(wanted, bounds, problem.workers)
     if leak and _dual_slope(problem, state, direction) <= 0:
         # Only the plain linearisation is sure to raise the dual.
         direction = hessian.solve((problem.targets - masses) / unit, bounds, problem.workers)
-    return centred(direction)
+    return problem.gauged(direction)
 
 
 def _largest_and_typical(growth: Floats) -> tuple[float, float]:
@@ -64,15 +66,15 @@ def _largest_and_typical(growth: Floats) -> tuple[float, float]:
 
 
 def _wanted_gains(problem: Problem, state: State) -> Floats:
-    """Return the first-order change of each mass that takes it to its target, with the total kept.
+    """Return the first-order change of each mass that takes it to its target.
 
     A cell's width is much more nearly linear in its weight than its mass is, so the equation that
     is linearised is mass^(1/d) = target^(1/d).
     """
-    masses, dim = state.cells.integrals.masses, problem.domain.dim
-    powers = np.cbrt(state.ratios) ** 2 if dim == 3 else np.sqrt(state.ratios)
+    masses, dim = state.cells.integrals.masses, problem.domain.rank
+    powers = state.ratios ** (1 - 1 / dim)
     gains = dim * (powers * problem.targets - masses)
-    return gains - gains.sum() / masses.sum() * masses
+    return gains if problem.partial else gains - gains.sum() / masses.sum() * masses
 
 
 def _line_search(

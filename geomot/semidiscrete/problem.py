@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from geomot.arrays import Floats, inner
+from geomot.diagrams.sites import squared_gaps
 from geomot.domains import Domain, Evaluation
 from geomot.linalg import Laplacian
 
@@ -17,6 +18,7 @@ class State:
     levels: Floats
     cells: Evaluation
     ratios: Floats  # Mass over target.
+    partial: bool
 
     @cached_property
     def residual(self) -> float:
@@ -30,11 +32,12 @@ class State:
 
     @cached_property
     def roughness(self) -> float:
-        """The standard deviation of log(mass / target), which an empty cell makes infinite."""
+        """The spread of log(mass / target), about its mean if the total mass cannot change."""
         if self.least_ratio <= 0:
             return np.inf
         logs = np.log(self.ratios)
-        logs -= logs.sum() / len(logs)
+        if not self.partial:
+            logs -= logs.sum() / len(logs)
         return float(np.sqrt(inner(logs, logs) / len(logs)))
 
 
@@ -46,13 +49,30 @@ class Problem:
     points: Floats
     targets: Floats
     workers: int
+    partial: bool = False  # If so, the weights are also the squared radii that cap the cells.
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def state(self, levels: Floats, cells: Evaluation) -> State:
         """Compare cells with the targets."""
-        return State(levels, cells, cells.integrals.masses / self.targets)
+        return State(levels, cells, cells.integrals.masses / self.targets, self.partial)
+
+    def caps(self, levels: Floats) -> Floats | None:
+        """Return the squared radii that cap the cells, if any do."""
+        return levels + squared_gaps(self.domain.frame, self.points) if self.partial else None
+
+    def gauged(self, levels: Floats) -> Floats:
+        """If only differences matter, move most levels near zero, where doubles are densest."""
+        if self.partial:
+            return levels
+        sample = np.sort(levels[:: len(levels) // 64 + 1])
+        return levels - sample[len(sample) // 2]
+
+    def ball_radii(self) -> Floats:
+        """Return the radii of the balls that hold the targets at the highest density."""
+        dim = self.domain.dim
+        return (self.targets / (np.pi * (1 if dim == 2 else 4 / 3))) ** (1 / dim)
 
     def evaluate(self, levels: Floats, guess: State | None, *, moments: bool = False) -> State:
         """Compute the cells, starting from the neighbours in `guess`."""
@@ -60,6 +80,7 @@ class Problem:
             self.points,
             levels,
             workers=self.workers,
+            caps=self.caps(levels),
             guess=guess.cells if guess else None,
             moments=moments,
         )
@@ -72,6 +93,7 @@ class Problem:
             levels,
             floor * self.targets,
             workers=self.workers,
+            caps=self.caps(levels),
             guess=guess.cells,
             moments=moments,
         )
@@ -96,11 +118,8 @@ class Problem:
 
     def hessian(self, state: State) -> Laplacian:
         """Return the derivative of the masses by the levels."""
-        graph = state.cells.conductances(1 / self.hessian_unit, self.workers)
-        return Laplacian(*graph, np.zeros(len(self)))
-
-
-def centred(levels: Floats) -> Floats:
-    """Subtract a median, so that most levels are near zero, where doubles are densest."""
-    sample = np.sort(levels[:: len(levels) // 64 + 1])
-    return levels - sample[len(sample) // 2]
+        cells, scale, caps = state.cells, 1 / self.hessian_unit, self.caps(state.levels)
+        graph = cells.diagram.conductances(cells.density, scale, self.workers)
+        return Laplacian(
+            *graph, np.zeros(len(self)) if caps is None else scale * cells.rim_gains(caps)
+        )

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from geomot.arrays import Floats, group_sums, row_dots
 from geomot.diagrams import PowerDiagram
+from geomot.diagrams.layout import Layout
 from geomot.diagrams.sites import weight_offsets
-from geomot.domains import Domain
 from geomot.immutable import Immutable
 from geomot.semidiscrete.merging import Groups
 from geomot.semidiscrete.problem import Problem, State
@@ -47,7 +47,7 @@ class Transport(Immutable):
 
     @property
     def weights(self) -> Floats:
-        """The weights of the power diagram, of mean zero."""
+        """The weights of the cells: of mean zero, or squared radii if `fill` is under 1."""
         return self.cells.weights
 
     def map(self, x: ArrayLike) -> Floats:
@@ -75,9 +75,11 @@ class Transport(Immutable):
         )
 
 
-def row_weights(domain: Domain, groups: Groups, levels: Floats) -> Floats:
-    """Return a weight for each row, with a mean of zero."""
-    frame, sites = domain.frame, groups.sites
+def row_weights(problem: Problem, groups: Groups, levels: Floats) -> Floats:
+    """Return a weight for each row: a squared radius, or else of mean zero."""
+    frame, sites = problem.domain.frame, groups.sites
+    if (caps := problem.caps(levels)) is not None:
+        return sites.spread(caps, len(groups.owner))[groups.owner]
     weights = levels + weight_offsets(frame, sites.points)
     table = sites.spread(weights, len(groups.owner), np.nan)
     if len(sites) < len(table):
@@ -95,10 +97,11 @@ def row_cells(
     """Return the cells of a state by rows. The members of a group each get their part."""
     domain = problem.domain
     state = problem.with_moments(state)
-    weights = row_weights(domain, groups, state.levels)
-    cells = PowerDiagram._assemble(
-        domain, points, weights, groups.sites, state.levels, state.cells, problem.workers
-    )
+    layout = Layout(domain, groups.sites, state.levels, problem.caps(state.levels), problem.workers)
+    weights = row_weights(problem, groups, state.levels)
+    cells = PowerDiagram._assemble(layout.knowing(state.cells), points, weights)
+    if problem.partial:
+        cells = replace(cells, _radii_follow_weights=True)
     owner = groups.owner
     if (owner == cells.owner).all():
         return cells
@@ -108,7 +111,7 @@ def row_cells(
     gap = domain.frame.shortest(between)
     masses = parts * cells.masses[owner]
     arm = np.nan_to_num(cells.centroids - points)[owner]
-    shared = replace(
+    return replace(
         cells,
         volumes=parts * cells.volumes[owner],
         masses=masses,
@@ -116,5 +119,3 @@ def row_cells(
         costs=parts * cells.costs[owner] + masses * row_dots(gap, gap - 2 * arm),
         owner=owner,
     )
-    shared._set(_evaluation=state.cells)
-    return shared

@@ -4,13 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot.arrays import Floats, row_dots
-from geomot.diagrams.sites import BYTES_PER_SITE, Sites, place, weight_offsets
+from geomot.diagrams.sites import BYTES_PER_SITE, place, squared_gaps, weight_offsets
 from geomot.domains import Domain, Frame, as_domain
-from geomot.errors import ConvergenceError
+from geomot.errors import ConvergenceError, NoSolutionError
 from geomot.monitoring import Callback, Report, monitor
+from geomot.semidiscrete.contests import find_contest
 from geomot.semidiscrete.merging import Groups, InseparableSites
 from geomot.semidiscrete.newton import newton_steps
-from geomot.semidiscrete.problem import Problem, State, centred
+from geomot.semidiscrete.problem import Problem
 from geomot.semidiscrete.result import Transport, row_cells, row_weights
 from geomot.semidiscrete.start import cold_start, warm_start
 from geomot.validation import (
@@ -30,6 +31,7 @@ def transport(
     points: ArrayLike,
     shares: ArrayLike | None = None,
     *,
+    fill: float = 1.0,
     tol: float = 1e-6,
     max_iter: int = 1000,
     init: ArrayLike | Transport | None = None,
@@ -46,12 +48,15 @@ def transport(
 
     Parameters
     ----------
-    domain : Domain
+    domain : Domain, shapely polygon or Trimesh
     points : array_like, shape (n, d)
         Anywhere, also outside the domain. Points that coincide, or are too close for doubles to
         part, share one cell.
     shares : array_like, shape (n,), optional
         Relative masses, equal by default. A zero share gets an empty cell.
+    fill : float
+        The fraction of the domain's mass that moves. Under 1, each cell is cut to a ball, and the
+        domain must be a `Box` or `Torus` in 2D or 3D, a `Region`, or a 2D `Grid`.
     tol : float
         The largest relative error that any cell's mass may have.
     max_iter : int
@@ -74,6 +79,8 @@ def transport(
     ------
     ConvergenceError
         If `tol` is missed. Its `result` is where the solver got to.
+    NoSolutionError
+        On a surface, if two points contest a flat face that lies in their bisector.
 
     Examples
     --------
@@ -86,17 +93,20 @@ def transport(
     space = as_domain(domain)
     given = as_points("points", points, space.dim, bytes_each=BYTES_PER_SITE[space.dim])
     amounts = as_shares(shares, len(given))
+    fill = as_number("fill", fill, at_most=1)
+    if fill < 1:
+        space.check_takes_radii("fill below 1")
     tol = as_number("tol", tol)
     max_iter = as_count("max_iter", max_iter, least=0)
     as_choice("method", method, ("newton",))
-    weights = None if init is None else _initial_weights(space.frame, given, init)
+    weights = None if init is None else _initial_weights(space.frame, given, init, fill < 1)
 
     with monitor("transport", callback, progress) as report:
-        run = _Run(space, given, amounts, as_workers(workers), weights)
+        run = _Run(space, given, amounts, fill, as_workers(workers), weights)
         run.iterate(tol, max_iter, report)
     result = run.result(tol)
     if not result.converged:
-        raise ConvergenceError(_explain_miss(result, tol, max_iter), result)
+        raise _explain_miss(result, amounts * space.mass, tol, max_iter)
     return result
 
 
@@ -113,21 +123,31 @@ class _Run:
     """One solve. Points are merged as they turn out to be inseparable."""
 
     def __init__(
-        self, domain: Domain, points: Floats, shares: Floats, workers: int, init: Floats | None
+        self,
+        domain: Domain,
+        points: Floats,
+        shares: Floats,
+        fill: float,
+        workers: int,
+        init: Floats | None,
     ) -> None:
         self.domain, self.points, self.shares, self.workers = domain, points, shares, workers
-        groups = Groups.find(domain.frame, place(domain.frame, points), shares, workers)
-        self._restart(groups, None if init is None else _levels_of(domain, groups.sites, init))
+        self.fill = fill
+        self._regroup(Groups.find(domain.frame, place(domain.frame, points), shares, workers))
+        if init is None:
+            self.state = cold_start(self.problem)
+        else:
+            sites = self.groups.sites
+            offsets = (squared_gaps if fill < 1 else weight_offsets)(domain.frame, sites.points)
+            self.state = warm_start(self.problem, self.problem.gauged(init[sites.rows] - offsets))
         self.history = [self.state.residual]
 
-    def _restart(self, groups: Groups, levels: Floats | None) -> None:
-        total = self.domain.mass / self.domain.density_unit
+    def _regroup(self, groups: Groups) -> None:
+        total = self.fill * self.domain.mass / self.domain.density_unit
+        targets = total * groups.totals(self.shares)
         self.groups = groups
         self.problem = Problem(
-            self.domain, groups.sites.points, total * groups.totals(self.shares), self.workers
-        )
-        self.state: State = (
-            cold_start(self.problem) if levels is None else warm_start(self.problem, levels)
+            self.domain, groups.sites.points, targets, self.workers, self.fill < 1
         )
 
     def iterate(self, tol: float, max_iter: int, report: Report) -> None:
@@ -144,25 +164,24 @@ class _Run:
                 return
             except InseparableSites as found:
                 groups, kept = self.groups.join(found.pairs)
-                self._restart(groups, found.levels[kept])
+                self._regroup(groups)
+                self.state = warm_start(self.problem, found.levels[kept])
                 self.history[-1] = self.state.residual
 
     def _snapshot(self) -> tuple[Floats, Floats]:
-        return self.points, row_weights(self.domain, self.groups, self.state.levels)
+        return self.points, row_weights(self.problem, self.groups, self.state.levels)
 
     def result(self, tol: float) -> Transport:
         cells = row_cells(self.problem, self.state, self.groups, self.points, self.shares)
-        cost = float(cells.costs.sum() / cells.masses.sum())
+        cost = float(cells.costs.sum() / (cells.masses.sum() or 1.0))
         residual = self.state.residual
         steps = len(self.history) - 1
         return Transport(cells, cost, residual <= tol, steps, residual, np.array(self.history))
 
 
-def _levels_of(domain: Domain, sites: Sites, weights: Floats) -> Floats:
-    return centred(weights[sites.rows] - weight_offsets(domain.frame, sites.points))
-
-
-def _initial_weights(frame: Frame, points: Floats, init: ArrayLike | Transport) -> Floats:
+def _initial_weights(
+    frame: Frame, points: Floats, init: ArrayLike | Transport, partial: bool
+) -> Floats:
     """Return given weights, or those of an earlier result adapted to where its points are now."""
     if not isinstance(init, Transport):
         return as_vector("init", init, len(points), limit=100 * LONGEST**2)
@@ -173,18 +192,27 @@ def _initial_weights(frame: Frame, points: Floats, init: ArrayLike | Transport) 
     # A move that all points share leaves the cells as they are. For the rest of its move, a point
     # keeps the power that it had at its centroid.
     moves = frame.shortest(points - init.points)
-    common = np.where(frame.periodic, 0.0, np.median(moves, axis=0))
+    common = np.where(frame.periodic | partial, 0.0, np.median(moves, axis=0))
     own = moves - common
     arms = np.nan_to_num(init.cells.centroids - init.points)
     return init.weights + row_dots(own, own - 2 * arms) + 2 * (points - points[0]) @ common
 
 
-def _explain_miss(result: Transport, tol: float, max_iter: int) -> str:
+def _explain_miss(
+    result: Transport, targets: Floats, tol: float, max_iter: int
+) -> ConvergenceError:
+    if contest := find_contest(result.cells, targets):
+        return NoSolutionError(
+            "points[{}] and points[{}] contest faces[{}], which lies in their bisector, so no "
+            "weights can split it; move one of them a little sideways".format(*contest),
+            result,
+        )
     if result.n_iter >= max_iter:
         remedy = "raise max_iter, or pass the error's result as init to go on"
     else:
-        remedy = "rounding allows no better for these points and shares, so raise tol"
-    return (
+        remedy = "it has stalled, as it does at the limit of rounding, so raise tol"
+    return ConvergenceError(
         f"transport stopped after {result.n_iter} steps with a relative mass error of "
-        f"{result.residual:.3g}, above tol={tol:g}; {remedy}"
+        f"{result.residual:.3g}, above tol={tol:g}; {remedy}",
+        result,
     )

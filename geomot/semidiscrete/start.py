@@ -7,10 +7,12 @@ from itertools import islice
 import numpy as np
 
 from geomot.arrays import Floats, group_sums
+from geomot.diagrams.sites import squared_gaps
+from geomot.domains import line
 from geomot.semidiscrete.insertion import fitted_levels, revive
-from geomot.semidiscrete.merging import InseparableSites, first_nearby
+from geomot.semidiscrete.merging import InseparableSites, first_inseparable
 from geomot.semidiscrete.newton import newton_steps
-from geomot.semidiscrete.problem import Problem, State, centred
+from geomot.semidiscrete.problem import Problem, State
 
 # A cell with less of its target than this holds back the first steps, and is refitted.
 STARVED = 0.05
@@ -30,6 +32,11 @@ def cold_start(problem: Problem) -> State:
     A cell far smaller than its neighbours is crushed by their least error, so it should get small
     only once they are nearly right.
     """
+    if problem.domain.dim == 1:
+        domain = problem.domain
+        return problem.state(
+            *line.solve(domain.frame, domain.profile, problem.points, problem.targets)
+        )
     evenness = EVENNESS
     eased = _eased(problem, evenness)
     state = _first_state(eased)
@@ -43,6 +50,8 @@ def cold_start(problem: Problem) -> State:
 
 def warm_start(problem: Problem, levels: Floats) -> State:
     """Start from the given levels, unless they are further off than a cold start would be."""
+    if problem.domain.dim == 1:
+        return cold_start(problem)
     state = revive(problem, levels, 1e-4, most=0.25)
     if state.roughness < 1.5:
         return state
@@ -52,7 +61,12 @@ def warm_start(problem: Problem, levels: Floats) -> State:
 
 def _first_state(problem: Problem) -> State:
     """Stretch the sites over a box if that is about right, or else solve from coarse to fine."""
-    if problem.domain.is_uniform:
+    if problem.partial:
+        state = revive(problem, _ball_levels(problem), STARVED, most=0.25)
+        if state.roughness < 1.5:
+            return state
+        del state
+    elif problem.domain.is_uniform:
         # A cloud's rim holds back Newton's steps in proportion to its size. A torus has no rim.
         rimless = problem.domain.frame.periodic.all()
         if len(problem) <= SMALL:
@@ -99,6 +113,11 @@ def _improved(problem: Problem, state: State) -> State:
     return state
 
 
+def _ball_levels(problem: Problem) -> Floats:
+    """Give each site the ball that would hold its target if it were alone."""
+    return problem.ball_radii() ** 2 - squared_gaps(problem.domain.frame, problem.points)
+
+
 def _stretched(problem: Problem) -> State:
     return problem.evaluate(_stretched_levels(problem), None)
 
@@ -122,7 +141,7 @@ def _stretched_levels(problem: Problem) -> Floats:
         bowl = offset * (scale * offset + side + 2 * (frame.origin[axis] - origin))
         step = anchor - origin
         levels -= step * (step - 2 * (x - origin)) + bowl
-    return centred(levels)
+    return problem.gauged(levels)
 
 
 def _coarsened(problem: Problem, factor: int) -> Problem:
@@ -133,7 +152,7 @@ def _coarsened(problem: Problem, factor: int) -> Problem:
     offsets = problem.points - np.repeat(firsts, factor, axis=0)[: len(problem)]
     points = firsts + np.add.reduceat(offsets * problem.targets[:, None], starts) / targets[:, None]
     # On a lattice two runs can have the same centre.
-    first = first_nearby(problem.domain.frame, points)
+    first = first_inseparable(problem.domain.frame, points)
     kept = np.flatnonzero(first == np.arange(len(first)))
     return replace(problem, points=points[kept], targets=group_sums(first, targets)[kept])
 
@@ -141,9 +160,9 @@ def _coarsened(problem: Problem, factor: int) -> Problem:
 def _refined(problem: Problem) -> State:
     """Solve a coarser problem roughly, and fit the sites into its cells."""
     if len(problem) == 1:
-        return problem.evaluate(np.zeros(1), None, moments=True)
-    coarse = _eased(_coarsened(problem, 2**problem.domain.dim), EVENNESS)
+        return revive(problem, _ball_levels(problem) if problem.partial else np.zeros(1), 1e-9)
+    coarse = _eased(_coarsened(problem, 2**problem.domain.rank), EVENNESS)
     state = _improved(coarse, _refined(coarse))
-    levels = centred(fitted_levels(coarse, state, problem.points))
+    levels = problem.gauged(fitted_levels(coarse, state, problem.points))
     del state
     return revive(problem, levels, STARVED)

@@ -1,0 +1,55 @@
+#include "bindings/densities.hpp"
+#include "integration/elements.hpp"
+#include "integration/enclosure.hpp"
+#include "surface/restrict.hpp"
+
+namespace geomot {
+namespace {
+
+template <int D>
+py::array levels_at(const Enclosure<D>& enclosure, const Array<double>& points, int workers) {
+  Buffer<double> levels(2 * rows_of(points, D));
+  with_team(workers, [&](Team& team) {
+    team.for_ranges(levels.size() / 2, 256, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t k = begin; k < end; ++k) {
+        const auto level =
+            enclosure.level_at(Vec<D>::load(points.data() + D * k), Vec<D>::filled(0));
+        levels[2 * k] = level.inside;
+        levels[2 * k + 1] = level.density;
+      }
+    });
+  });
+  return array_from(std::move(levels), 2);
+}
+
+template <int D>
+void bind_dimension(py::module_& module, const char* enclosure_name, const char* elements_name) {
+  bind_density<D, Enclosure<D>>(module, enclosure_name)
+      .def(from_simplices<Enclosure<D>, typename Enclosure<D>::Walls>())
+      .def("levels_at", &levels_at<D>);
+  bind_density<D, Elements<D>>(module, elements_name)
+      .def(from_simplices<Elements<D>, typename Elements<D>::Simplices>());
+}
+
+py::tuple restrict_diagram(const Triangles& triangles, const Frame<3>& frame,
+                           const Array<double>& points, const Array<double>& levels,
+                           bool list_overlaps, int workers) {
+  auto diagram = std::make_unique<Diagram<3>>(frame, sites_of<3>(points, levels), 2);
+  std::vector<std::int32_t> overlaps;
+  DensityIntegrals density = with_team(workers, [&](Team& team) {
+    return restrict_to(triangles, *diagram, list_overlaps ? &overlaps : nullptr, team);
+  });
+  return py::make_tuple(std::move(diagram), std::move(density), array_from(std::move(overlaps), 2));
+}
+
+}  // namespace
+
+void bind_meshes(py::module_& module) {
+  bind_dimension<2>(module, "Enclosure2", "Elements2");
+  bind_dimension<3>(module, "Enclosure3", "Elements3");
+  py::class_<Triangles>(module, "Triangles")
+      .def(from_simplices<Triangles, Triangles>())
+      .def("restrict", &restrict_diagram);
+}
+
+}  // namespace geomot

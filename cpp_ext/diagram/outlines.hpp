@@ -1,0 +1,80 @@
+// The shapes of cells, as lists of polygons whose corners are not yet shared.
+#pragma once
+
+#include <vector>
+
+#include "diagram/cell_builder.hpp"
+
+namespace geomot {
+
+struct Outlines {
+  std::vector<double> corners;      // By rows, relative to the origin that was asked for.
+  std::vector<std::int32_t> sizes;  // The rest have an entry for each polygon.
+  std::vector<std::int32_t> cells;
+
+  template <int D>
+  void add_corner(const Vec<D>& corner) {
+    corners.insert(corners.end(), corner.coordinates, corner.coordinates + D);
+    ++sizes.back();
+  }
+  void start_polygon(std::size_t cell) {
+    sizes.push_back(0);
+    cells.push_back(static_cast<std::int32_t>(cell));
+  }
+  template <int D>
+  void add(std::size_t cell, const Polygon<D>& polygon, const Vec<D>& shift) {
+    if (polygon.empty()) return;
+    start_polygon(cell);
+    for (int k = 0, vertex = polygon.vertices().first(); k < polygon.vertices().size(); ++k) {
+      add_corner(polygon.vertices()[vertex] + shift);
+      vertex = polygon.next(vertex);
+    }
+  }
+  void add(std::size_t cell, const Polyhedron& polyhedron, const Vec<3>& shift) {
+    polyhedron.for_each_face([&](int face, double size) {
+      if (!(size > 0)) return;
+      start_polygon(cell);
+      polyhedron.for_each_side(
+          face, [&](const Vec<3>& from, const Vec<3>&) { add_corner(from + shift); });
+    });
+  }
+};
+
+// One anticlockwise polygon for each cell in the plane, or one for each face in space.
+template <int D>
+Outlines outline_cells(const Diagram<D>& diagram, const Vec<D>& origin, Team& team) {
+  Outlines outlines;
+  CellBuilder<D> builder;
+  for (std::size_t i = 0; i < diagram.size(); ++i) {
+    if (i % 1024 == 0) team.poll();
+    if (diagram.sites[i].absent()) continue;
+    const Cell<D>& cell = builder.rebuild(diagram, i, team);
+    outlines.add(i, cell, builder.centre().anchor - origin);
+  }
+  return outlines;
+}
+
+// For a diagram on a surface, the part of each given triangle in the given cell.
+inline Outlines outline_pieces(const Diagram<3>& diagram, const double* triangles,
+                               std::span<const std::int32_t> cells, const Vec<3>& origin,
+                               Team& team) {
+  Outlines outlines;
+  Stored<Polygon<3>> piece;
+  for (std::size_t k = 0; k < cells.size(); ++k) {
+    if (k % 1024 == 0) team.poll();
+    const Centre<3> centre = diagram.frame.centre(diagram.sites[cells[k]]);
+    Vec<3> corners[3];
+    for (int c = 0; c < 3; ++c)
+      corners[c] = Vec<3>::load(triangles + 9 * k + 3 * c) - centre.anchor;
+    piece.build([&](Polygon<3>& polygon) {
+      polygon.set_corners(corners, 3);
+      for (const Link link : diagram.facets.links(cells[k])) {
+        polygon.clip(diagram.frame.bisector(centre, diagram.sites[link.site], 0));
+      }
+    });
+    outlines.add(cells[k], *piece, centre.anchor - origin);
+  }
+  return outlines;
+}
+
+}  // namespace geomot

@@ -1,0 +1,78 @@
+// The powers of a few sites, in a form that finds the least at a point in one vectorised loop.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <span>
+#include <vector>
+
+#include "search/frame.hpp"
+
+namespace geomot {
+
+// Each power is kept as half of what it exceeds the first site's by, which is linear in the point.
+class Rivals {
+ public:
+  struct Rival {
+    int number;  // In the list.
+    double power;
+  };
+
+  // Points will be given relative to `origin`.
+  void load(const Frame<3>& frame, std::span<const Site<3>> all,
+            std::span<const std::int32_t> sites, const Vec<3>& origin) {
+    count_ = (sites.size() + 7) / 8 * 8;
+    for (std::vector<double>& values : terms_) {
+      if (values.size() < count_) values.resize(count_);
+    }
+    const Centre<3> first = frame.centre(all[sites[0]]);
+    tolerance = 0;
+    for (std::size_t k = 0; k < count_; ++k) {
+      HalfSpace<3> half{{}, 1e300, 0};
+      if (k < sites.size()) half = frame.bisector(first, all[sites[k]], 0);
+      for (int axis = 0; axis < 3; ++axis) terms_[axis][k] = half.normal[axis];
+      terms_[3][k] = half.offset - dot(half.normal, origin - first.anchor);
+      tolerance = greater(tolerance, 4 * half.tolerance);
+    }
+  }
+
+  double tolerance = 0;  // Powers this close may be equal.
+
+  double power(std::size_t k, const Vec<3>& x) const {
+    return terms_[3][k] - (terms_[0][k] * x[0] + terms_[1][k] * x[1] + terms_[2][k] * x[2]);
+  }
+
+  // The site of least power at `x`, other than `own`, with its power less that of `own`.
+  Rival strongest(int own, const Vec<3>& x) const {
+    const double base = power(own, x);
+    // A key orders as its double does, and has the site's number in its last bits.
+    const std::int64_t mask = static_cast<std::int64_t>(std::bit_ceil(count_)) - 1;
+    std::int64_t least = INT64_MAX;
+    for (std::int64_t k = 0; k < static_cast<std::int64_t>(count_ / 8 * 8); ++k) {
+      const auto bits = std::bit_cast<std::int64_t>(power(k, x) - base);
+      const std::int64_t key = ((bits ^ (bits >> 63 & INT64_MAX)) & ~mask) | k;
+      least = std::min(least, k == own ? INT64_MAX : key);
+    }
+    const int number = static_cast<int>(least & mask);
+    return {number, power(number, x) - base};
+  }
+
+  // The first site whose power equals that of `own` at all three corners.
+  int first_equal(int own, const std::array<Vec<3>, 3>& corners) const {
+    const double base[3] = {power(own, corners[0]), power(own, corners[1]), power(own, corners[2])};
+    std::int64_t first = own;
+    for (std::int64_t k = 0; k < static_cast<std::int64_t>(count_ / 8 * 8); ++k) {
+      double gap = 0;
+      for (int c = 0; c < 3; ++c) gap = greater(gap, std::fabs(power(k, corners[c]) - base[c]));
+      first = std::min(first, gap <= tolerance ? k : INT64_MAX);
+    }
+    return static_cast<int>(first);
+  }
+
+ private:
+  std::vector<double> terms_[4];
+  std::size_t count_ = 0;
+};
+
+}  // namespace geomot

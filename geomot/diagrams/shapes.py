@@ -1,0 +1,179 @@
+"""Builds the geometry of cells: convex outlines, trimmed to the domain and to their balls."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geomot.arrays import Floats, Indices
+from geomot.diagrams.layout import Layout
+from geomot.diagrams.mesh import CellMesh
+from geomot.diagrams.unrolling import unroll
+from geomot.domains import Frame, Surface
+
+# Corners closer than about this fraction of the domain become one vertex.
+WELD_WIDTH = 1e-10
+# A circle becomes a polygon of four times this many sides, and a sphere has this many round it.
+SEGMENTS = 64
+
+
+def build_mesh(layout: Layout, whole: bool) -> CellMesh:
+    """Return the cells as a mesh, labelled with the user's rows."""
+    domain = layout.domain
+    if domain.dim == 1:
+        mesh = _intervals(layout, whole)
+    elif isinstance(domain, Surface) and domain.dim == 3:
+        mesh = _patches(layout, domain)
+    else:
+        layout = layout if whole else unroll(layout)
+        mesh = _trimmed(layout, _convex_cells(layout))
+    used, corners = np.unique(mesh.corners, return_inverse=True)
+    rows = layout.sites.rows[mesh.cells]
+    mesh = replace(mesh, vertices=mesh.vertices[used], corners=corners, cells=rows)
+    return mesh.select(np.lexsort((mesh.parts, rows)))
+
+
+def build_polygons(layout: Layout, count: int, whole: bool) -> NDArray[Any]:
+    """Return a shapely polygon or multipolygon for each of the user's rows."""
+    import shapely
+
+    layout = layout if whole else unroll(layout)
+    mesh = _convex_cells(layout)
+    polygons = _as_polygons(mesh)
+    overhanging = _overhanging(layout, mesh)
+    polygons[overhanging] = _trim_polygons(layout, polygons[overhanging], mesh.cells[overhanging])
+
+    rows = layout.sites.rows[mesh.cells]
+    result = np.full(count, shapely.Polygon(), dtype=object)
+    result[rows] = polygons
+    order = np.argsort(rows, kind="stable")
+    starts = np.searchsorted(rows[order], np.arange(count + 1))
+    for row in np.flatnonzero(np.diff(starts) > 1):
+        result[row] = shapely.union_all(polygons[order[starts[row] : starts[row + 1]]])
+    return result
+
+
+def _welded(frame: Frame, points: Floats, sizes: Indices, cells: Indices) -> CellMesh:
+    """Weld corners that are relative to the frame's origin, and put those near a wall on it."""
+    width = WELD_WIDTH * abs(frame.edges).sum(axis=0)
+    if frame.is_skewed:
+        width[:] = width.max()
+    # Each axis is welded in proportion to its extent, but never finer than its coordinates are.
+    width = np.maximum(width, 4 * np.spacing(np.maximum(abs(frame.origin), abs(frame.corner))))
+    mesh = CellMesh.from_soup(points, sizes, cells, width)
+    vertices = frame.origin + mesh.vertices
+    for wall in frame.walls:
+        vertices = np.where(abs(vertices - wall) < 1e-3 * width, wall, vertices)
+    return replace(mesh, vertices=vertices)
+
+
+def _convex_cells(layout: Layout) -> CellMesh:
+    """Return the whole cells, within the frame, of the sites that have a part in the domain."""
+    frame, found = layout.domain.frame, layout.evaluation
+    mesh = _welded(frame, *found.diagram.outlines(frame.origin))
+    if not (found.volumes[mesh.cells] > 0).all():
+        mesh = mesh.select(np.flatnonzero(found.volumes[mesh.cells] > 0))
+    if frame.dim == 2:
+        return mesh
+    # A plane along an edge can leave a vertex in the middle of it, which other cells do not have.
+    apart = mesh.separated().corners
+    return mesh.without(np.bincount(apart)[apart] < 3)
+
+
+def _overhanging(layout: Layout, mesh: CellMesh) -> Indices:
+    """Return the polygons of the cells that reach out of the domain or of their ball."""
+    found = layout.evaluation
+    return np.flatnonzero((found.volumes < (1 - 1e-12) * found.frame_volumes)[mesh.cells])
+
+
+def _as_polygons(mesh: CellMesh) -> NDArray[Any]:
+    import shapely
+
+    closed = np.insert(mesh.corners, mesh.starts + mesh.sizes, mesh.corners[mesh.starts])
+    offsets = (np.r_[0, np.cumsum(mesh.sizes + 1)], np.arange(len(mesh.sizes) + 1))
+    coordinates = mesh.vertices.take(closed, axis=0)
+    return shapely.from_ragged_array(shapely.GeometryType.POLYGON, coordinates, offsets)
+
+
+def _trim_polygons(layout: Layout, polygons: NDArray[Any], cells: Indices) -> NDArray[Any]:
+    import shapely
+
+    from geomot.domains.region import areal
+
+    if layout.caps is not None:
+        centres = shapely.points(layout.sites.points[cells])
+        discs = shapely.buffer(centres, np.sqrt(layout.caps[cells]), quad_segs=SEGMENTS)
+        polygons = areal(shapely.intersection(polygons, discs))
+    if layout.domain.outline is not None:
+        polygons = areal(shapely.intersection(polygons, layout.domain.outline))
+    return polygons
+
+
+def _trimmed(layout: Layout, mesh: CellMesh) -> CellMesh:
+    """Replace the cells that overhang by triangles of what remains of them."""
+    overhanging = _overhanging(layout, mesh)
+    if not len(overhanging):
+        return mesh
+    cut, kept = (
+        mesh.select(overhanging),
+        mesh.select(np.delete(np.arange(len(mesh.sizes)), overhanging)),
+    )
+    frame = layout.domain.frame
+    if frame.dim == 2:
+        from geomot.domains.region import triangulate
+
+        triangles, sources = triangulate(_trim_polygons(layout, _as_polygons(cut), cut.cells))
+        triangles, cells = triangles - frame.origin, cut.cells[sources]
+    else:
+        triangles, cells = _trim_polyhedra(layout, cut.separated())
+    points = np.r_[kept.vertices[kept.corners] - frame.origin, triangles.reshape(-1, frame.dim)]
+    return _welded(
+        frame, points, np.r_[kept.sizes, np.full(len(cells), 3)], np.r_[kept.cells, cells]
+    )
+
+
+def _trim_polyhedra(layout: Layout, mesh: CellMesh) -> tuple[Floats, Indices]:
+    """Return triangles, relative to the frame's origin, and the site that each belongs to."""
+    from manifold3d import Error, Manifold, Mesh64
+
+    origin, body = layout.domain.frame.origin, None
+    if layout.domain.outline is not None:
+        vertices, faces = layout.domain.outline
+        body = Manifold(Mesh64(vertices - origin, np.ascontiguousarray(faces, dtype=np.uint64)))
+        if body.status() != Error.NoError:
+            raise ValueError(f"the solid's surface cannot be cut into cells: {body.status().name}")
+    ball = Manifold.sphere(1.0, SEGMENTS)
+
+    cells, firsts = np.unique(mesh.cells, return_index=True)
+    first_vertices = np.minimum.reduceat(mesh.corners, mesh.starts[firsts])
+    pieces = []
+    for cell, points in zip(
+        cells, np.split(mesh.vertices - origin, first_vertices[1:]), strict=True
+    ):
+        piece = Manifold.hull_points(points)
+        if layout.caps is not None:
+            radius = np.sqrt(layout.caps[cell])
+            piece ^= ball.scale([radius] * 3).translate(layout.sites.points[cell] - origin)
+        result = (piece if body is None else piece ^ body).to_mesh64()
+        pieces.append(np.asarray(result.vert_properties)[np.asarray(result.tri_verts), :3])
+    return np.concatenate(pieces), np.repeat(cells, [len(piece) for piece in pieces])
+
+
+def _patches(layout: Layout, surface: Surface) -> CellMesh:
+    faces, cells = surface.overlaps(layout.sites.points, layout.levels, layout.workers)
+    triangles = surface.vertices[surface.faces[faces]]
+    pieces = layout.evaluation.diagram.outline_pieces(triangles, cells, surface.frame.origin)
+    return _welded(surface.frame, *pieces)
+
+
+def _intervals(layout: Layout, whole: bool) -> CellMesh:
+    frame = layout.domain.frame
+    order, cuts = frame.cut_line(layout.sites.points, layout.levels)
+    if frame.periodic[0] and not whole:
+        turned = cuts[:-1] + frame.volume * np.arange(-2, 3)[:, None]
+        order, cuts = np.tile(order, 5), np.clip(np.r_[turned.ravel(), np.inf], 0, frame.volume)
+    alive = np.flatnonzero(np.diff(cuts) > 0)
+    vertices = frame.origin + np.r_[cuts[alive], cuts[-1]][:, None]
+    corners = np.arange(len(vertices)).repeat(2)[1:-1]
+    return CellMesh(vertices, corners, np.full(len(alive), 2), order[alive], alive)

@@ -1,0 +1,182 @@
+"""Polygons with holes and parts, each with a mass of its own."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+
+from geomot.arrays import Bools, Floats, Indices
+from geomot.domains.enclosed import Enclosed
+from geomot.domains.frame import Frame
+from geomot.domains.simplices import bounding_frame, cancel, sample_simplices
+from geomot.validation import LONGEST, as_vector, check_amounts, refuse_entries
+from geomot.welding import weld
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Region(Enclosed):
+    """A part of the plane, of density 1 or with a mass spread evenly over each polygon.
+
+    Coordinates are taken as they are, so project longitudes and latitudes first.
+
+    Parameters
+    ----------
+    polygons : geometry, or sequence of them
+        Shapely polygons or multipolygons, a GeoSeries, GeoJSON as a dictionary, or anything with
+        ``__geo_interface__``. Invalid rings are mended by `shapely.make_valid`.
+    masses : array_like, shape (len(polygons),), optional
+        Where polygons overlap, their densities add up. Without masses their union has density 1.
+
+    Examples
+    --------
+    >>> import geomot as gm, shapely
+    >>> tracts = gm.Region([shapely.box(0, 0, 1, 1), shapely.box(1, 0, 3, 1)], [300, 100])
+    >>> gm.power_diagram(tracts, [[1, 0.5], [3, 0.5]]).masses
+    array([350.,  50.])
+    """
+
+    polygons: NDArray[Any]
+    masses: Floats | None
+
+    def __init__(self, polygons: Any, masses: ArrayLike | None = None) -> None:
+        given = np.array(_geometries(polygons), dtype=object)
+        if len(given) == 1 and masses is not None and np.size(masses) > 1:
+            given = shapely.get_parts(given)
+        mended = _mend(given)
+        areas = shapely.area(mended)
+        if not areas.any():
+            raise ValueError("polygons have no area; a region needs at least one that has")
+        amounts = None
+        if masses is not None:
+            amounts = check_amounts(
+                "masses", as_vector("masses", np.atleast_1d(masses), len(mended))
+            )
+            refuse_entries(
+                "masses", amounts, (amounts > 0) & (areas == 0), "its polygon has no area"
+            )
+        self._set(polygons=mended, masses=amounts)
+
+    @cached_property
+    def outline(self) -> Any:
+        """The union of the polygons."""
+        union = self.polygons[0] if len(self.polygons) == 1 else shapely.union_all(self.polygons)
+        shapely.prepare(union)
+        return union
+
+    @cached_property
+    def frame(self) -> Frame:
+        """The bounding box."""
+        return bounding_frame(shapely.total_bounds(self.polygons).reshape(2, 2))
+
+    @cached_property
+    def mass(self) -> float:
+        """The sum of the masses, or else the area."""
+        return float(self.outline.area if self.masses is None else self.masses.sum())
+
+    @property
+    def density_unit(self) -> float:
+        """The highest density of a polygon."""
+        return float(self._layers[1].max())
+
+    @property
+    def takes_radii(self) -> bool:
+        """Always."""
+        return True
+
+    def contains(self, points: Floats) -> Bools:
+        """Say which of some points lie in the region or on its boundary."""
+        return shapely.intersects_xy(self.outline, points)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Floats:
+        """Draw points from the density."""
+        return sample_simplices(*self._triangles, count, rng)
+
+    @cached_property
+    def _layers(self) -> tuple[NDArray[Any], Floats]:
+        """Geometries with a density each."""
+        if self.masses is None:
+            return np.array([self.outline]), np.ones(1)
+        weighty = self.masses > 0
+        return self.polygons[weighty], self.masses[weighty] / shapely.area(self.polygons[weighty])
+
+    @cached_property
+    def _triangles(self) -> tuple[Floats, Floats]:
+        geometries, densities = self._layers
+        corners, sources = triangulate(geometries)
+        return corners, densities[sources, None] / self.density_unit * np.ones(3)
+
+    @property
+    def _walls(self) -> tuple[Floats, Indices, Floats]:
+        geometries, densities = self._layers
+        values = np.r_[[[1, 0]], np.c_[0 * densities, densities / self.density_unit]]
+        oriented = shapely.orient_polygons([self.outline, *geometries])
+        parts, of_geometry = shapely.get_parts(oriented, return_index=True)
+        rings, of_part = shapely.get_rings(parts, return_index=True)
+        points, of_ring = shapely.get_coordinates(rings, return_index=True)
+        vertices, numbers = weld(points)
+        starts = np.flatnonzero(np.diff(of_ring) == 0)
+        edges = np.stack([numbers[starts], numbers[starts + 1]], axis=1)
+        return vertices, *cancel(edges, values[of_geometry[of_part[of_ring[starts]]]])
+
+    def __repr__(self) -> str:
+        return f"Region({len(self.polygons)} polygons, mass={self.mass:.6g})"
+
+
+def triangulate(geometries: NDArray[Any]) -> tuple[Floats, Indices]:
+    """Return the corners of anticlockwise triangles that fill geometries, and the one each is in."""
+    collections = shapely.constrained_delaunay_triangles(geometries)
+    triangles, sources = shapely.get_parts(collections, return_index=True)
+    corners = shapely.get_coordinates(shapely.orient_polygons(triangles))
+    return corners.reshape(-1, 4, 2)[:, :3], sources
+
+
+def areal(geometries: NDArray[Any]) -> NDArray[Any]:
+    """Drop the points and lines from geometries, which leaves polygons and multipolygons."""
+    kinds = shapely.GeometryType
+    result = geometries.copy()
+    for k in np.flatnonzero(
+        ~np.isin(shapely.get_type_id(result), [kinds.POLYGON, kinds.MULTIPOLYGON])
+    ):
+        parts = shapely.get_parts(shapely.get_parts(result[k]))
+        polygons = parts[shapely.get_type_id(parts) == kinds.POLYGON]
+        result[k] = shapely.union_all(polygons) if len(polygons) else shapely.Polygon()
+    return result
+
+
+def _geometries(source: Any) -> list[Any]:
+    """List the shapely geometries in anything that stands for some."""
+    if source is None or isinstance(source, shapely.Geometry):
+        return [source]
+    source = getattr(source, "__geo_interface__", source)
+    if isinstance(source, Mapping) and "type" in source:
+        if source["type"] == "FeatureCollection":
+            return _geometries(source["features"])
+        return _geometries(
+            source["geometry"] if source["type"] == "Feature" else shapely.geometry.shape(source)
+        )
+    if isinstance(source, str | bytes | Mapping) or not isinstance(source, Iterable):
+        raise TypeError(
+            f"polygons has a {type(source).__name__}; it must be shapely geometries, or have "
+            "__geo_interface__"
+        )
+    return [geometry for item in source for geometry in _geometries(item)]
+
+
+def _mend(geometries: NDArray[Any]) -> NDArray[Any]:
+    """Return valid polygons in the plane. A missing geometry counts as empty."""
+    points, sources = shapely.get_coordinates(geometries, return_index=True)
+    bad = ~(abs(points) <= LONGEST).all(axis=1)
+    if bad.any():
+        raise ValueError(
+            f"polygons[{sources[bad.argmax()]}] has the point {points[bad.argmax()].tolist()}; "
+            f"coordinates must be finite and at most {LONGEST:g}"
+        )
+    thin = np.isin(shapely.get_dimensions(geometries), [0, 1]) & ~shapely.is_empty(geometries)
+    if thin.any():
+        kind = geometries[thin.argmax()].geom_type
+        raise TypeError(f"polygons[{thin.argmax()}] is a {kind}; it must be a polygon")
+    return areal(shapely.make_valid(shapely.force_2d(geometries)))

@@ -1,0 +1,76 @@
+"""Turns a closed surface, as files hold it, into one that is welded and faces outward."""
+
+import numpy as np
+
+from geomot import _core
+from geomot.arrays import Floats, Indices, group_sums, lowest_joined
+from geomot.domains.enclosed import enclose
+from geomot.domains.simplices import cancel, sides, signed_sizes
+from geomot.welding import weld
+
+# Seams are closed at the first of these fractions of the mesh's size that leaves no hole. The last
+# is a few units of the single precision that STL files have.
+WELD_WIDTHS = (0.0, 1e-9, 3e-8, 1e-6)
+
+
+def close_shells(vertices: Floats, faces: Indices) -> tuple[Floats, Indices]:
+    """Return a welded mesh that winds once round its inside, or say where it is open."""
+    corners = vertices[faces].reshape(-1, 3)
+    size = np.linalg.norm(np.ptp(corners, axis=0))
+    for width in WELD_WIDTHS:
+        points, numbers = weld(corners, width * size)
+        triangles = numbers.reshape(-1, 3)
+        rows = np.flatnonzero((triangles != np.roll(triangles, 1, axis=1)).all(axis=1))
+        if not len(rows):
+            break
+        triangles, shells = _wind_alike(triangles[rows])
+        edges = sides(triangles)
+        loose, _ = cancel(edges, np.ones((len(edges), 1)))
+        if not len(loose):
+            return points, _face_outward(points, triangles, shells)
+    if not len(rows):
+        raise ValueError("mesh has no volume; a solid needs a closed surface")
+    face = rows[(np.sort(edges, axis=1) == loose[0]).all(axis=1).argmax() // 3]
+    start, end = points[loose[0]].tolist()
+    raise ValueError(
+        f"mesh is not closed: {len(loose)} edges lack a face on one side, such as the edge of "
+        f"faces[{face}] from {start} to {end}; fill its holes, or use it as a Surface"
+    )
+
+
+def enclosed_volumes(vertices: Floats, faces: Indices) -> Floats:
+    """Return what each triangle adds to the volume that a closed mesh encloses."""
+    apexes = np.broadcast_to(vertices[faces[0, 0]], (len(faces), 1, 3))
+    return signed_sizes(np.concatenate([apexes, vertices[faces]], axis=1))
+
+
+def _wind_alike(faces: Indices) -> tuple[Indices, Indices]:
+    """Flip the fewer triangles of each shell, if they disagree. Also return each one's shell."""
+    edges = sides(faces)
+    first = _core.first_equal(np.sort(edges, axis=1).astype(float))
+    second = np.flatnonzero((first != np.arange(len(first))) & (np.bincount(first)[first] == 2))
+    a, b = first[second] // 3, second // 3
+    agree = edges[first[second], 0] != edges[second, 0]
+
+    # Node 2 f is face f as it is, and 2 f + 1 is its reverse.
+    partner = 2 * b + ~agree
+    joined = lowest_joined(2 * len(faces), np.r_[2 * a, 2 * a + 1], np.r_[partner, partner ^ 1])
+    shells, reversed_ = np.divmod(joined[::2], 2)
+    most_reversed = group_sums(shells, 2.0 * reversed_ - 1)[shells] > 0
+    return np.where((reversed_ != most_reversed)[:, None], faces[:, ::-1], faces), shells
+
+
+def _face_outward(vertices: Floats, faces: Indices, shells: Indices) -> Indices:
+    """Turn over the shells that are inside out. One that lies in the solid is a cavity."""
+    if enclosed_volumes(vertices, faces).sum() < 0:
+        faces = faces[:, ::-1]
+    inward = (group_sums(shells, enclosed_volumes(vertices, faces)) < 0)[shells]
+    edges = sides(faces[inward])
+    # Shells that are closed only together with others are left as they are.
+    if inward.all() or not inward.any() or len(cancel(edges, np.ones((len(edges), 1)))[0]):
+        return faces
+    outer = enclose(vertices, faces[~inward], np.ones(((~inward).sum(), 2)))
+    in_solid = np.zeros(len(faces))
+    in_solid[inward] = np.sign(outer.levels_at(vertices[faces[inward]].mean(axis=1), 1)[:, 0] - 0.5)
+    stray = inward & (group_sums(shells, in_solid)[shells] < 0)
+    return np.where(stray[:, None], faces[:, ::-1], faces)

@@ -1,0 +1,221 @@
+"""Matplotlib figures. Each function takes an `Axes`, or makes one, and returns it."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import shapely
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection, PolyCollection
+from matplotlib.path import Path
+from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+from numpy.typing import ArrayLike
+
+from geomot.arrays import Floats, Indices
+from geomot.diagrams import PowerDiagram
+from geomot.diagrams.formats import cell_colours
+from geomot.domains import Domain, Grid, Surface
+from geomot.domains.grid import pixel_centres
+from geomot.domains.region import Region
+from geomot.semidiscrete import Transport
+from geomot.validation import as_count, as_number, as_vector
+
+__all__ = ["arrows", "cells", "convergence", "density", "patches", "section"]
+
+INK = "#22303c"
+ACCENT = "#c8372d"
+
+
+def density(domain: Domain, ax: Axes | None = None) -> Axes:
+    """Draw a 2D domain, darker where its density is higher."""
+    ax = _plane(domain, ax, "density")
+    style: dict[str, Any] = {"cmap": "Greys", "clim": (0, 1.3 * domain.density_unit), "zorder": 0}
+    if isinstance(domain, Grid):
+        extent = np.c_[domain.box.lower, domain.box.upper].ravel()
+        ax.imshow(domain.values.T, origin="lower", extent=tuple(extent), **style)
+    elif isinstance(domain, Region) and domain.masses is not None:
+        values = domain.masses / np.maximum(shapely.area(domain.polygons), 1e-300)
+        ax.add_collection(PathCollection(_paths(domain.polygons), array=values, lw=0, **style))
+    elif isinstance(domain, Surface) and domain.corner_densities is not None:
+        values = domain.corner_densities.mean(axis=1)
+        ax.add_collection(
+            PolyCollection(list(domain.vertices[domain.faces]), array=values, lw=0, **style)
+        )
+    elif domain.outline is not None:
+        ax.add_collection(PathCollection(_paths([domain.outline]), color="0.9", lw=0, zorder=0))
+    ax.autoscale_view()
+    return ax
+
+
+def cells(
+    diagram: PowerDiagram | Transport,
+    ax: Axes | None = None,
+    *,
+    values: ArrayLike | None = None,
+    points: bool = True,
+) -> Axes:
+    """Draw 2D cells over their density.
+
+    Parameters
+    ----------
+    diagram : PowerDiagram, or a result that has `cells`
+    ax : Axes, optional
+    values : array_like, shape (n,), optional
+        Colour the cells by these, and not by their rows.
+    points : bool
+        Whether to mark the points.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> ax = gm.plot.cells(gm.transport(gm.Box([0, 0], [1, 1]), [[0.1, 0.2], [0.3, 0.3]]))
+    """
+    found = _diagram(diagram)
+    ax = density(found.domain, _plane(found.domain, ax, "cells"))
+    shaded = bool(ax.images or any(each.get_array() is not None for each in ax.collections))
+    colours = _colours(found, np.arange(len(found)), values)
+    faces = np.c_[colours, np.full(len(found), 0.35 if shaded and values is None else 1)]
+    width = _line_width(len(found))
+    ax.add_collection(
+        PathCollection(_paths(found.to_shapely()), facecolors=faces, edgecolors=INK, lw=width)
+    )
+    if points:
+        ax.scatter(*found.domain.frame.wrap(found.points).T, s=12 * width**2, color=INK, lw=0)
+    ax.autoscale_view()
+    return ax
+
+
+def arrows(diagram: PowerDiagram | Transport, ax: Axes | None = None) -> Axes:
+    """Draw an arrow from the centroid of each 2D cell to its point."""
+    found = _diagram(diagram)
+    ax = _plane(found.domain, ax, "arrows")
+    moving = found.masses > 0
+    starts = found.domain.frame.wrap(found.centroids[moving])
+    steps = (found.points - found.centroids)[moving]
+    width = 0.003 * _line_width(len(found))
+    ax.quiver(
+        *starts.T, *steps.T, angles="xy", scale_units="xy", scale=1, width=width, color=ACCENT
+    )
+    ax.update_datalim(starts + steps)
+    ax.autoscale_view()
+    return ax
+
+
+def patches(
+    diagram: PowerDiagram | Transport, ax: Any = None, *, values: ArrayLike | None = None
+) -> Axes:
+    """Draw the cells on a surface, or the outside of 3D cells, on 3D axes. See `cells`."""
+    found = _diagram(diagram)
+    if found.domain.dim != 3:
+        raise ValueError(f"the domain is {found.domain.dim}D; patches needs 3D, so use cells")
+    ax = ax or plt.figure().add_subplot(projection="3d")
+    mesh = found.to_mesh()
+    faces, polygons = mesh.triangles
+    # Facets between two cells are there twice, and are hidden.
+    _, first, counts = np.unique(np.sort(faces), axis=0, return_index=True, return_counts=True)
+    shown = first[counts == 1]
+    colours = _colours(found, mesh.cells[polygons[shown]], values)
+    triangles = mesh.vertices[faces[shown]]
+    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    light = abs(normals @ [0.4, -0.5, 0.77]) / np.maximum(np.linalg.norm(normals, axis=1), 1e-300)
+    lit = colours * np.minimum(0.6 + 0.4 * light, 1)[:, None]
+    ax.add_collection3d(Poly3DCollection(triangles, facecolors=lit, antialiased=False, lw=0))
+    lower, upper = found.domain.frame.origin, found.domain.frame.corner
+    if found.domain.frame.is_skewed:
+        lower, upper = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
+    xlim, ylim, zlim = zip(lower, upper, strict=True)
+    ax.set(xlim=xlim, ylim=ylim, zlim=zlim, box_aspect=upper - lower)
+    return ax
+
+
+def section(
+    diagram: PowerDiagram | Transport,
+    ax: Axes | None = None,
+    *,
+    axis: int = 2,
+    position: float = 0.5,
+    values: ArrayLike | None = None,
+    pixels: int = 600,
+) -> Axes:
+    """Draw a slice of 3D cells across `axis`, at the fraction `position` of the domain's box.
+
+    See `cells` for `values`. On a `Torus`, the picture's axes count periods.
+    """
+    found = _diagram(diagram)
+    if found.domain.rank != 3:
+        raise ValueError("section needs cells that fill a volume; use cells or patches")
+    if as_count("axis", axis, least=0) > 2:
+        raise ValueError(f"axis is {axis}; it must be 0, 1 or 2")
+    ax = ax or plt.subplots()[1]
+    window = found.domain.window
+    side = as_count("pixels", pixels)
+    offset = (as_number("position", position, above=-1e-9, at_most=1) - 0.5) * window.edges[axis]
+    centres = pixel_centres(window, tuple(1 if k == axis else side for k in range(3))) + offset
+    labels = found.locate(centres).reshape(side, side)
+
+    image = np.c_[_colours(found, labels.ravel(), values), labels.ravel() >= 0].reshape(
+        side, side, 4
+    )
+    borders = sum(np.diff(labels, axis=k, prepend=labels.take([0], axis=k)) != 0 for k in (0, 1))
+    image[borders > 0] = plt.matplotlib.colors.to_rgba(INK)
+    limits = (
+        np.c_[np.zeros(3), np.ones(3)] if window.is_skewed else np.c_[window.origin, window.corner]
+    )
+    ax.imshow(
+        image.swapaxes(0, 1), origin="lower", extent=tuple(np.delete(limits, axis, 0).ravel())
+    )
+    xlabel, ylabel = np.delete(["x", "y", "z"], axis)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    return ax
+
+
+def convergence(result: Transport, ax: Axes | None = None, *, label: str | None = None) -> Axes:
+    """Draw the `history` of an iterative result, on a logarithmic scale."""
+    ax = ax or plt.subplots()[1]
+    ax.semilogy(
+        np.maximum(result.history, 1e-300), marker="." if result.n_iter < 60 else "", label=label
+    )
+    ax.set(
+        xlabel="step",
+        ylabel="largest relative mass error" if isinstance(result, Transport) else "cost",
+    )
+    ax.xaxis.set_major_locator(plt.MaxNLocator(integer=True))
+    if label:
+        ax.legend()
+    return ax
+
+
+def _diagram(result: Any) -> PowerDiagram:
+    found = getattr(result, "cells", result)
+    if not isinstance(found, PowerDiagram):
+        raise TypeError(f"diagram is a {type(result).__name__}; it must be or have a PowerDiagram")
+    return found
+
+
+def _plane(domain: Domain, ax: Axes | None, name: str) -> Axes:
+    if domain.dim != 2:
+        raise ValueError(f"the domain is {domain.dim}D; {name} needs 2D, so use patches or section")
+    ax = ax or plt.subplots()[1]
+    ax.set_aspect("equal")
+    return ax
+
+
+def _line_width(count: int) -> float:
+    return float(np.clip(12 / np.sqrt(count), 0.1, 1))
+
+
+def _colours(diagram: PowerDiagram, rows: Indices, values: ArrayLike | None) -> Floats:
+    if values is None:
+        return cell_colours(rows)
+    scaled = plt.Normalize()(as_vector("values", values, len(diagram)))
+    return plt.colormaps["viridis"](scaled[rows])[:, :3]
+
+
+def _paths(geometries: Any) -> list[Path]:
+    """Return a path for each polygon or multipolygon, whose holes stay open when it is filled."""
+    parts, of_geometry = shapely.get_parts(shapely.orient_polygons(geometries), return_index=True)
+    rings, of_part = shapely.get_rings(parts, return_index=True)
+    points, of_ring = shapely.get_coordinates(rings, return_index=True)
+    codes = np.where(np.diff(of_ring, prepend=-1), Path.MOVETO, Path.LINETO)
+    starts = np.searchsorted(of_geometry[of_part[of_ring]], np.arange(1, len(geometries)))
+    return list(map(Path, np.split(points, starts), np.split(codes, starts)))
