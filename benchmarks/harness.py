@@ -1,4 +1,4 @@
-"""Times a job in a process of its own, so that peers can have another Python and cannot crash us."""
+"""Times a job in a process of its own, so that a peer can have another Python, or crash."""
 
 import argparse
 import json
@@ -14,11 +14,11 @@ HERE = Path(__file__).parent
 
 
 def best_time(work: Callable[[], Any], *, warm_up: bool = False) -> tuple[float, Any]:
-    """Return the least time of the runs that start within two seconds, and the last result."""
+    """Return the least time of the runs that start within a second, and the last result."""
     if warm_up:
         work()
     times: list[float] = []
-    while sum(times) < 2:
+    while sum(times) < 1:
         result = None
         start = time.perf_counter()
         result = work()

@@ -1,7 +1,9 @@
+import matplotlib
 import numpy as np
 import pytest
 from hypothesis import settings
 
+matplotlib.use("Agg")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
 )

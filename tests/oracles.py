@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, HalfspaceIntersection
@@ -100,7 +101,7 @@ def assert_moments(cells, expected, atol=1e-11):
     assert (np.isnan(cells.centroids).all(axis=1) == (cells.masses == 0)).all()
 
 
-def assert_hessian(domain, points, weights, step=1e-7, rtol=1e-5, **options):
+def assert_hessian(domain, points, weights, step=1e-7, rtol=1e-5, symmetric=True, **options):
     """Compare the Hessian with central differences of the masses, along a random direction."""
     direction = np.random.default_rng(1).standard_normal(len(points))
     ahead, behind = (
@@ -110,18 +111,40 @@ def assert_hessian(domain, points, weights, step=1e-7, rtol=1e-5, **options):
     hessian = gm.power_diagram(domain, points, weights, **options).hessian()
     expected = (ahead - behind) / (2 * step)
     assert_allclose(hessian @ direction, expected, atol=rtol * abs(expected).max())
-    assert abs(hessian - hessian.T).max() == 0
+    assert not symmetric or abs(hessian - hessian.T).max() == 0
 
 
-def assert_solves(domain, points, shares=None, tol=1e-6, **options):
+def assert_solves(domain, points, shares=None, tol=1e-6, fill=1.0, **options):
     """Solve, and confirm the masses from a new diagram of the weights."""
-    result = gm.transport(domain, points, shares, tol=tol, **options)
+    result = gm.transport(domain, points, shares, tol=tol, fill=fill, **options)
     shares = np.ones(len(points)) if shares is None else np.asarray(shares, float)
-    targets = shares / shares.sum() * result.cells.domain.mass
+    targets = fill * shares / shares.sum() * result.cells.domain.mass
     assert result.converged
     assert result.residual <= tol
     assert_allclose(result.cells.masses, targets, rtol=1.001 * tol)
-    again = gm.power_diagram(domain, points, result.weights).masses
+    radii = np.sqrt(result.weights) if fill < 1 else None
+    again = gm.power_diagram(domain, points, result.weights, max_radius=radii).masses
     owner = result.cells.owner
     assert_allclose(np.bincount(owner, again), np.bincount(owner, targets), rtol=10 * tol)
     return result
+
+
+def simplex_piece(corners, densities):
+    """A triangle or tetrahedron with a linear density, for `cells_in_pieces`."""
+    barycentric = np.linalg.inv(np.c_[corners, np.ones(len(corners))])
+    return -barycentric.T, lambda x: np.c_[x, np.ones(len(x))] @ barycentric @ densities
+
+
+@st.composite
+def degenerate(draw, nudges=(0.0,)):
+    """A box, and points and weights on a coarse lattice, on which every kind of tie is common."""
+    dim = draw(st.sampled_from([2, 3]))
+    box = unit_box(dim, draw(st.lists(st.booleans(), min_size=dim, max_size=dim)))
+    steps = draw(st.sampled_from([2, 3, 4, 6, 10]))
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    count = draw(st.integers(1, 30))
+    beyond = np.where(box.periodic, 0, 2)
+    points = rng.integers(-beyond, steps + beyond, (count, dim)) / steps
+    points += draw(st.sampled_from(nudges)) * rng.integers(0, 3, points.shape)
+    weights = draw(st.booleans()) * rng.integers(0, 3, count) / steps**2
+    return box, points, weights

@@ -46,6 +46,7 @@ class PatchCutter {
       best = rival.power < 0 ? rival.number : 0;
     }
     queued_.assign(patch.sites.size(), false);
+    hints_.assign(patch.sites.size(), {-1, -1, -1, -1});
     queue_.clear();
     enqueue(best);
     for (std::size_t k = 0; k < queue_.size(); ++k) {
@@ -60,6 +61,7 @@ class PatchCutter {
   }
 
  private:
+  using Hints = std::array<int, 4>;  // Sites whose pieces were found to border this one's.
   enum State : char { kUnknown, kClear, kTied };
 
   void start(const Patch& patch) {
@@ -91,7 +93,11 @@ class PatchCutter {
       piece.set_corners(patch_->corners.data(), 3);
       states_.resize(piece_.capacity());
       cutters_.resize(piece_.capacity() + 1);
-      std::fill_n(states_.begin(), 3, patch_->sites.size() > 1 ? kUnknown : kClear);
+      for (const int known : hints_[own]) {
+        if (known >= 0) clip_by(known);
+      }
+      std::fill_n(states_.begin(), piece.vertices().end(),
+                  patch_->sites.size() > 1 ? kUnknown : kClear);
       for (int vertex = 0; vertex < piece.vertices().end();) {
         if (states_[vertex] != kUnknown || !piece.vertices().has(vertex)) {
           ++vertex;
@@ -105,20 +111,22 @@ class PatchCutter {
   bool clip_at(int own, int vertex) {
     Polygon<3>& piece = *piece_;
     const Rivals::Rival rival = rivals_.strongest(own, piece.vertices()[vertex]);
-    if (rival.power < 0) {
-      HalfSpace<3> half = frame_.bisector(centre_, sites_[patch_->sites[rival.number]], 0);
-      half.offset -= dot(half.normal, origin_ - centre_.anchor);
-      const int face = piece.face_count();
-      cutters_[face] = rival.number;
-      if (piece.clip(half)) {
-        piece.vertices().for_each([&](int each) {
-          if (piece.face_after(each) == face) states_[each] = states_[piece.next(each)] = kUnknown;
-        });
-        return true;
-      }
+    if (rival.power < 0 && clip_by(rival.number)) {
+      const int face = piece.face_count() - 1;
+      piece.vertices().for_each([&](int each) {
+        if (piece.face_after(each) == face) states_[each] = states_[piece.next(each)] = kUnknown;
+      });
+      return true;
     }
     states_[vertex] = rival.power <= rivals_.tolerance ? kTied : kClear;
     return false;
+  }
+
+  bool clip_by(int number) {
+    HalfSpace<3> half = frame_.bisector(centre_, sites_[patch_->sites[number]], 0);
+    half.offset -= dot(half.normal, origin_ - centre_.anchor);
+    cutters_[piece_->face_count()] = number;
+    return piece_->clip(half);
   }
 
   // Returns whether the piece has an area beyond rounding.
@@ -128,7 +136,10 @@ class PatchCutter {
     double perimeter = 0;
     piece.for_each_face([&](int face, double length) {
       perimeter += length;
-      if (face >= 3) enqueue(cutters_[face]);
+      if (face < 3) return;
+      enqueue(cutters_[face]);
+      Hints& hints = hints_[cutters_[face]];
+      hints = {own, hints[0], hints[1], hints[2]};
     });
     for (int face = 3; piece.empty() && face < piece.face_count(); ++face) enqueue(cutters_[face]);
     if (piece.empty() || (piece.face_count() > 3 && area <= perimeter * norm(frame_.rounding)))
@@ -176,6 +187,7 @@ class PatchCutter {
   Rivals rivals_;
   std::vector<int> queue_;
   std::vector<char> queued_;
+  std::vector<Hints> hints_;
 
   Centre<3> centre_;
   Stored<Polygon<3>> piece_;

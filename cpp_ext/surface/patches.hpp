@@ -64,7 +64,7 @@ class PatchSplitter {
   }
 
  private:
-  static constexpr std::size_t kFewSites = 128;
+  static constexpr std::size_t kFewSites = 64;
 
   static void halve(const Patch& patch, int half, Patch& part) {
     const auto length = [&](int k) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "search/frame.hpp"
@@ -43,19 +44,22 @@ class Rivals {
     return terms_[3][k] - (terms_[0][k] * x[0] + terms_[1][k] * x[1] + terms_[2][k] * x[2]);
   }
 
-  // The site of least power at `x`, other than `own`, with its power less that of `own`.
-  Rival strongest(int own, const Vec<3>& x) const {
+  // The site of least power at `x`, other than `own`, with its power less that of `own`. If all
+  // lose to `own` by more than the tolerance, it is any of them.
+  Rival strongest(int own, const Vec<3>& x) {
     const double base = power(own, x);
-    // A key orders as its double does, and has the site's number in its last bits.
+    const double saved = std::exchange(terms_[3][own], 1e300);
+    // Positive doubles order as their bits do, and the last bits are free for the site's number.
     const std::int64_t mask = static_cast<std::int64_t>(std::bit_ceil(count_)) - 1;
-    std::int64_t least = INT64_MAX;
+    const double bar = base + 2 * tolerance;
+    std::int64_t most = INT64_MIN;
     for (std::int64_t k = 0; k < static_cast<std::int64_t>(count_ / 8 * 8); ++k) {
-      const auto bits = std::bit_cast<std::int64_t>(power(k, x) - base);
-      const std::int64_t key = ((bits ^ (bits >> 63 & INT64_MAX)) & ~mask) | k;
-      least = std::min(least, k == own ? INT64_MAX : key);
+      most = std::max(most, (std::bit_cast<std::int64_t>(bar - power(k, x)) & ~mask) | k);
     }
-    const int number = static_cast<int>(least & mask);
-    return {number, power(number, x) - base};
+    const int number = static_cast<int>(most & mask);
+    const Rival rival{number, power(number, x) - base};
+    terms_[3][own] = saved;
+    return rival;
   }
 
   // The first site whose power equals that of `own` at all three corners.

@@ -64,7 +64,7 @@ def _welded(frame: Frame, points: Floats, sizes: Indices, cells: Indices) -> Cel
     mesh = CellMesh.from_soup(points, sizes, cells, width)
     vertices = frame.origin + mesh.vertices
     for wall in frame.walls:
-        vertices = np.where(abs(vertices - wall) < 1e-3 * width, wall, vertices)
+        vertices = np.where(abs(vertices - wall) < 0.1 * width, wall, vertices)
     return replace(mesh, vertices=vertices)
 
 

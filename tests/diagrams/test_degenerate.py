@@ -5,24 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import assert_moments, box_cells, unit_box
+from oracles import assert_moments, box_cells, degenerate, unit_box
 
 import geomot as gm
-
-
-@st.composite
-def degenerate(draw, nudges=(0.0,)):
-    """A box, and points and weights on a coarse lattice, on which every kind of tie is common."""
-    dim = draw(st.sampled_from([2, 3]))
-    box = unit_box(dim, draw(st.lists(st.booleans(), min_size=dim, max_size=dim)))
-    steps = draw(st.sampled_from([2, 3, 4, 6, 10]))
-    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    count = draw(st.integers(1, 30))
-    beyond = np.where(box.periodic, 0, 2)
-    points = rng.integers(-beyond, steps + beyond, (count, dim)) / steps
-    points += draw(st.sampled_from(nudges)) * rng.integers(0, 3, points.shape)
-    weights = draw(st.booleans()) * rng.integers(0, 3, count) / steps**2
-    return box, points, weights
 
 
 @settings(max_examples=50)

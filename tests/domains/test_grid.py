@@ -18,7 +18,7 @@ def pixels_of(grid):
     ]
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (5, 4), (2, 40)])
+@pytest.mark.parametrize("shape", [(1, 1), (5, 4), (2, 40), (3, 2, 4), (1, 1, 36)])
 def test_pixels_are_integrated_exactly(shape, rng):
     dim = len(shape)
     values = rng.random(shape) * (rng.random(shape) < 0.8) + (np.prod(shape) == 1)
@@ -30,7 +30,7 @@ def test_pixels_are_integrated_exactly(shape, rng):
     assert_allclose(cells.volumes, gm.power_diagram(grid.box, points, weights).volumes)
 
 
-@pytest.mark.parametrize("shape", [(7, 37)])
+@pytest.mark.parametrize("shape", [(23,), (7, 37), (3, 4, 19)])
 def test_a_periodic_grid_is_the_middle_of_its_copies(shape, rng):
     dim = len(shape)
     values, points = rng.random(shape), rng.random((6, dim))
@@ -42,7 +42,7 @@ def test_a_periodic_grid_is_the_middle_of_its_copies(shape, rng):
         assert_allclose(getattr(cells, name), getattr(copies, name)[:6], rtol=1e-11)
 
 
-@pytest.mark.parametrize("shape", [(30, 70)])
+@pytest.mark.parametrize("shape", [(50,), (30, 70), (9, 7, 20)])
 @pytest.mark.parametrize("periodic", [False, True])
 def test_hessian_against_finite_differences(shape, periodic, rng):
     grid = gm.Grid(1e6 * rng.random(shape), unit_box(len(shape), periodic))
