@@ -113,3 +113,30 @@ def pysdot_diagram(name: str, seed: int) -> dict[str, float]:
         warm_up=True,
     )
     return {"seconds": seconds, "squares": float((volumes**2).sum())}
+
+
+def photo_sample(count: int, seed: int) -> tuple[Problem, np.ndarray]:
+    """The photograph, and independent draws from it."""
+    problem, rng = make("photo-2d-1"), np.random.default_rng(seed)
+    image = problem.image
+    pixels = rng.choice(image.size, count, p=image.ravel() / image.sum())
+    return problem, (np.c_[np.unravel_index(pixels, image.shape)] + rng.random((count, 2))) / len(
+        image
+    )
+
+
+def geomot_stipple(count: int, seed: int) -> dict[str, float]:
+    import geomot as gm
+
+    problem, start = photo_sample(count, seed)
+    seconds, result = best_time(lambda: gm.quantize(geomot_domain(problem), start, equal_mass=True))
+    return {"seconds": seconds, "cost": result.cost}
+
+
+def sdot_stipple(count: int, seed: int) -> dict[str, float]:
+    sdot = import_sdot()
+    problem, start = photo_sample(count, seed)
+    image = sdot.Image(problem.image)
+    seconds, points = best_time(lambda: np.asarray(sdot.quantization(image, start)), warm_up=True)
+    plan = sdot.ot_solve(sdot.SumOfDiracs(points), image, tol=TOL / count)
+    return {"seconds": seconds, "cost": float(plan.cost)}

@@ -1,3 +1,4 @@
+from . import linearized as linearized
 from . import plot as plot
 from .diagrams import CellMesh as CellMesh
 from .diagrams import PowerDiagram as PowerDiagram
@@ -14,6 +15,8 @@ from .errors import ConvergenceError as ConvergenceError
 from .errors import NoSolutionError as NoSolutionError
 from .errors import TooLargeError as TooLargeError
 from .monitoring import Iteration as Iteration
+from .quantization import Quantization as Quantization
+from .quantization import quantize as quantize
 from .semidiscrete import Transport as Transport
 from .semidiscrete import transport as transport
 

@@ -55,7 +55,7 @@ class Diagram:
         """Return the compressed rows of minus the Hessian's off-diagonal part, times `scale`."""
 
     def outlines(self, origin: _Floats, /) -> tuple[_Floats, _Ints, _Ints]:
-        """Return the corners, sizes and cells of polygons: the cells in 2D, and their faces in 3D."""
+        """Return the corners, sizes and cells of polygons: cells in 2D, and faces in 3D."""
 
     def outline_pieces(
         self, triangles: _Floats, cells: _Ints, origin: _Floats, /
@@ -133,6 +133,9 @@ class Triangles:
     """A surface in space, with the density at the corners."""
 
     def __init__(self, corners: _Floats, densities: _Floats, workers: int, /) -> None: ...
+    def closest(self, points: _Floats, needs_mass: bool, workers: int, /) -> _Floats:
+        """Return the nearest point of the triangles, or of those with some density."""
+
     def restrict(
         self, frame: Frame2, sites: _Floats, levels: _Floats, list_overlaps: bool, workers: int, /
     ) -> tuple[Diagram, DensityIntegrals, _Ints]:

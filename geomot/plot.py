@@ -1,13 +1,15 @@
 """Matplotlib figures. Each function takes an `Axes`, or makes one, and returns it."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import matplotlib.pyplot as plt
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection, PolyCollection
+from matplotlib.colors import Normalize, to_rgba
 from matplotlib.path import Path
+from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from numpy.typing import ArrayLike
 
@@ -17,10 +19,13 @@ from geomot.diagrams.formats import cell_colours
 from geomot.domains import Domain, Grid, Surface
 from geomot.domains.grid import pixel_centres
 from geomot.domains.region import Region
+from geomot.quantization import Quantization
 from geomot.semidiscrete import Transport
 from geomot.validation import as_count, as_number, as_vector
 
 __all__ = ["arrows", "cells", "convergence", "density", "patches", "section"]
+
+Cells: TypeAlias = PowerDiagram | Transport | Quantization
 
 INK = "#22303c"
 ACCENT = "#c8372d"
@@ -48,7 +53,7 @@ def density(domain: Domain, ax: Axes | None = None) -> Axes:
 
 
 def cells(
-    diagram: PowerDiagram | Transport,
+    diagram: Cells,
     ax: Axes | None = None,
     *,
     values: ArrayLike | None = None,
@@ -80,12 +85,13 @@ def cells(
         PathCollection(_paths(found.to_shapely()), facecolors=faces, edgecolors=INK, lw=width)
     )
     if points:
-        ax.scatter(*found.domain.frame.wrap(found.points).T, s=12 * width**2, color=INK, lw=0)
+        x, y = found.domain.frame.wrap(found.points).T
+        ax.scatter(x, y, s=12 * width**2, color=INK, lw=0)
     ax.autoscale_view()
     return ax
 
 
-def arrows(diagram: PowerDiagram | Transport, ax: Axes | None = None) -> Axes:
+def arrows(diagram: Cells, ax: Axes | None = None) -> Axes:
     """Draw an arrow from the centroid of each 2D cell to its point."""
     found = _diagram(diagram)
     ax = _plane(found.domain, ax, "arrows")
@@ -101,9 +107,7 @@ def arrows(diagram: PowerDiagram | Transport, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def patches(
-    diagram: PowerDiagram | Transport, ax: Any = None, *, values: ArrayLike | None = None
-) -> Axes:
+def patches(diagram: Cells, ax: Any = None, *, values: ArrayLike | None = None) -> Axes:
     """Draw the cells on a surface, or the outside of 3D cells, on 3D axes. See `cells`."""
     found = _diagram(diagram)
     if found.domain.dim != 3:
@@ -129,7 +133,7 @@ def patches(
 
 
 def section(
-    diagram: PowerDiagram | Transport,
+    diagram: Cells,
     ax: Axes | None = None,
     *,
     axis: int = 2,
@@ -157,7 +161,7 @@ def section(
         side, side, 4
     )
     borders = sum(np.diff(labels, axis=k, prepend=labels.take([0], axis=k)) != 0 for k in (0, 1))
-    image[borders > 0] = plt.matplotlib.colors.to_rgba(INK)
+    image[borders > 0] = to_rgba(INK)
     limits = (
         np.c_[np.zeros(3), np.ones(3)] if window.is_skewed else np.c_[window.origin, window.corner]
     )
@@ -169,7 +173,9 @@ def section(
     return ax
 
 
-def convergence(result: Transport, ax: Axes | None = None, *, label: str | None = None) -> Axes:
+def convergence(
+    result: Transport | Quantization, ax: Axes | None = None, *, label: str | None = None
+) -> Axes:
     """Draw the `history` of an iterative result, on a logarithmic scale."""
     ax = ax or plt.subplots()[1]
     ax.semilogy(
@@ -179,7 +185,7 @@ def convergence(result: Transport, ax: Axes | None = None, *, label: str | None 
         xlabel="step",
         ylabel="largest relative mass error" if isinstance(result, Transport) else "cost",
     )
-    ax.xaxis.set_major_locator(plt.MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     if label:
         ax.legend()
     return ax
@@ -207,7 +213,7 @@ def _line_width(count: int) -> float:
 def _colours(diagram: PowerDiagram, rows: Indices, values: ArrayLike | None) -> Floats:
     if values is None:
         return cell_colours(rows)
-    scaled = plt.Normalize()(as_vector("values", values, len(diagram)))
+    scaled = Normalize()(as_vector("values", values, len(diagram)))
     return plt.colormaps["viridis"](scaled[rows])[:, :3]
 
 

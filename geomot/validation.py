@@ -3,13 +3,15 @@
 import math
 import operator
 import os
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from geomot.arrays import Bools, Floats, frozen
 from geomot.errors import TooLargeError
+
+Seed: TypeAlias = "int | np.random.Generator | None"
 
 # The cost of a 3D cell is a length to the fifth power, and must fit in a double.
 LONGEST = 1e50
@@ -129,6 +131,14 @@ def as_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(map(repr, choices))}")
     return value
+
+
+def as_generator(rng: Seed) -> np.random.Generator:
+    """Return a generator of random numbers. By default its seed is fixed."""
+    try:
+        return np.random.default_rng(0 if rng is None else rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng is {rng!r}; it must be a seed or a NumPy Generator") from None
 
 
 def as_workers(workers: int | None) -> int:

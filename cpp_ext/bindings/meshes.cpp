@@ -1,6 +1,7 @@
 #include "bindings/densities.hpp"
 #include "integration/elements.hpp"
 #include "integration/enclosure.hpp"
+#include "surface/closest.hpp"
 #include "surface/restrict.hpp"
 
 namespace geomot {
@@ -42,6 +43,23 @@ py::tuple restrict_diagram(const Triangles& triangles, const Frame<3>& frame,
   return py::make_tuple(std::move(diagram), std::move(density), array_from(std::move(overlaps), 2));
 }
 
+py::array closest_points(const Triangles& triangles, const Array<double>& points, bool needs_mass,
+                         int workers) {
+  const auto count = static_cast<py::ssize_t>(rows_of(points, 3));
+  py::array_t<double> found({count, py::ssize_t{3}});
+  double* const out = found.mutable_data();
+  with_team(workers, [&](Team& team) {
+    team.for_ranges(count, 256, [&](std::size_t begin, std::size_t end) {
+      std::size_t triangle = 0;
+      for (std::size_t k = begin; k < end; ++k) {
+        closest_point(triangles, Vec<3>::load(points.data() + 3 * k), needs_mass, triangle)
+            .store(out + 3 * k);
+      }
+    });
+  });
+  return found;
+}
+
 }  // namespace
 
 void bind_meshes(py::module_& module) {
@@ -49,6 +67,7 @@ void bind_meshes(py::module_& module) {
   bind_dimension<3>(module, "Enclosure3", "Elements3");
   py::class_<Triangles>(module, "Triangles")
       .def(from_simplices<Triangles, Triangles>())
+      .def("closest", &closest_points)
       .def("restrict", &restrict_diagram);
 }
 

@@ -108,7 +108,7 @@ class PowerDiagram(Immutable):
 
         Entry ``(i, j)`` is minus the mass of the shared facets over twice the distance between the
         two points, and each row adds up to zero. Unequal values of `max_radius` make it
-        asymmetric. In partial transport the radii grow with the weights, which adds to the diagonal.
+        asymmetric. In partial transport the radii follow the weights, which adds to the diagonal.
 
         Examples
         --------

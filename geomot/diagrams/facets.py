@@ -39,9 +39,8 @@ class Facets(Immutable):
         found, frame, window = layout.evaluation, layout.domain.frame, layout.domain.window
         pairs, steps, sizes, _, distances = found.diagram.contacts(found.density)
         if not sizes.all():
-            pairs, steps, distances, sizes = (
-                x[sizes > 0] for x in (pairs, steps, distances, sizes)
-            )
+            kept = sizes > 0
+            pairs, steps, sizes, distances = pairs[kept], steps[kept], sizes[kept], distances[kept]
         first, second = layout.sites.rows[pairs].T
         shifts = np.zeros(steps.shape, dtype=np.int64)
         if frame.periodic.any():

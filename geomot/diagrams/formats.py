@@ -75,12 +75,11 @@ def write_vtu(path: Path, mesh: CellMesh, rank: int, fields: Fields) -> None:
 
 
 def write_ply(path: Path, mesh: CellMesh) -> None:
-    """Write triangles in double precision. Each cell has its own vertices, with its row and colour."""
+    """Write triangles in double precision. A cell has its own vertices, with row and colour."""
     import meshio
 
     apart = mesh.separated()
-    rows = np.empty(len(apart.vertices), dtype=np.int32)
-    rows[apart.corners] = np.repeat(apart.cells, apart.sizes)
+    rows = apart.vertex_cells
     colours = (255 * cell_colours(rows)).astype(np.uint8).T
     data = dict(zip(("red", "green", "blue"), colours, strict=True)) | {"cell": rows}
     triangles = [("triangle", apart.triangles[0].astype(np.int32))]
@@ -91,10 +90,10 @@ def write_obj(path: Path, mesh: CellMesh) -> None:
     """Write an object named ``cell_<row>`` for each cell."""
     import trimesh
 
-    scene = trimesh.Scene({f"cell_{row}": mesh.cell(row) for row in np.unique(mesh.cells)})
+    objects: dict[str, Any] = {f"cell_{row}": mesh.cell(row) for row in np.unique(mesh.cells)}
     digits = max(15 - int(np.log10(np.ptp(mesh.vertices, axis=0).max())), 1)
-    text = trimesh.exchange.obj.export_obj(scene, include_color=False, digits=digits, header=None)
-    path.write_text(text, encoding="utf-8")
+    scene: Any = trimesh.Scene(objects)
+    scene.export(path, "obj", include_color=False, digits=digits, header=None)
 
 
 def _in_space(vertices: Floats) -> Floats:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -70,6 +70,13 @@ class CellMesh(Immutable):
         """The vertex numbers of each polygon."""
         return np.split(self.corners, self.starts[1:]) if len(self.sizes) else []
 
+    @property
+    def vertex_cells(self) -> Indices:
+        """The row of a cell that has each vertex, which after `separated` is the only one."""
+        rows = np.zeros(len(self.vertices), dtype=np.int32)
+        rows[self.corners] = np.repeat(self.cells, self.sizes)
+        return rows
+
     @cached_property
     def triangles(self) -> tuple[Indices, Indices]:
         """Triangles that fill the polygons, and the polygon that each is in.
@@ -112,7 +119,7 @@ class CellMesh(Immutable):
 
         faces, polygons = self.triangles
         vertices = np.pad(self.vertices, ((0, 0), (0, 3 - self.vertices.shape[1])))
-        attributes = {"cell": self.cells[polygons]}
+        attributes: dict[str, Any] = {"cell": self.cells[polygons]}
         return trimesh.Trimesh(vertices, faces, face_attributes=attributes, process=False)
 
     def cell(self, row: int) -> trimesh.Trimesh:

@@ -46,15 +46,16 @@ def place(frame: Frame, points: Floats) -> Floats:
 
 def squared_gaps(frame: Frame, points: Floats) -> Floats:
     """Return each site's weight less its level, which is its squared distance from the frame."""
-    beyond = points - frame.anchors(points)
-    return row_dots(beyond, beyond)
+    if (anchors := frame.anchors(points)) is points:
+        return np.zeros(len(points))
+    return row_dots(points - anchors, points - anchors)
 
 
 def weight_offsets(frame: Frame, points: Floats) -> Floats:
     """Return `squared_gaps` less a constant, without the rounding of large ones."""
-    beyond = points - frame.anchors(points)
-    if not beyond.any():
+    if (anchors := frame.anchors(points)) is points:
         return np.zeros(len(points))
+    beyond = points - anchors
     nearest = beyond[row_dots(beyond, beyond).argmin()]
     return row_dots(beyond - nearest, beyond + nearest)
 

@@ -13,7 +13,7 @@ CUBE = [[0, 1, 2, 4], [3, 1, 2, 7], [5, 1, 4, 7], [6, 2, 4, 7], [1, 2, 4, 7]]
 
 
 def unroll(layout: Layout) -> Layout:
-    """Return a layout without periods, with a site for each copy of a cell that meets the window."""
+    """Return a layout without periods, with a site for each copy of a cell in the window."""
     frame, window = layout.domain.frame, layout.domain.window
     if not frame.periodic.any():
         return layout

@@ -88,8 +88,8 @@ class Domain(Immutable, ABC):
         """Say at which of some wrapped points the density is known to be positive."""
         return self.contains(points)
 
-    def sample(self, count: int, rng: np.random.Generator) -> Floats:
-        """Draw points from the density."""
+    def sample(self, count: int, rng: np.random.Generator, *, power: float = 1.0) -> Floats:
+        """Draw points from the density to a power. Their order is not random."""
         return self.frame.origin + self.frame.combine_edges(rng.random((count, self.dim)))
 
     def evaluate(

@@ -77,6 +77,8 @@ class Frame(Immutable):
 
     def anchors(self, points: Floats) -> Floats:
         """Return the nearest point between the walls to each point."""
+        if self.periodic.all():
+            return points
         lower, upper = self.walls
         if lower.max() <= points.min(initial=np.inf) and points.max(initial=-np.inf) <= upper.min():
             return points
@@ -91,13 +93,16 @@ class Frame(Immutable):
             return points - self.combine_edges(
                 np.floor(self.count_edges(points - self.origin) + 1e-13)
             )
-        offsets = points - self.origin
-        sides = self.edges.diagonal()
-        outside = self.periodic & ((offsets < 0) | (offsets >= sides))
-        if not outside.any():
-            return points
-        moved = self.origin + offsets % sides
-        return np.where(outside, np.where(moved - self.origin < sides, moved, self.origin), points)
+        wrapped = points
+        for axis in np.flatnonzero(self.periodic):
+            origin, side = self.origin[axis], self.edges[axis, axis]
+            offsets = points[:, axis] - origin
+            outside = np.flatnonzero((offsets < 0) | (offsets >= side))
+            if len(outside):
+                wrapped = points.copy() if wrapped is points else wrapped
+                moved = origin + offsets[outside] % side
+                wrapped[outside, axis] = np.where(moved - origin < side, moved, origin)
+        return wrapped
 
     def shortest(self, vectors: Floats) -> Floats:
         """Take whole periods off vectors, so that a small move across a periodic wall is small."""

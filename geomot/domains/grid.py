@@ -150,11 +150,10 @@ class Grid(Domain):
         pixels = np.clip(self.frame.count_edges(points - self.box.lower) * shape, 0, shape - 1)
         return self.contains(points) & (self.values[tuple(pixels.astype(int).T)] > 0)
 
-    def sample(self, count: int, rng: np.random.Generator) -> Floats:
-        """Draw points from the density."""
-        pixels = np.stack(
-            np.unravel_index(draw(self._running_total, count, rng), self.values.shape)
-        )
+    def sample(self, count: int, rng: np.random.Generator, *, power: float = 1.0) -> Floats:
+        """Draw points from the density to a power. Their order is not random."""
+        running_total = self._running_total if power == 1 else np.cumsum(self.profile**power)
+        pixels = np.stack(np.unravel_index(draw(running_total, count, rng), self.values.shape))
         places = (pixels.T + rng.random((count, self.dim))) / self.values.shape
         return self.box.lower + self.frame.combine_edges(places)
 

@@ -54,9 +54,9 @@ class Meshed(Enclosed):
         sizes = abs(self._sizes[self._solid_rows])
         return inner(sizes, self._densities.mean(axis=1)) * self.density_unit
 
-    def sample(self, count: int, rng: np.random.Generator) -> Floats:
-        """Draw points from the density."""
-        return sample_simplices(self._corners, self._densities, count, rng)
+    def sample(self, count: int, rng: np.random.Generator, *, power: float = 1.0) -> Floats:
+        """Draw points from the density to a power. Their order is not random."""
+        return sample_simplices(self._corners, self._densities**power, count, rng)
 
     @cached_property
     def _sizes(self) -> Floats:
@@ -67,7 +67,7 @@ class Meshed(Enclosed):
         """The simplices that have an area or volume."""
         return np.flatnonzero(self._sizes)
 
-    def _oriented(self, table: Floats | Indices) -> Floats:
+    def _oriented(self, table: Floats) -> Floats:
         """Return the solid rows of a table by corner, reordered to give positive simplices."""
         rows = table[self._solid_rows]
         flipped = self._sizes[self._solid_rows] < 0

@@ -91,9 +91,10 @@ class Region(Enclosed):
         """Say which of some points lie in the region or on its boundary."""
         return shapely.intersects_xy(self.outline, points)
 
-    def sample(self, count: int, rng: np.random.Generator) -> Floats:
-        """Draw points from the density."""
-        return sample_simplices(*self._triangles, count, rng)
+    def sample(self, count: int, rng: np.random.Generator, *, power: float = 1.0) -> Floats:
+        """Draw points from the density to a power. Their order is not random."""
+        corners, densities = self._triangles
+        return sample_simplices(corners, densities**power, count, rng)
 
     @cached_property
     def _layers(self) -> tuple[NDArray[Any], Floats]:
@@ -127,7 +128,7 @@ class Region(Enclosed):
 
 
 def triangulate(geometries: NDArray[Any]) -> tuple[Floats, Indices]:
-    """Return the corners of anticlockwise triangles that fill geometries, and the one each is in."""
+    """Return anticlockwise triangles that fill geometries, and the geometry that each is in."""
     collections = shapely.constrained_delaunay_triangles(geometries)
     triangles, sources = shapely.get_parts(collections, return_index=True)
     corners = shapely.get_coordinates(shapely.orient_polygons(triangles))

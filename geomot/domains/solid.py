@@ -81,10 +81,10 @@ class Solid(Meshed):
         vertices, walls, jumps = self._walls
         return vertices, np.where(jumps[:, :1] > 0, walls, walls[:, ::-1])[jumps[:, 0] != 0]
 
-    def sample(self, count: int, rng: np.random.Generator) -> Floats:
-        """Draw points from the density."""
+    def sample(self, count: int, rng: np.random.Generator, *, power: float = 1.0) -> Floats:
+        """Draw points from the density to a power. Their order is not random."""
         if not self._is_hollow:
-            return super().sample(count, rng)
+            return super().sample(count, rng, power=power)
         found, filled = np.empty((0, 3)), self.mass / self.frame.volume
         while len(found) < count:
             batch = min(int(1.2 * (count - len(found)) / filled) + 64, 2**20)

@@ -33,8 +33,8 @@ class Surface(Meshed):
     Examples
     --------
     >>> import geomot as gm
-    >>> ramp = gm.Surface(([[0, 0, 0], [2, 0, 0], [0, 3, 0]], [[0, 1, 2]]), vertex_density=[0, 0, 1])
-    >>> ramp.mass
+    >>> triangle = ([[0, 0, 0], [2, 0, 0], [0, 3, 0]], [[0, 1, 2]])
+    >>> gm.Surface(triangle, vertex_density=[0, 0, 1]).mass
     1.0
     """
 
@@ -79,6 +79,10 @@ class Surface(Meshed):
     def has_mass(self, points: Floats) -> Bools:
         """Say at which of some points the density is known to be positive."""
         return super().has_mass(points) if self.dim == 2 else np.zeros(len(points), dtype=bool)
+
+    def closest(self, points: Floats, *, needs_mass: bool, workers: int) -> Floats:
+        """In space, return the nearest point of the surface, or of its faces with mass."""
+        return self._triangles.closest(points, needs_mass, workers)
 
     def overlaps(self, sites: Floats, levels: Floats, workers: int) -> tuple[Indices, Indices]:
         """In space, return a face and a site for each face that has a part in a cell."""

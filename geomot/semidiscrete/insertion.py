@@ -55,7 +55,7 @@ def _samples(
     if len(hosts) and not eligible.any():
         return samples, hosts, faced
     # These cells have their centroid in a blank, and take the nearest to it of random points.
-    drawn = domain.sample(3 * len(problem) + 16, np.random.default_rng(seed))
+    drawn = domain.sample(2 * len(problem) + 16, np.random.default_rng(seed))
     levels = state.cells.present(state.levels)
     cells, images = frame.locate(problem.points, levels, drawn, problem.workers)
     arms = np.nan_to_num(frame.shortest(drawn - centroids.take(cells, axis=0)))
@@ -83,12 +83,14 @@ def _paraboloids(
     return doubling[chosen] * (squares / variance[chosen])
 
 
-def revive(problem: Problem, levels: Floats, floor: float, *, most: float = 1.0) -> State:
+def revive(
+    problem: Problem, levels: Floats, floor: float, *, most: float = 1.0, guess: State | None = None
+) -> State:
     """Evaluate levels, and refit the sites with under `floor` of their target until all have mass.
 
     Gives up if more than the fraction `most` of the sites would have to be refitted.
     """
-    state = problem.evaluate(levels, None, moments=floor > 1e-3)
+    state = problem.evaluate(levels, guess, moments=floor > 1e-3)
     for attempt in range(MAX_ROUNDS):
         starved = np.flatnonzero(state.ratios <= floor)
         if not 0 < len(starved) <= most * len(problem):

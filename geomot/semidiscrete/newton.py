@@ -6,12 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from geomot.arrays import Floats, inner
+from geomot.semidiscrete.line_search import dual_slope, line_search
 from geomot.semidiscrete.merging import check_separable
 from geomot.semidiscrete.problem import Problem, State
-
-# Steps in a row without a new least roughness, after which the iteration has stalled.
-PATIENCE = 100
-MAX_HALVINGS = 50
 
 
 def newton_steps(problem: Problem, state: State, tol: float) -> Iterator[State]:
@@ -24,17 +21,15 @@ def newton_steps(problem: Problem, state: State, tol: float) -> Iterator[State]:
     """
     length = 1.0
     leak = 0.0 if problem.domain.is_uniform and not problem.partial else 1.0
-    best, idle = state.roughness, 0
-    while idle < PATIENCE and state.least_ratio > 0:
+    while state.least_ratio > 0:
         direction = _direction(problem, state, tol, leak)
-        found = _line_search(problem, state, direction, min(1.0, 4 * length), tol)
+        found = line_search(problem, state, direction, min(1.0, 4 * length), tol)
         if found is None:
             return
         state, length = found
         del direction, found
         yield state
         leak *= 0.25 if length == 1 else np.clip(0.5 / length, 1, 3)
-        best, idle = (state.roughness, 0) if state.roughness < 0.999 * best else (best, idle + 1)
 
 
 def _direction(problem: Problem, state: State, tol: float, leak: float) -> Floats:
@@ -55,7 +50,7 @@ def _direction(problem: Problem, state: State, tol: float, leak: float) -> Float
         )
 
     direction = hessian.solve(wanted, bounds, problem.workers)
-    if leak and _dual_slope(problem, state, direction) <= 0:
+    if leak and dual_slope(problem, state, direction) <= 0:
         # Only the plain linearisation is sure to raise the dual.
         direction = hessian.solve((problem.targets - masses) / unit, bounds, problem.workers)
     return problem.gauged(direction)
@@ -75,34 +70,3 @@ def _wanted_gains(problem: Problem, state: State) -> Floats:
     powers = state.ratios ** (1 - 1 / dim)
     gains = dim * (powers * problem.targets - masses)
     return gains if problem.partial else gains - gains.sum() / masses.sum() * masses
-
-
-def _line_search(
-    problem: Problem, state: State, direction: Floats, length: float, tol: float
-) -> tuple[State, float] | None:
-    """Halve a step until it starves no cell, and either evens the masses or raises the dual."""
-    floor = 0.1 * min(state.least_ratio, 0.2)
-    may_finish = state.residual < tol**0.25
-    for _ in range(MAX_HALVINGS):
-        levels = state.levels + length * direction
-        if (levels == state.levels).all():
-            break
-        trial = problem.attempt(levels, state, floor, moments=may_finish)
-        if trial and (
-            trial.roughness < (1 - 0.1 * length) * state.roughness
-            or _raises_dual(problem, state, trial, direction)
-        ):
-            return trial, length
-        del trial
-        length /= 2
-    return None
-
-
-def _raises_dual(problem: Problem, state: State, trial: State, direction: Floats) -> bool:
-    """While facets cross a blank the masses stay put, but the concave dual function still rises."""
-    slope = _dual_slope(problem, state, direction)
-    return slope > 0 and _dual_slope(problem, trial, direction) > -0.5 * slope
-
-
-def _dual_slope(problem: Problem, state: State, direction: Floats) -> float:
-    return inner(problem.targets - state.cells.integrals.masses, direction)

@@ -1,5 +1,7 @@
 """Semi-discrete optimal transport, from the user's arguments to the result."""
 
+from itertools import islice
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,7 +12,7 @@ from geomot.errors import ConvergenceError, NoSolutionError
 from geomot.monitoring import Callback, Report, monitor
 from geomot.semidiscrete.contests import find_contest
 from geomot.semidiscrete.merging import Groups, InseparableSites
-from geomot.semidiscrete.newton import newton_steps
+from geomot.semidiscrete.methods import METHODS, steps_to
 from geomot.semidiscrete.problem import Problem
 from geomot.semidiscrete.result import Transport, row_cells, row_weights
 from geomot.semidiscrete.start import cold_start, warm_start
@@ -18,6 +20,7 @@ from geomot.validation import (
     LONGEST,
     as_choice,
     as_count,
+    as_floats,
     as_number,
     as_points,
     as_vector,
@@ -33,7 +36,7 @@ def transport(
     *,
     fill: float = 1.0,
     tol: float = 1e-6,
-    max_iter: int = 1000,
+    max_iter: int | None = None,
     init: ArrayLike | Transport | None = None,
     method: str = "newton",
     workers: int | None = None,
@@ -59,11 +62,12 @@ def transport(
         domain must be a `Box` or `Torus` in 2D or 3D, a `Region`, or a 2D `Grid`.
     tol : float
         The largest relative error that any cell's mass may have.
-    max_iter : int
-        The most steps to take.
+    max_iter : int, optional
+        The most steps to take: by default 1000 of Newton's, and more for the other methods.
     init : array_like of shape (n,), or Transport, optional
         The weights or the result of a similar problem. Its points may have moved since.
-    method : {"newton"}
+    method : {"newton", "lbfgs", "ascent"}
+        L-BFGS and gradient ascent on the same dual function are far slower, and serve to compare.
     workers : int, optional
         The number of threads, by default one for each usable CPU. It does not change the result.
     callback : callable, optional
@@ -97,14 +101,16 @@ def transport(
     if fill < 1:
         space.check_takes_radii("fill below 1")
     tol = as_number("tol", tol)
-    max_iter = as_count("max_iter", max_iter, least=0)
-    as_choice("method", method, ("newton",))
+    most = METHODS[as_choice("method", method, tuple(METHODS))][1]
+    max_iter = as_count("max_iter", most if max_iter is None else max_iter, least=0)
     weights = None if init is None else _initial_weights(space.frame, given, init, fill < 1)
 
     with monitor("transport", callback, progress) as report:
         run = _Run(space, given, amounts, fill, as_workers(workers), weights)
-        run.iterate(tol, max_iter, report)
-    result = run.result(tol)
+        run.iterate(method, tol, max_iter, report)
+    result = run.result(
+        tol, np.ones(len(given)) if shares is None else as_floats("shares", shares, limit=np.inf)
+    )
     if not result.converged:
         raise _explain_miss(result, amounts * space.mass, tol, max_iter)
     return result
@@ -150,17 +156,14 @@ class _Run:
             self.domain, groups.sites.points, targets, self.workers, self.fill < 1
         )
 
-    def iterate(self, tol: float, max_iter: int, report: Report) -> None:
-        def is_done() -> bool:
-            return self.state.residual <= tol or len(self.history) > max_iter
-
-        while not is_done():
+    def iterate(self, method: str, tol: float, max_iter: int, report: Report) -> None:
+        while True:
             try:
-                for self.state in newton_steps(self.problem, self.state, tol):  # noqa: B020
+                remaining = max_iter + 1 - len(self.history)
+                steps = steps_to(self.problem, self.state, tol, method)
+                for self.state in islice(steps, remaining):
                     self.history.append(self.state.residual)
                     report(self.state.residual, self._snapshot)
-                    if is_done():
-                        break
                 return
             except InseparableSites as found:
                 groups, kept = self.groups.join(found.pairs)
@@ -171,12 +174,14 @@ class _Run:
     def _snapshot(self) -> tuple[Floats, Floats]:
         return self.points, row_weights(self.problem, self.groups, self.state.levels)
 
-    def result(self, tol: float) -> Transport:
+    def result(self, tol: float, shares: Floats) -> Transport:
         cells = row_cells(self.problem, self.state, self.groups, self.points, self.shares)
         cost = float(cells.costs.sum() / (cells.masses.sum() or 1.0))
         residual = self.state.residual
         steps = len(self.history) - 1
-        return Transport(cells, cost, residual <= tol, steps, residual, np.array(self.history))
+        return Transport(
+            cells, shares, cost, residual <= tol, steps, residual, np.array(self.history)
+        )
 
 
 def _initial_weights(

@@ -1,8 +1,6 @@
 """Finds weights from which Newton's method can start: near the solution, and with no empty cell."""
 
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -10,15 +8,14 @@ from geomot.arrays import Floats, group_sums
 from geomot.diagrams.sites import squared_gaps
 from geomot.domains import line
 from geomot.semidiscrete.insertion import fitted_levels, revive
-from geomot.semidiscrete.merging import InseparableSites, first_inseparable
-from geomot.semidiscrete.newton import newton_steps
+from geomot.semidiscrete.merging import first_inseparable
+from geomot.semidiscrete.methods import roughly_solved
 from geomot.semidiscrete.problem import Problem, State
 
 # A cell with less of its target than this holds back the first steps, and is refitted.
 STARVED = 0.05
-# The roughness that is good enough before the last stage, and the steps that it may take.
+# The roughness that is good enough before the last stage.
 ROUGH_TOL = 0.015
-ROUGH_STEPS = 200
 # At first, each target is raised by this much of the mean of the run of sites that it is in.
 EVENNESS = 0.3
 RUN = 16
@@ -41,18 +38,18 @@ def cold_start(problem: Problem) -> State:
     eased = _eased(problem, evenness)
     state = _first_state(eased)
     while eased is not problem:
-        state = _improved(eased, state)
+        state = roughly_solved(eased, state, ROUGH_TOL)
         evenness *= 0.1
         eased = _eased(problem, evenness)
         state = eased.state(state.levels, state.cells)
     return state
 
 
-def warm_start(problem: Problem, levels: Floats) -> State:
+def warm_start(problem: Problem, levels: Floats, guess: State | None = None) -> State:
     """Start from the given levels, unless they are further off than a cold start would be."""
     if problem.domain.dim == 1:
         return cold_start(problem)
-    state = revive(problem, levels, 1e-4, most=0.25)
+    state = revive(problem, levels, 1e-4, most=0.25, guess=guess)
     if state.roughness < 1.5:
         return state
     del state
@@ -97,20 +94,6 @@ def _eased(problem: Problem, evenness: float) -> Problem:
     if (raised < 4 * targets).all():
         return problem
     return replace(problem, targets=raised * mean / local_mean(raised))
-
-
-def _improved(problem: Problem, state: State) -> State:
-    """Take Newton steps until the masses are roughly right."""
-
-    def is_good() -> bool:
-        return state.roughness < ROUGH_TOL and state.residual < 10 * ROUGH_TOL
-
-    if not is_good():
-        with suppress(InseparableSites):
-            for state in islice(newton_steps(problem, state, ROUGH_TOL), ROUGH_STEPS):  # noqa: B007, B020
-                if is_good():
-                    break
-    return state
 
 
 def _ball_levels(problem: Problem) -> Floats:
@@ -162,7 +145,7 @@ def _refined(problem: Problem) -> State:
     if len(problem) == 1:
         return revive(problem, _ball_levels(problem) if problem.partial else np.zeros(1), 1e-9)
     coarse = _eased(_coarsened(problem, 2**problem.domain.rank), EVENNESS)
-    state = _improved(coarse, _refined(coarse))
+    state = roughly_solved(coarse, _refined(coarse), ROUGH_TOL)
     levels = problem.gauged(fitted_levels(coarse, state, problem.points))
     del state
     return revive(problem, levels, STARVED)

@@ -1,6 +1,7 @@
 """Polygons, meshes, labels and files."""
 
 import json
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import meshio
@@ -163,7 +164,7 @@ def test_meshes_read_back(domain, rng, tmp_path):
     rows = np.flatnonzero(cells.volumes)
 
     def size(vertices, polygons):
-        fans = [[p[0], a, b] for p in polygons for a, b in zip(p[1:-1], p[2:], strict=True)]
+        fans = [[p[0], a, b] for p in polygons for a, b in pairwise(p[1:])]
         mesh = trimesh.Trimesh(vertices, fans, process=False)
         return mesh.area if domain.rank == 2 else mesh.volume
 

@@ -1,0 +1,232 @@
+"""Linearised transport: clouds as fields over one reference, and means of several densities."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geomot.arrays import Floats
+from geomot.diagrams.sites import BYTES_PER_SITE
+from geomot.domains import Box, Domain, as_domain
+from geomot.domains.frame import spatial_order
+from geomot.immutable import Immutable
+from geomot.monitoring import Callback, monitor
+from geomot.quantization import quantize
+from geomot.quantization.confinement import Confinement
+from geomot.quantization.descent import Descent
+from geomot.quantization.energies import FixedMasses
+from geomot.quantization.seeding import spread_points
+from geomot.semidiscrete import transport
+from geomot.semidiscrete.solve import as_shares
+from geomot.validation import (
+    Seed,
+    as_count,
+    as_generator,
+    as_number,
+    as_points,
+    as_vector,
+    as_workers,
+    check_amounts,
+    check_size,
+)
+
+__all__ = ["Barycenter", "Embedding", "barycenter", "embed"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Embedding(Immutable):
+    """Point clouds as displacement fields over one reference domain.
+
+    Attributes
+    ----------
+    reference : ndarray, shape (m, d)
+        Points of equal mass in the domain.
+    displacements : ndarray, shape (k, m, d)
+        For each cloud, where optimal transport moves the mass at each reference point.
+    """
+
+    reference: Floats
+    displacements: Floats
+
+    @property
+    def features(self) -> Floats:
+        """A row for each cloud, ready for PCA. Distances between rows approximate W2 from above."""
+        return self.displacements.reshape(len(self.displacements), -1) / np.sqrt(
+            len(self.reference)
+        )
+
+    def to_points(self, features: ArrayLike) -> Floats:
+        """Return the cloud for one row of features, such as a mean or a principal mode."""
+        row = as_vector("features", features, self.reference.size)
+        return self.reference + np.sqrt(len(self.reference)) * row.reshape(self.reference.shape)
+
+    def __repr__(self) -> str:
+        return f"Embedding({len(self.displacements)} clouds over {len(self.reference)} points)"
+
+
+def embed(
+    domain: object,
+    clouds: Iterable[ArrayLike],
+    shares: Iterable[ArrayLike | None] | None = None,
+    *,
+    n_samples: int = 1024,
+    tol: float = 1e-4,
+    rng: Seed = None,
+    workers: int | None = None,
+) -> Embedding:
+    """Embed point clouds of any sizes as the fields that transport one domain to each of them.
+
+    Parameters
+    ----------
+    domain : Domain, shapely polygon or Trimesh
+    clouds : sequence of array_like, each of shape (n, d)
+    shares : sequence of array_like, optional
+        The relative masses of each cloud's points, equal by default.
+    n_samples : int
+        The number of places at which the fields are read. With the same domain, `n_samples` and
+        `rng`, the features from separate calls can be compared.
+    tol, workers
+        As in `transport`.
+    rng
+        As in `quantize`.
+
+    Examples
+    --------
+    >>> import geomot as gm, numpy as np
+    >>> cloud = np.random.default_rng(0).random((50, 2))
+    >>> features = gm.linearized.embed(gm.Box([0, 0], [1, 1]), [cloud, cloud + [3, 4]]).features
+    >>> round(float(np.linalg.norm(features[1] - features[0])), 6)
+    5.0
+    """
+    space = as_domain(domain)
+    given = [as_points(f"clouds[{k}]", cloud, space.dim) for k, cloud in enumerate(clouds)]
+    masses = [None] * len(given) if shares is None else list(shares)
+    if not given or len(masses) != len(given):
+        raise ValueError(
+            f"there are {len(given)} clouds and {len(masses)} shares; give as many, and some"
+        )
+    count = as_count("n_samples", n_samples)
+    reference = quantize(
+        space, count, equal_mass=True, inside=True, rng=rng, workers=workers
+    ).points
+
+    fields = []
+    for cloud, amounts in zip(given, masses, strict=True):
+        cells = transport(space, cloud, amounts, tol=tol, workers=workers).cells
+        rows = cells.locate(reference)
+        centroids = cells.centroids[rows]
+        # Through the centroid, a periodic point gets the image that its cell faces.
+        fields.append(space.frame.shortest(centroids - reference) + cloud[rows] - centroids)
+    return Embedding(reference, np.array(fields))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Barycenter(Immutable):
+    """Points of equal mass that lie between several densities.
+
+    Attributes
+    ----------
+    points : ndarray, shape (n, d)
+    centroids : ndarray, shape (k, n, d)
+        The centre of each point's cell in each domain. A row is a match across the domains.
+    cost : float
+        The weighted mean of W2² from the domains to the points.
+    converged, n_iter, residual, history
+        As in `Quantization`.
+    """
+
+    points: Floats
+    centroids: Floats
+    cost: float
+    converged: bool
+    n_iter: int
+    residual: float
+    history: Floats
+
+    def __repr__(self) -> str:
+        figures = f"cost={self.cost:.6g}, converged={self.converged}"
+        return f"Barycenter({len(self.points)} points, {figures})"
+
+
+def barycenter(
+    domains: Iterable[object],
+    n_points: int,
+    coordinates: ArrayLike | None = None,
+    *,
+    tol: float = 0.02,
+    max_iter: int = 300,
+    rng: Seed = None,
+    workers: int | None = None,
+    callback: Callback | None = None,
+    progress: bool = False,
+) -> Barycenter:
+    """Find points of equal mass that minimise a weighted mean of W2² from several densities.
+
+    Parameters
+    ----------
+    domains : sequence of Domain, shapely polygon or Trimesh
+        Of one dimension, and not periodic. Each counts as having a mass of 1.
+    n_points : int
+    coordinates : array_like, shape (len(domains),), optional
+        What each domain counts for, equal by default. Only their ratios matter.
+    tol, max_iter, rng, workers, callback, progress
+        As in `quantize`.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> gm.linearized.barycenter([gm.Box([0], [2]), gm.Box([10], [16])], 2).points.round(6)
+    array([[6.],
+           [8.]])
+    """
+    spaces = _as_domains(domains)
+    count, threads, generator = (
+        as_count("n_points", n_points),
+        as_workers(workers),
+        as_generator(rng),
+    )
+    check_size("n_points", count, (1 + len(spaces)) * BYTES_PER_SITE[spaces[0].dim])
+    tol, max_iter = as_number("tol", tol), as_count("max_iter", max_iter, least=0)
+    if coordinates is not None:
+        check_amounts("coordinates", as_vector("coordinates", coordinates, len(spaces)))
+    blend = as_shares(coordinates, len(spaces))
+
+    start = spread_points(spaces[blend.argmax()], count, 1.0, generator, threads)
+    # A box stands for all of space: it only sets the scale at which equal points are parted.
+    anywhere = Box(spaces[0].frame.origin, spaces[0].frame.corner)
+    confinement = Confinement(anywhere, False, np.zeros(count, dtype=bool), generator, threads)
+    energy = FixedMasses(spaces, blend, as_shares(None, count), threads)
+    descent = Descent(energy, confinement, start[spatial_order(start, threads)])
+
+    history = [descent.position.placement.cost]
+    with monitor("barycenter", callback, progress) as report:
+        for position in islice(descent.run("lloyd", 1.0, tol), max_iter):
+            history.append(position.placement.cost)
+            report(position.residual, lambda: (descent.position.placement.points, np.zeros(count)))
+
+    final = descent.position.placement
+    centroids = np.array([final.points + solved.pulls for solved in final.cells])
+    converged, residual = descent.has_converged(tol), descent.position.residual
+    return Barycenter(
+        final.points,
+        centroids,
+        final.cost,
+        converged,
+        len(history) - 1,
+        residual,
+        np.array(history),
+    )
+
+
+def _as_domains(domains: Iterable[object]) -> tuple[Domain, ...]:
+    spaces = tuple(map(as_domain, domains))
+    if not spaces:
+        raise ValueError("domains is empty; give at least one")
+    for k, space in enumerate(spaces):
+        if space.dim != spaces[0].dim or space.frame.periodic.any():
+            raise ValueError(
+                f"domains[{k}] is {space}; all must be {spaces[0].dim}D and not periodic"
+            )
+    return spaces

@@ -1,0 +1,115 @@
+"""Lloyd's iteration and L-BFGS on the places of points."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from geomot.arrays import Bools, Floats, inner
+from geomot.lbfgs import Memory
+from geomot.quantization.confinement import Confinement
+from geomot.quantization.energies import Energy, Placement
+from geomot.quantization.seeding import helpful_places
+
+MEMORY = 5
+
+
+class Position:
+    """A placement, with the Lloyd step that its points are allowed."""
+
+    def __init__(self, placement: Placement, confinement: Confinement) -> None:
+        self.placement = placement
+        self._confinement = confinement
+
+    @cached_property
+    def steps(self) -> Floats:
+        """From each point to the allowed place that is nearest its centroid."""
+        return self._confinement.allowed_pulls(self.placement.points, self.placement.pulls)
+
+    @cached_property
+    def stiffness(self) -> Floats:
+        """The second derivative by each coordinate if the cells stayed as they are."""
+        return np.repeat(2 * self.placement.fractions, self.steps.shape[1]).reshape(
+            self.steps.shape
+        )
+
+    @cached_property
+    def gradient(self) -> Floats:
+        """The derivative of the cost by the points, along the allowed directions."""
+        return -self.stiffness * self.steps
+
+    @cached_property
+    def residual(self) -> float:
+        """The root mean square Lloyd step, over the root mean square radius of the cells."""
+        return float(np.sqrt(-0.5 * inner(self.gradient, self.steps) / self.placement.scale))
+
+
+class Descent:
+    """Lowers an energy step by step. No step raises it."""
+
+    def __init__(self, energy: Energy, confinement: Confinement, points: Floats) -> None:
+        self._energy, self._confinement = energy, confinement
+        self.n_evaluations = 1
+        self.position = Position(energy(confinement.parted(points), None, 0.01), confinement)
+
+    def run(self, method: str, relaxation: float, tol: float) -> Iterator[Position]:
+        """Yield each new position, until one is within `tol` or no step helps."""
+        memory = Memory(MEMORY)
+        step: Callable[[], Position | None] = (
+            (lambda: self._lbfgs_step(memory))
+            if method == "lbfgs"
+            else (lambda: self._lloyd_step(relaxation))
+        )
+        while not self.has_converged(tol):
+            found = self._reseeding_step() if self._idle().any() else step()
+            if found is None:
+                return
+            self.position = found
+            yield found
+
+    def has_converged(self, tol: float) -> bool:
+        """Whether every point that may move has mass, and is within `tol` of its centroid."""
+        return self.position.residual <= tol and not self._idle().any()
+
+    def _lloyd_step(self, relaxation: float) -> Position | None:
+        """Any relaxation up to 2 lowers the energy, unless confinement or rounding interferes."""
+        found = self._try(relaxation * self.position.steps)
+        return found or (self._try(self.position.steps) if relaxation != 1 else None)
+
+    def _lbfgs_step(self, memory: Memory) -> Position | None:
+        """Preconditioned by the masses, so that without a memory it is a Lloyd step."""
+        here = self.position
+        found = None
+        if memory:
+            direction = memory.direction(here.gradient, 1 / np.maximum(here.stiffness, 1e-300))
+            found = self._try(direction) or self._try(0.3 * direction)
+        if found is None:
+            memory.clear()
+            found = self._try(here.steps)
+        if found is not None:
+            memory.add(
+                found.placement.points - here.placement.points, found.gradient - here.gradient
+            )
+        return found
+
+    def _reseeding_step(self) -> Position | None:
+        """Move the points without mass, which can only lower the energy."""
+        here, limits, idle = self.position.placement, self._confinement, self._idle()
+        steps = np.zeros(here.points.shape)
+        places = helpful_places(limits.domain, here, idle.sum(), limits.rng, limits.workers)
+        steps[idle] = places - here.points[idle]
+        return self._try(steps)
+
+    def _idle(self) -> Bools:
+        return (self.position.placement.fractions == 0) & ~self._confinement.fixed
+
+    def _try(self, steps: Floats) -> Position | None:
+        """Return the position after some steps, if its energy is lower."""
+        here = self.position
+        points = self._confinement.moved(here.placement.points, steps)
+        accuracy = float(np.clip(0.2 * here.residual, 1e-7, 0.01))
+        placement = self._energy(points, here.placement, accuracy)
+        self.n_evaluations += 1
+        return (
+            Position(placement, self._confinement) if placement.cost < here.placement.cost else None
+        )

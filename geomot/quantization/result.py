@@ -1,0 +1,48 @@
+"""The result of quantization."""
+
+from dataclasses import dataclass
+
+from geomot.arrays import Floats
+from geomot.diagrams import PowerDiagram
+from geomot.immutable import Immutable
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Quantization(Immutable):
+    """Points that stand for a density.
+
+    Attributes
+    ----------
+    cells : PowerDiagram
+        The part of the domain that each point stands for.
+    cost : float
+        W2²: the squared distance to the points, averaged over the mass.
+    converged : bool
+        Whether `residual` reached the tolerance. The points are valid either way.
+    n_iter : int
+    n_evaluations : int
+        The placements that were tried, with the start and those that were rejected.
+    residual : float
+        The root mean square distance from points to centroids, over the square root of `cost`.
+    history : ndarray, shape (n_iter + 1,)
+        The cost at the start and after each step.
+    """
+
+    cells: PowerDiagram
+    cost: float
+    converged: bool
+    n_iter: int
+    n_evaluations: int
+    residual: float
+    history: Floats
+
+    @property
+    def points(self) -> Floats:
+        """The points, as rows."""
+        return self.cells.points
+
+    def __repr__(self) -> str:
+        return (
+            f"Quantization({len(self.cells)} points, cost={self.cost:.6g}, "
+            f"converged={self.converged}, n_iter={self.n_iter})"
+        )

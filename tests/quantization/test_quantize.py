@@ -1,0 +1,154 @@
+import pickle
+
+import numpy as np
+import pytest
+import shapely
+import trimesh
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import row, unit_box
+from shapes import ARCHIPELAGO, U_SHAPE, doughnut, l_block
+
+import geomot as gm
+
+SQUARE = unit_box(2)
+HEXAGON = 5 / (18 * np.sqrt(3))
+DOMAINS = {
+    "line": gm.Grid([1, 0, 3, 9]),
+    "circle": unit_box(1, True),
+    "torus": gm.Torus([[1, 0], [0.4, 0.8]]),
+    "image": gm.Grid(np.tri(8) * np.arange(8), unit_box(2, [False, True])),
+    "islands": gm.Region(ARCHIPELAGO),
+    "surface": gm.Surface(doughnut()),
+    "solid": gm.Solid(l_block()),
+    "voxels": gm.Grid(np.arange(27).reshape(3, 3, 3) % 4),
+}
+
+
+def test_one_relaxed_step():
+    result = gm.quantize(SQUARE, row(0.1, 0.3), method="lloyd", relaxation=0.5, max_iter=1)
+    assert_allclose(result.points, row(0.1, 0.45))
+    assert (result.converged, result.n_iter) == (False, 1)
+
+
+def test_equal_masses_on_a_line_take_one_step():
+    result = gm.quantize(gm.Box([0], [1]), 4, equal_mass=True)
+    assert_allclose(np.sort(result.points.ravel()), [1 / 8, 3 / 8, 5 / 8, 7 / 8], rtol=1e-12)
+    assert_allclose(result.cost, 1 / 192, rtol=1e-12)
+    assert result.n_iter == 1
+
+
+def test_close_to_the_hexagonal_bound():
+    assert 1 <= gm.quantize(unit_box(2, True), 2000).cost * 2000 / HEXAGON <= 1.02
+
+
+def test_lbfgs_needs_far_fewer_evaluations_than_lloyd():
+    torus = unit_box(2, True)
+    lloyd = gm.quantize(torus, 1000, method="lloyd", max_iter=200, tol=1e-9)
+    faster = gm.quantize(torus, 1000, method="lloyd", relaxation=1.8, max_iter=200, tol=1e-9)
+    assert faster.history[60] < lloyd.history[60]
+    assert gm.quantize(torus, 1000, max_iter=60, tol=1e-9).cost < lloyd.cost
+
+
+@pytest.mark.parametrize("name", DOMAINS)
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "lloyd", "relaxation": 1.7}, {"equal_mass": True}, {"inside": True}]
+)
+def test_points_end_at_their_centroids_and_the_energy_never_rises(name, options):
+    domain = DOMAINS[name]
+    result = gm.quantize(domain, 60, **options)
+    cells = result.cells
+    assert result.converged
+    assert (np.diff(result.history) < 0).all()
+    assert_allclose(result.cost, result.history[-1], rtol=1e-4)
+    assert (cells.masses > 0).all()
+    if "equal_mass" in options:
+        assert_allclose(cells.masses, domain.mass / 60, rtol=1e-6)
+    if name == "surface":
+        gaps = trimesh.proximity.closest_point_naive(doughnut(), result.points)[1]
+        assert gaps.max() < 1e-12
+    elif "inside" in options:
+        assert domain.has_mass(result.points).all()
+    else:
+        moves = np.average(
+            ((cells.centroids - cells.points) ** 2).sum(axis=1), weights=cells.masses
+        )
+        assert moves < 0.011**2 * result.cost
+
+
+def test_a_centroid_in_a_bay():
+    assert not U_SHAPE.contains(shapely.points(gm.quantize(U_SHAPE, 1).points[0]))
+    point = shapely.points(gm.quantize(U_SHAPE, 1, inside=True).points[0])
+    assert U_SHAPE.contains(point)
+    assert point.distance(U_SHAPE.centroid) < U_SHAPE.distance(U_SHAPE.centroid) + 0.03
+
+
+@pytest.mark.parametrize("name", ["image", "islands", "surface"])
+@pytest.mark.parametrize("equal_mass", [False, True])
+def test_a_hopeless_start_is_mended(name, equal_mass):
+    domain = DOMAINS[name]
+    result = gm.quantize(domain, np.full((50, domain.dim), 7.0), equal_mass=equal_mass)
+    assert (result.cells.masses > 0).all()
+    assert (np.diff(result.history) < 0).all()
+    assert result.cost < 1.5 * gm.quantize(domain, 50, equal_mass=equal_mass).cost
+
+
+@pytest.mark.parametrize(("equal_mass", "ratio"), [(False, 4), (True, 16)])
+def test_the_start_follows_the_power_of_the_density_that_theory_gives(equal_mass, ratio):
+    points = gm.quantize(gm.Grid([[1], [16]]), 1700, equal_mass=equal_mass, max_iter=0).points
+    assert_allclose((points[:, 0] > 1).mean(), ratio / (1 + ratio), atol=0.005)
+
+
+def test_given_shares(rng):
+    shares = rng.random(40) * (np.arange(40) != 5)
+    start = rng.random((40, 2))
+    result = gm.quantize(SQUARE, start, shares=shares)
+    assert_allclose(result.cells.masses, shares / shares.sum(), rtol=1e-6)
+    assert_array_equal(result.points[5], start[5])
+
+
+@pytest.mark.parametrize("equal_mass", [False, True])
+def test_fixed_points_stay_still(equal_mass, rng):
+    start = np.r_[[[0, 0], [5, 0.3]], rng.random((28, 2))]
+    for given, fixed in ((start, [0, 1]), (start, np.arange(30) < 2), (30, start[:2])):
+        result = gm.quantize(unit_box(2, [True, False]), given, fixed=fixed, equal_mass=equal_mass)
+        assert result.converged
+        assert_array_equal(result.points[:2], start[:2])
+        assert (result.points[2:] != start[2:]).all()
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(2.0**-27, 0), (2.0**27, 0), (1024, 4e6)])
+def test_the_stopping_rule_is_free_of_scale(scale, offset):
+    expected = gm.quantize(SQUARE, 100)
+    result = gm.quantize(gm.Box([offset] * 2, [offset + scale] * 2), 100)
+    assert result.n_iter == expected.n_iter
+    assert_allclose((result.points - offset) / scale, expected.points, atol=1e-6)
+
+
+def test_a_script_repeats_and_a_seed_changes_it():
+    seen = []
+    first = gm.quantize(DOMAINS["image"], 3000, equal_mass=True, workers=1, callback=seen.append)
+    again = pickle.loads(
+        pickle.dumps(gm.quantize(DOMAINS["image"], 3000, equal_mass=True, workers=3))
+    )
+    assert_array_equal(first.points, again.points)
+    assert_array_equal(seen[-1].points, first.points)
+    assert not np.allclose(gm.quantize(SQUARE, 9, rng=1).points, gm.quantize(SQUARE, 9).points)
+
+
+@pytest.mark.parametrize(
+    ("start", "options", "message"),
+    [
+        (0, {}, "n_or_points is 0"),
+        (2**40, {}, "can be indexed"),
+        (3, {"relaxation": 0.5}, "needs method='lloyd'"),
+        (3, {"method": "lloyd", "relaxation": 2.5}, "relaxation is 2.5"),
+        (3, {"equal_mass": True, "shares": [1, 1, 1]}, "give one"),
+        (1, {"fixed": row(0, 1)}, "fixed has 2 points"),
+        (row(0, 1), {"fixed": [2]}, r"fixed\[0\] is 2"),
+        (row(0, 1), {"fixed": row(0)}, "row numbers"),
+        (row(0, 0), {"fixed": [0, 1]}, "repeats a fixed point"),
+    ],
+)
+def test_bad_arguments_are_named(start, options, message):
+    with pytest.raises(ValueError, match=message):
+        gm.quantize(SQUARE, start, **options)
