@@ -17,6 +17,8 @@ from .errors import TooLargeError as TooLargeError
 from .monitoring import Iteration as Iteration
 from .quantization import Quantization as Quantization
 from .quantization import quantize as quantize
+from .remeshing import Remeshing as Remeshing
+from .remeshing import remesh as remesh
 from .semidiscrete import Transport as Transport
 from .semidiscrete import transport as transport
 

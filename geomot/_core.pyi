@@ -140,3 +140,39 @@ class Triangles:
         self, frame: Frame2, sites: _Floats, levels: _Floats, list_overlaps: bool, workers: int, /
     ) -> tuple[Diagram, DensityIntegrals, _Ints]:
         """Return the cells on it and, if asked, a triangle and a site for each piece."""
+
+class Remesher:
+    """A mesh on a source surface. Its passes are described in cpp_ext/remeshing/passes.hpp."""
+
+    def __init__(
+        self,
+        points: _Floats,
+        sizes: _Floats,
+        faces: _Ints,
+        across: _Ints,
+        patches: _Ints,
+        workers: int,
+        /,
+    ) -> None: ...
+    def add_features(
+        self,
+        vertices: _Ints,
+        faces: _Ints,
+        sizes: _Floats,
+        starts: NDArray[np.bool_],
+        corners: _Ints,
+        /,
+    ) -> None:
+        """Set the curves, as points one after the other, and the vertices that never move."""
+
+    def __len__(self) -> int: ...
+    def arrays(self) -> tuple[_Floats, _Ints, _Ints, _Ints]:
+        """Return vertices, faces, the source face of each vertex, and whether it is free."""
+
+    def compact(self) -> None: ...
+    def set_lengths(self, scale: float, slope: float, /) -> float: ...
+    def split(self, ratio: float, budget: int, cosine: float, /) -> int: ...
+    def collapse(self, ratio: float, longest: float, budget: int, cosine: float, /) -> int: ...
+    def flip(self, by_valence: bool, /) -> int: ...
+    def relax(self, relaxation: float, /) -> float: ...
+    def polish(self, angle: float, /) -> int: ...

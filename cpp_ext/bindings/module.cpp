@@ -6,6 +6,7 @@ void bind_diagrams(py::module_& module);
 void bind_grids(py::module_& module);
 void bind_meshes(py::module_& module);
 void bind_multigrid(py::module_& module);
+void bind_remeshing(py::module_& module);
 }  // namespace geomot
 
 PYBIND11_MODULE(_core, module) {
@@ -15,4 +16,5 @@ PYBIND11_MODULE(_core, module) {
   geomot::bind_grids(module);
   geomot::bind_meshes(module);
   geomot::bind_multigrid(module);
+  geomot::bind_remeshing(module);
 }

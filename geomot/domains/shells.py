@@ -23,7 +23,7 @@ def close_shells(vertices: Floats, faces: Indices) -> tuple[Floats, Indices]:
         rows = np.flatnonzero((triangles != np.roll(triangles, 1, axis=1)).all(axis=1))
         if not len(rows):
             break
-        triangles, shells = _wind_alike(triangles[rows])
+        triangles, shells = wind_alike(triangles[rows])
         edges = sides(triangles)
         loose, _ = cancel(edges, np.ones((len(edges), 1)))
         if not len(loose):
@@ -44,7 +44,7 @@ def enclosed_volumes(vertices: Floats, faces: Indices) -> Floats:
     return signed_sizes(np.concatenate([apexes, vertices[faces]], axis=1))
 
 
-def _wind_alike(faces: Indices) -> tuple[Indices, Indices]:
+def wind_alike(faces: Indices) -> tuple[Indices, Indices]:
     """Flip the fewer triangles of each shell, if they disagree. Also return each one's shell."""
     edges = sides(faces)
     first = _core.first_equal(np.sort(edges, axis=1).astype(float))

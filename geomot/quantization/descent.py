@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from geomot.arrays import Bools, Floats, inner
+from geomot.arrays import Bools, Floats, inner, row_dots
 from geomot.lbfgs import Memory
 from geomot.quantization.confinement import Confinement
-from geomot.quantization.energies import Energy, Placement
+from geomot.quantization.energies import Energy, FixedMasses, Placement
 from geomot.quantization.seeding import helpful_places
 
 MEMORY = 5
@@ -40,8 +40,9 @@ class Position:
 
     @cached_property
     def residual(self) -> float:
-        """The root mean square Lloyd step, over the root mean square radius of the cells."""
-        return float(np.sqrt(-0.5 * inner(self.gradient, self.steps) / self.placement.scale))
+        """The root mean square of the Lloyd steps, each in units of its cell's radius."""
+        relative = row_dots(self.steps, self.steps) / (self.placement.spreads + 1e-300)
+        return float(np.sqrt(inner(self.placement.fractions, relative)))
 
 
 class Descent:
@@ -50,7 +51,10 @@ class Descent:
     def __init__(self, energy: Energy, confinement: Confinement, points: Floats) -> None:
         self._energy, self._confinement = energy, confinement
         self.n_evaluations = 1
-        self.position = Position(energy(confinement.parted(points), None, 0.01), confinement)
+        self._accuracy = 0.01  # The loosest that masses may be.
+        self.position = Position(
+            energy(confinement.parted(points), None, self._accuracy), confinement
+        )
 
     def run(self, method: str, relaxation: float, tol: float) -> Iterator[Position]:
         """Yield each new position, until one is within `tol` or no step helps."""
@@ -62,14 +66,25 @@ class Descent:
         )
         while not self.has_converged(tol):
             found = self._reseeding_step() if self._idle().any() else step()
-            if found is None:
+            if found is not None:
+                self.position = found
+                yield found
+            elif not self._sharpen():
                 return
-            self.position = found
-            yield found
 
     def has_converged(self, tol: float) -> bool:
         """Whether every point that may move has mass, and is within `tol` of its centroid."""
         return self.position.residual <= tol and not self._idle().any()
+
+    def _sharpen(self) -> bool:
+        """Evaluate again more accurately, since loose masses may hide a gain. False if in vain."""
+        here = self.position.placement
+        if not isinstance(self._energy, FixedMasses) or self._accuracy < 1e-5:
+            return False
+        self._accuracy /= 30
+        self.n_evaluations += 1
+        self.position = Position(self._energy(here.points, here, self._accuracy), self._confinement)
+        return True
 
     def _lloyd_step(self, relaxation: float) -> Position | None:
         """Any relaxation up to 2 lowers the energy, unless confinement or rounding interferes."""
@@ -107,7 +122,7 @@ class Descent:
         """Return the position after some steps, if its energy is lower."""
         here = self.position
         points = self._confinement.moved(here.placement.points, steps)
-        accuracy = float(np.clip(0.2 * here.residual, 1e-7, 0.01))
+        accuracy = float(np.clip(0.2 * here.residual, 1e-7, self._accuracy))
         placement = self._energy(points, here.placement, accuracy)
         self.n_evaluations += 1
         return (

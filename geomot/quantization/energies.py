@@ -22,7 +22,9 @@ class Placement:
     fractions: Floats  # Of the whole mass.
     pulls: Floats  # From each point to its centroid, or zero without mass.
     cells: Any
-    scale: float  # The mean squared distance within the cells, which steps are measured against.
+    spreads: (
+        Floats  # The mean squared distance within each cell, which its step is measured against.
+    )
 
 
 class Energy(Protocol):
@@ -53,7 +55,9 @@ class FreeMasses:
             pulls[found.masses == 0] = 0
         scale = domain.density_unit / domain.mass
         cost = scale * found.costs.sum()
-        return Placement(points, cost, scale * found.masses, pulls, cells, cost)
+        return Placement(
+            points, cost, scale * found.masses, pulls, cells, found.costs / (found.masses + 1e-300)
+        )
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ class FixedMasses:
         solved = [
             self._solve(*pair, points, accuracy) for pair in zip(self.domains, before, strict=True)
         ]
-        cost, scale, pulls = 0.0, 0.0, np.zeros(points.shape)
+        cost, spreads, pulls = 0.0, np.zeros(len(points)), np.zeros(points.shape)
         for coordinate, each in zip(self.coordinates, solved, strict=True):
             found, targets = each.state.cells.integrals, each.problem.targets
             # Unlike the plain cost, the dual value is off only by the square of the masses' error.
@@ -93,10 +97,12 @@ class FixedMasses:
             cost += (
                 coordinate * value / targets.sum() if each.state.roughness <= accuracy else np.inf
             )
-            moved = inner(found.masses, row_dots(each.pulls, each.pulls))
-            scale += coordinate * max(found.costs.sum() - moved, 1e-12 * moved) / targets.sum()
+            moved = row_dots(each.pulls, each.pulls)
+            spreads += coordinate * np.maximum(
+                found.costs / targets - moved * each.state.ratios, 1e-12 * moved
+            )
             pulls += coordinate * each.pulls
-        return Placement(points, cost, self.shares, pulls, solved, scale)
+        return Placement(points, cost, self.shares, pulls, solved, spreads)
 
     def _solve(
         self, domain: Domain, before: Solved | None, points: Floats, accuracy: float

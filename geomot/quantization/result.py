@@ -23,7 +23,7 @@ class Quantization(Immutable):
     n_evaluations : int
         The placements that were tried, with the start and those that were rejected.
     residual : float
-        The root mean square distance from points to centroids, over the square root of `cost`.
+        The root mean square distance from points to centroids, in radii of their cells.
     history : ndarray, shape (n_iter + 1,)
         The cost at the start and after each step.
     """

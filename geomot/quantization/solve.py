@@ -76,8 +76,8 @@ def quantize(
         The points that stay still: a mask or row numbers, or, if a count is given, coordinates of
         shape (k, d), which become the first rows.
     tol : float, optional
-        Stop when the root mean square distance from points to centroids is this fraction of the
-        square root of the cost. By default 0.003 for free masses and 0.01 for fixed ones.
+        Stop when points are this fraction of their cells' radii from their centroids, in the root
+        mean square. By default 0.003 for free masses and 0.01 for fixed ones.
     max_iter : int
         The most steps to take.
     rng : int or numpy.random.Generator, optional
