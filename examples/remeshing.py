@@ -39,7 +39,7 @@ for place, title, mesh in ((131, "Before", before), (132, "After", after)):
         Poly3DCollection(mesh.triangles[facing > 0], facecolors=shades, edgecolors="k", lw=0.25)
     )
     ax.set(**dict(zip(("xlim", "ylim", "zlim"), mesh.bounds.T, strict=True)))
-    ax.set_box_aspect(tuple(mesh.extents), zoom=1.15)
+    ax.set_box_aspect(tuple(mesh.extents), zoom=0.97)
     ax.set_axis_off()
 histogram = figure.add_subplot(133, xlabel="angle in degrees", ylabel="share of the corners")
 for label, angles in (("before", np.degrees(before.face_angles)), ("after", result.angles)):

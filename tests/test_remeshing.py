@@ -163,7 +163,7 @@ def test_edge_length_density_and_adaptivity_set_the_sizes():
 
 def test_colours_units_threads_and_pickles():
     body = doughnut()
-    body.visual.vertex_colors = np.c_[255 * body.vertices, np.full(len(body.vertices), 255)].round()
+    body.visual.vertex_colors = (255 * body.vertices).round().astype(np.uint8)
     result = pickle.loads(pickle.dumps(gm.remesh(body, 3000, workers=3)))
     assert_allclose(result.to_trimesh().visual.vertex_colors[:, :3], 255 * result.vertices, atol=1)
     scaled = gm.remesh((2.0**-30 * body.vertices, body.faces), 3000, workers=1)
