@@ -1,3 +1,5 @@
+from . import cosmology as cosmology
+from . import flows as flows
 from . import linearized as linearized
 from . import plot as plot
 from .diagrams import CellMesh as CellMesh
@@ -14,6 +16,9 @@ from .domains.region import Region as Region
 from .errors import ConvergenceError as ConvergenceError
 from .errors import NoSolutionError as NoSolutionError
 from .errors import TooLargeError as TooLargeError
+from .flows import Flow as Flow
+from .flows import wasserstein1 as wasserstein1
+from .graph import Graph as Graph
 from .monitoring import Iteration as Iteration
 from .quantization import Quantization as Quantization
 from .quantization import quantize as quantize

@@ -133,8 +133,8 @@ class Triangles:
     """A surface in space, with the density at the corners."""
 
     def __init__(self, corners: _Floats, densities: _Floats, workers: int, /) -> None: ...
-    def closest(self, points: _Floats, needs_mass: bool, workers: int, /) -> _Floats:
-        """Return the nearest point of the triangles, or of those with some density."""
+    def closest(self, points: _Floats, needs_mass: bool, workers: int, /) -> tuple[_Floats, _Ints]:
+        """Return the nearest point of the triangles, or of those with some density, and its row."""
 
     def restrict(
         self, frame: Frame2, sites: _Floats, levels: _Floats, list_overlaps: bool, workers: int, /

@@ -43,21 +43,24 @@ py::tuple restrict_diagram(const Triangles& triangles, const Frame<3>& frame,
   return py::make_tuple(std::move(diagram), std::move(density), array_from(std::move(overlaps), 2));
 }
 
-py::array closest_points(const Triangles& triangles, const Array<double>& points, bool needs_mass,
+py::tuple closest_points(const Triangles& triangles, const Array<double>& points, bool needs_mass,
                          int workers) {
   const auto count = static_cast<py::ssize_t>(rows_of(points, 3));
   py::array_t<double> found({count, py::ssize_t{3}});
   double* const out = found.mutable_data();
+  py::array_t<std::int32_t> homes(count);
+  std::int32_t* const rows = homes.mutable_data();
   with_team(workers, [&](Team& team) {
     team.for_ranges(count, 256, [&](std::size_t begin, std::size_t end) {
       std::size_t triangle = 0;
       for (std::size_t k = begin; k < end; ++k) {
         closest_point(triangles, Vec<3>::load(points.data() + 3 * k), needs_mass, triangle)
             .store(out + 3 * k);
+        rows[k] = triangles[triangle].number;
       }
     });
   });
-  return found;
+  return py::make_tuple(found, homes);
 }
 
 }  // namespace

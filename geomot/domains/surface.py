@@ -80,9 +80,10 @@ class Surface(Meshed):
         """Say at which of some points the density is known to be positive."""
         return super().has_mass(points) if self.dim == 2 else np.zeros(len(points), dtype=bool)
 
-    def closest(self, points: Floats, *, needs_mass: bool, workers: int) -> Floats:
-        """In space, return the nearest point of the surface, or of its faces with mass."""
-        return self._triangles.closest(points, needs_mass, workers)
+    def closest(self, points: Floats, *, needs_mass: bool, workers: int) -> tuple[Floats, Indices]:
+        """In space, return the nearest point on a face, or on one with mass, and that face."""
+        found, triangles = self._triangles.closest(points, needs_mass, workers)
+        return found, self._solid_rows[triangles]
 
     def overlaps(self, sites: Floats, levels: Floats, workers: int) -> tuple[Indices, Indices]:
         """In space, return a face and a site for each face that has a part in a cell."""

@@ -31,7 +31,7 @@ class Confinement:
         domain = self.domain
         if self._on_surface:
             assert isinstance(domain, Surface)
-            return domain.closest(points, needs_mass=self.inside, workers=self.workers)
+            return domain.closest(points, needs_mass=self.inside, workers=self.workers)[0]
         if not self.inside:
             return points
         wrapped = domain.frame.wrap(points)

@@ -41,7 +41,7 @@ def fitted(points: Floats, faces: Indices, free: Bools, source: Surface, workers
     # The nearest points change as the faces move, and a second fit takes that in.
     for _ in range(2):
         probes = (rule @ moved[faces]).reshape(-1, 3)
-        gaps = source.closest(probes, needs_mass=False, workers=workers) - probes
+        gaps = source.closest(probes, needs_mass=False, workers=workers)[0] - probes
         loads = basis.T @ (gaps * weights.sum(axis=2).reshape(-1, 1))
         moved[free] += np.transpose([cg(gram, load, M=jacobi, rtol=1e-3)[0] for load in loads.T])
     return moved

@@ -141,5 +141,5 @@ def _distances(source: Surface, target: Surface) -> Floats:
     probes = np.r_[
         source.sample(PROBES, np.random.default_rng(0)), source.vertices[np.unique(source.faces)]
     ]
-    nearest = target.closest(probes, needs_mass=False, workers=as_workers(None))
+    nearest = target.closest(probes, needs_mass=False, workers=as_workers(None))[0]
     return np.linalg.norm(nearest - probes, axis=1)

@@ -116,11 +116,11 @@ def transport(
     return result
 
 
-def as_shares(shares: ArrayLike | None, count: int) -> Floats:
+def as_shares(shares: ArrayLike | None, count: int, name: str = "shares") -> Floats:
     """Return shares that add up to 1."""
     if shares is None:
         return np.full(count, 1 / count)
-    amounts = check_amounts("shares", as_vector("shares", shares, count, limit=np.inf))
+    amounts = check_amounts(name, as_vector(name, shares, count, limit=np.inf))
     amounts = amounts / amounts.max()
     return amounts / amounts.sum()
 

@@ -1,4 +1,4 @@
-"""Matplotlib figures. Each function takes an `Axes`, or makes one, and returns it."""
+"""Figures of densities, cells and the solvers that find them."""
 
 from typing import Any, TypeAlias
 
@@ -22,8 +22,6 @@ from geomot.domains.region import Region
 from geomot.quantization import Quantization
 from geomot.semidiscrete import Transport
 from geomot.validation import as_count, as_number, as_vector
-
-__all__ = ["arrows", "cells", "convergence", "density", "patches", "section"]
 
 Cells: TypeAlias = PowerDiagram | Transport | Quantization
 

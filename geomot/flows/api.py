@@ -1,0 +1,182 @@
+"""Checks measures, and hands them to the solver for their space."""
+
+from collections.abc import Iterable
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from geomot.arrays import Floats, group_sums, inner
+from geomot.domains import Box
+from geomot.errors import ConvergenceError
+from geomot.flows.meshes import MeshSpace
+from geomot.flows.networks import Network
+from geomot.flows.pixels import PixelSpace
+from geomot.flows.result import Flow
+from geomot.flows.space import Space, Supply
+from geomot.graph import Graph
+from geomot.validation import as_floats, as_number, as_numbers, check_not_negative, refuse_entries
+
+
+class Measure(NamedTuple):
+    """Checked masses, and the relative error that their type allows in a total."""
+
+    name: str
+    masses: Floats
+    precision: float
+
+
+def wasserstein1(
+    space: Any,
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    tol: float = 1e-4,
+    normalize: bool = False,
+    mask: ArrayLike | None = None,
+) -> Flow:
+    """Find the least mass times distance that turns `a` into `b`, with a certificate.
+
+    Parameters
+    ----------
+    space : Trimesh, (vertices, faces), Box, Graph or SciPy sparse array
+        Distance is geodesic on a mesh, Euclidean in a box, and along edges in a graph. A sparse
+        array holds the lengths of undirected edges.
+    a, b : array_like
+        Masses by vertex, pixel or node, with the same total. Axis `k` of an array of pixels runs
+        along axis `k` of the box.
+    tol : float
+        The largest gap between the bounds, over the upper one. Graphs are solved exactly.
+    normalize : bool
+        Scale both totals to 1.
+    mask : array_like of bool, optional
+        In a box, the pixels that mass may cross. The others must hold zero or NaN.
+
+    Returns
+    -------
+    Flow
+
+    Raises
+    ------
+    ValueError
+        If the totals differ, or some mass cannot reach a target.
+    ConvergenceError
+        If the gap stays above `tol`. The bounds of its `result` still hold.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> path = gm.Graph([[0, 1], [1, 2]], lengths=[1, 4])
+    >>> result = gm.wasserstein1(path, [2, 0, 0], [0, 1, 1])
+    >>> result.cost, result.flow
+    (6.0, array([2., 1.]))
+    """
+    prepared, measures = _prepare(space, {"a": a, "b": b}, normalize, mask)
+    return _solve(prepared, measures[0], measures[1], as_number("tol", tol, at_most=1))
+
+
+def pairwise(
+    space: Any,
+    measures: Iterable[ArrayLike],
+    *,
+    tol: float = 1e-4,
+    normalize: bool = False,
+    mask: ArrayLike | None = None,
+) -> Floats:
+    """Return the matrix of distances from each measure to each other. See `wasserstein1`.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> ring = gm.Graph([[0, 1], [1, 0]], lengths=[1, 4], directed=True)
+    >>> gm.flows.pairwise(ring, [[1, 0], [0, 1]])
+    array([[0., 1.],
+           [4., 0.]])
+    """
+    tol = as_number("tol", tol, at_most=1)
+    named = {f"measures[{k}]": measure for k, measure in enumerate(measures)}
+    if not named:
+        raise ValueError("measures is empty; it must hold at least one measure")
+    prepared, checked = _prepare(space, named, normalize, mask)
+    one_way = isinstance(space, Graph) and space.directed
+    costs = np.zeros((len(checked), len(checked)))
+    for i, j in combinations(range(len(checked)), 2):
+        costs[i, j] = _solve(prepared, checked[i], checked[j], tol).cost
+        costs[j, i] = _solve(prepared, checked[j], checked[i], tol).cost if one_way else costs[i, j]
+    return costs
+
+
+def _prepare(
+    space: Any, named: dict[str, ArrayLike], normalize: bool, mask: ArrayLike | None
+) -> tuple[Space, list[Measure]]:
+    arrays = {name: as_numbers(name, values) for name, values in named.items()}
+    prepared = _as_space(space, next(iter(arrays.values())).shape, mask)
+    measures = []
+    for name, array in arrays.items():
+        if array.shape != prepared.shape:
+            raise ValueError(
+                f"{name} has shape {array.shape}; it must have shape {prepared.shape}, "
+                f"with a mass for each {prepared.noun}"
+            )
+        precision = 8 * float(np.finfo(array.dtype).eps) if array.dtype.kind == "f" else 0
+        if isinstance(prepared, PixelSpace):
+            refuse_entries(name, array, ~prepared.mask & (array > 0), "mask is False there")
+            array = np.where(prepared.mask, array, 0)
+        masses = check_not_negative(name, as_floats(name, array, limit=1e200)).ravel()
+        if normalize and not masses.any():
+            raise ValueError(f"{name} is all zero; it cannot be scaled to a total of 1")
+        masses = masses / masses.sum() if normalize else masses
+        measures.append(Measure(name, masses, max(precision, 1e-11)))
+    return prepared, measures
+
+
+def _as_space(space: Any, shape: tuple[int, ...], mask: ArrayLike | None) -> Space:
+    if isinstance(space, Box):
+        return PixelSpace(space, shape, mask)
+    if mask is not None:
+        raise ValueError("mask is given; it applies only when space is a Box")
+    if isinstance(space, Graph) or sparse.issparse(space):
+        return Network(space if isinstance(space, Graph) else Graph.from_sparse(space))
+    if isinstance(space, tuple | list) or hasattr(space, "faces") or hasattr(space, "to_mesh"):
+        return MeshSpace(space)
+    raise TypeError(
+        f"space is a {type(space).__name__}; it must be a mesh, a Box, a Graph or a sparse array "
+        "(flows.mesh_region makes a mesh of a region)"
+    )
+
+
+def _supply(space: Space, a: Measure, b: Measure) -> Supply:
+    """Return what must move, if the totals agree in each component."""
+    totals = float(a.masses.sum()), float(b.masses.sum())
+    round_off = max(a.precision, b.precision) * max(totals)
+    if abs(totals[0] - totals[1]) > round_off:
+        raise ValueError(
+            f"{a.name} sums to {totals[0]:.12g} and {b.name} to {totals[1]:.12g}; "
+            "make the totals equal, or pass normalize=True"
+        )
+    first, second = (group_sums(space.nodes, each.masses) for each in (a, b))
+    surplus = group_sums(space.labels, first - second)
+    if surplus.max() > round_off:
+        members = space.labels == surplus.argmax()
+        raise ValueError(
+            f"{space.describe(members)} holds {first[members].sum():.12g} of {a.name} and "
+            f"{second[members].sum():.12g} of {b.name}; mass cannot leave it, so make them equal"
+        )
+    return Supply(first - second, first + second, round_off)
+
+
+def _solve(space: Space, a: Measure, b: Measure, tol: float) -> Flow:
+    supply = _supply(space, a, b)
+    flow, upper, potential = space.solve(supply, tol)
+    potential = supply.centred(potential, space.labels)
+    # Only rounding can put the lower bound outside this range.
+    lower = min(max(inner(potential, supply.balanced(space.labels)), 0.0), upper)
+    by_entry = potential[space.nodes].reshape(space.shape)
+    mask = space.mask if isinstance(space, PixelSpace) else True
+    result = Flow(lower, upper, flow, by_entry, space.source, mask, upper - lower <= tol * upper)
+    if not result.converged:
+        gap = 1 - lower / upper
+        raise ConvergenceError(f"the relative gap stopped at {gap:.2g}; raise tol={tol:g}", result)
+    return result

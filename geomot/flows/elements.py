@@ -1,0 +1,99 @@
+"""Linear elements: the gradient of a function on nodes, and systems on its fixed pattern."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import qdldl
+from scipy import sparse
+
+from geomot.arrays import Floats, Indices, group_sums
+
+
+class Elements:
+    """Each element has d + 1 nodes and a vector of d components, which run along the first axis.
+
+    Parameters
+    ----------
+    corners : shape (d + 1, m)
+        The nodes of each element.
+    slopes : shape (d + 1, d, m)
+        The gradient of the function that is 1 at each corner and 0 at the others.
+    sizes : shape (m,)
+    labels : shape (n,)
+        For each node, the lowest in its component.
+    """
+
+    def __init__(self, corners: Indices, slopes: Floats, sizes: Floats, labels: Indices) -> None:
+        self.slopes, self.sizes, self.labels = slopes, sizes, labels
+        count, (_, dim, m) = len(labels), slopes.shape
+        columns = np.tile(corners.T, (dim, 1)).ravel()
+        starts = np.arange(dim * m + 1) * (dim + 1)
+        entries = slopes.transpose(1, 2, 0).ravel()
+        self._gradient = sparse.csr_array((entries, columns, starts), shape=(dim * m, count))
+
+        self._pairs = list(combinations(range(dim + 1), 2))
+        self._products = np.array([dots(slopes[i], slopes[j]) for i, j in self._pairs])
+        first, second = corners[np.transpose(self._pairs)].reshape(2, -1).astype(np.int64)
+        keys = np.maximum(first, second) * count + np.minimum(first, second)
+        keys, slots = np.unique(np.r_[np.arange(count) * (count + 1), keys], return_inverse=True)
+        self._diagonal, self._slots = slots[:count], slots[count:]
+        self._columns, self._rows = np.divmod(keys, count)
+        self._matrix = sparse.csc_array(
+            (np.ones(len(keys)), self._rows, np.r_[0, self._diagonal + 1]), shape=(count, count)
+        )
+        self._solver: Any = None
+
+    def gradient(self, potential: Floats) -> Floats:
+        """Return a vector for each element."""
+        return (self._gradient @ potential).reshape(self.slopes.shape[1:])
+
+    def inflow(self, vectors: Floats) -> Floats:
+        """Apply the transpose of the gradient."""
+        return self._gradient.T @ vectors.ravel()
+
+    def factor(self, weights: Floats, stretch: Floats | None = None) -> None:
+        """Factor the Laplacian whose conductivity is ``weights * (I + outer(stretch))``."""
+        products = self._products
+        if stretch is not None:
+            along = [dots(slope, stretch) for slope in self.slopes]
+            products = products + np.array([along[i] * along[j] for i, j in self._pairs])
+        values = group_sums(self._slots, (weights * products).ravel(), len(self._rows))
+        values[self._diagonal] = 0
+        count = len(self.labels)
+        diagonal = -group_sums(self._rows, values, count) - group_sums(self._columns, values, count)
+        # Grounding the best connected node of each component leaves balanced systems unchanged.
+        peaks = np.zeros(count)
+        np.maximum.at(peaks, self.labels, diagonal)
+        grounded = np.flatnonzero(diagonal == peaks[self.labels])
+        grounded = grounded[np.unique(self.labels[grounded], return_index=True)[1]]
+        diagonal[grounded] += np.where(diagonal[grounded] > 0, diagonal[grounded], 1)
+        values[self._diagonal] = diagonal
+        self._matrix.data = values
+        if self._solver is None:
+            self._solver = qdldl.Solver(self._matrix, upper=True)
+        else:
+            self._solver.update(self._matrix, upper=True)
+
+    def solve(self, sources: Floats) -> Floats:
+        """Solve with the last matrix that was factored."""
+        return self._solver.solve(sources)
+
+    def made_feasible(self, vectors: Floats, excess: Floats) -> Floats:
+        """Return the nearest vectors whose inflow is `excess`."""
+        self.factor(self.sizes)
+        for _ in range(2):
+            vectors = vectors + self.sizes * self.gradient(
+                self.solve(excess - self.inflow(vectors))
+            )
+        return vectors
+
+
+def dots(a: Floats, b: Floats) -> Floats:
+    """Return the dot products of vectors that run along the first axis."""
+    return np.einsum("i...,i...->...", a, b)
+
+
+def norms(a: Floats) -> Floats:
+    """Return the lengths of vectors that run along the first axis."""
+    return np.sqrt(dots(a, a))

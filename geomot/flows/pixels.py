@@ -1,0 +1,104 @@
+"""Pixel and voxel grids as spaces for flows.
+
+Each pixel has an element for every choice of a neighbour, behind or ahead, along each axis. No
+element may have a gradient over 1, so mirroring or transposing the grid changes nothing.
+A neighbour that is masked, or beyond a wall, is left out of its element.
+"""
+
+import math
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geomot.arrays import Floats, Indices, inner, lowest_joined
+from geomot.domains import Box
+from geomot.flows.elements import Elements
+from geomot.flows.interior_point import solve_cones
+from geomot.flows.space import Solution, Space, Supply
+from geomot.flows.splitting import solve_spectral
+from geomot.validation import as_numbers, check_size, refuse_entries
+
+# Splitting runs in single precision. Where it misses, grids up to these sizes are factored instead.
+LEAST_SPLIT_TOL = 2e-5
+MOST_FACTORED = {1: math.inf, 2: 2**20, 3: 2**15}
+
+
+class PixelSpace(Space):
+    """The pixels of a box."""
+
+    noun = "pixel"
+
+    def __init__(self, box: Box, shape: tuple[int, ...], mask: ArrayLike | None) -> None:
+        if len(shape) != box.dim or 0 in shape:
+            raise ValueError(f"the masses have shape {shape}; the box needs {box.dim} axes of them")
+        check_size("the grid", math.prod(shape), 60 * box.dim * 2**box.dim)
+        given = np.ones(shape, dtype=bool) if mask is None else as_numbers("mask", mask)
+        if given.shape != shape:
+            raise ValueError(f"mask has shape {given.shape}; it must have shape {shape}")
+        refuse_entries("mask", given, (given != 0) & (given != 1), "it must be True or False")
+        self.source, self.shape, self.mask = box, shape, given.astype(bool)
+        self.nodes, self.periodic = np.arange(math.prod(shape)), box.periodic
+        steps = (box.upper - box.lower) / shape
+        self.scale = float(steps.max())
+        self.steps = steps / self.scale
+        self.sides = np.array(list(product((0, 1), repeat=box.dim)))
+        self.labels = np.zeros_like(self.nodes)
+        if not self.mask.all():
+            ahead = self.neighbours[1].ravel()
+            self.labels = lowest_joined(len(self.nodes), np.tile(self.nodes, box.dim), ahead)
+
+    @cached_property
+    def neighbours(self) -> Indices:
+        """Behind and ahead of each pixel along each axis: another pixel, or itself if none."""
+        numbers = self.nodes.reshape(self.shape)
+        found = np.empty((2, len(self.shape), len(self.nodes)), dtype=int)
+        for axis, side in product(range(len(self.shape)), (0, 1)):
+            is_open = self.mask & np.roll(self.mask, 1 - 2 * side, axis)
+            if not self.periodic[axis]:
+                np.moveaxis(is_open, axis, 0)[-side] = False
+            others = np.roll(numbers, 1 - 2 * side, axis)
+            found[side, axis] = np.where(is_open, others, numbers).ravel()
+        return found
+
+    @cached_property
+    def elements(self) -> Elements:
+        """For each row of `sides`, those of the open pixels."""
+        dim, centres = len(self.shape), np.flatnonzero(self.mask)
+        # Nested dissection fills about n log n entries in 2D, and n to the power 4/3 in 3D.
+        fill = 300 * len(centres) ** (1 / 3) if min(self.shape) > 8 and dim == 3 else 1500
+        check_size("the grid", len(centres), 500 * 2**dim + fill)
+        others = self.neighbours[self.sides, np.arange(dim)][..., centres]
+        rates = (2 * self.sides[..., None] - 1) / self.steps[:, None] * (others != centres)
+        rates = np.concatenate(list(rates), axis=1)
+        slopes = np.r_[-rates[None], np.eye(dim)[..., None] * rates]
+        corners = np.vstack([np.tile(centres, 2**dim), np.concatenate(list(others), axis=1)])
+        return Elements(corners, slopes, np.ones(corners.shape[1]), self.labels)
+
+    def solve(self, supply: Supply, tol: float) -> Solution:
+        """Solve large open grids by splitting, and the rest by the interior-point method."""
+        excess, dim = supply.balanced(self.labels), len(self.shape)
+        can_split = self.mask.all() and dim > 1 and min(self.shape) > 8 and len(excess) > 5000
+        can_factor = len(excess) <= MOST_FACTORED[dim]
+        found = None
+        if can_split and (tol >= LEAST_SPLIT_TOL or not can_factor):
+            grid, budget = excess.reshape(self.shape), 2000 if can_factor else 10_000
+            found = solve_spectral(grid, self.steps, self.periodic, tol, budget)
+            if can_factor and inner(found.potential, excess) < (1 - tol) * found.cost:
+                found = None
+        if found is None:
+            vectors, cost, potential = solve_cones(self.elements, excess, tol)
+            found = Solution(self._crossings(vectors), cost, potential)
+        return Solution(found.flow, found.cost * self.scale, found.potential.ravel() * self.scale)
+
+    def _crossings(self, vectors: Floats) -> Floats:
+        """Return the mass that goes from each pixel to the next along each axis."""
+        dim, centres = len(self.shape), np.flatnonzero(self.mask)
+        by_side = vectors.reshape(dim, 2**dim, -1)
+        flow = np.zeros((len(self.nodes), dim))
+        for axis, side in product(range(dim), (0, 1)):
+            others = self.neighbours[side, axis, centres]
+            moved = by_side[axis, self.sides[:, axis] == side].sum(axis=0) / self.steps[axis]
+            flow[(centres if side else others)[others != centres], axis] -= moved[others != centres]
+        return flow.reshape(*self.shape, dim)

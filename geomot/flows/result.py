@@ -1,0 +1,44 @@
+"""The result of `wasserstein1`."""
+
+from dataclasses import dataclass, field
+
+from geomot.arrays import Bools, Floats, Indices
+from geomot.domains import Box
+from geomot.graph import Graph
+from geomot.immutable import Immutable
+
+
+@dataclass(frozen=True, eq=False)
+class Flow(Immutable):
+    """A way to move `a` to `b`, and the proof that no other is much cheaper.
+
+    Attributes
+    ----------
+    lower_bound : float
+        The sum of ``potential * (a - b)``.
+    upper_bound : float
+        The cost of the flow.
+    flow : ndarray
+        On a mesh, a vector for each face: the mass that crosses a unit of length. In a box,
+        ``flow[..., k]`` is the mass that goes from each pixel to the next along axis `k`. On a
+        graph, the mass along each edge, which is negative if it runs backwards.
+    potential : ndarray, the shape of `a`
+        A function with a slope of at most 1. Mass moves down it.
+    space : Box, Graph or (vertices, faces)
+    mask : ndarray of bool, or True
+        In a box, the pixels that mass may cross.
+    converged : bool
+    """
+
+    lower_bound: float
+    upper_bound: float
+    flow: Floats = field(repr=False)
+    potential: Floats = field(repr=False)
+    space: Box | Graph | tuple[Floats, Indices] = field(repr=False)
+    mask: Bools | bool = field(repr=False)
+    converged: bool
+
+    @property
+    def cost(self) -> float:
+        """The distance: halfway between the bounds."""
+        return (self.lower_bound + self.upper_bound) / 2

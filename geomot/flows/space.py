@@ -1,0 +1,58 @@
+"""What the three kinds of space have in common."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from geomot.arrays import Bools, Floats, Indices, group_sums
+from geomot.domains import Box
+from geomot.graph import Graph
+
+
+class Solution(NamedTuple):
+    """A feasible flow, its cost, and a feasible potential."""
+
+    flow: Floats
+    cost: float
+    potential: Floats
+
+
+class Supply(NamedTuple):
+    """By node: ``a - b`` and ``a + b``. A sum within `round_off` of zero counts as zero."""
+
+    excess: Floats
+    weights: Floats
+    round_off: float
+
+    def balanced(self, labels: Indices) -> Floats:
+        """Return the excess, made to sum to zero in each group by scaling `a` and `b`."""
+        return self.excess - self.weights * self._per_weight(self.excess, labels)
+
+    def centred(self, potential: Floats, labels: Indices) -> Floats:
+        """Shift a potential in each group so that balancing does not change its value."""
+        return potential - self._per_weight(potential * self.weights, labels)
+
+    def _per_weight(self, values: Floats, labels: Indices) -> Floats:
+        totals = group_sums(labels, self.weights)
+        return (group_sums(labels, values) / np.where(totals > 0, totals, 1))[labels]
+
+
+class Space(ABC):
+    """The set-up that all pairs of measures on a space share."""
+
+    source: Box | Graph | tuple[Floats, Indices]
+    noun: str  # What an entry of a measure belongs to.
+    shape: tuple[int, ...]  # Of a measure.
+    nodes: Indices  # For each entry of a flattened measure. Those on a seam share one.
+    labels: Indices  # For each node, the lowest in its connected component.
+
+    @abstractmethod
+    def solve(self, supply: Supply, tol: float) -> Solution:
+        """Move a supply that balances, up to round-off, in each component."""
+
+    def describe(self, members: Bools) -> str:
+        """Name a set of nodes by its first entry and its size."""
+        entries = np.flatnonzero(members[self.nodes])
+        place = ", ".join(map(str, np.unravel_index(entries[0], self.shape)))
+        return f"the component of {self.noun} {place} (size {len(entries):,})"

@@ -1,0 +1,90 @@
+"""The space of network problems."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geomot.arrays import Floats, Indices
+from geomot.immutable import Immutable
+from geomot.validation import (
+    LONGEST,
+    MAX_COUNT,
+    as_count,
+    as_numbers,
+    as_vector,
+    check_not_negative,
+    check_size,
+    refuse_entries,
+)
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Graph(Immutable):
+    """Nodes joined by edges. Repeated edges, loops and several components are allowed.
+
+    Parameters
+    ----------
+    edges : array_like of int, shape (m, 2)
+        The nodes that each edge runs from and to, numbered from 0.
+    lengths : array_like, shape (m,), optional
+        The cost of moving a unit of mass along each edge. Flows need them.
+    conductances : array_like, shape (m,), optional
+        How readily each edge carries a random walk. They never stand in for lengths.
+    n_nodes : int, optional
+        By default, one more than the highest node in `edges`.
+    directed : bool
+        Whether edges are one-way.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> gm.Graph([[0, 1], [1, 2]], lengths=[0.3, 0.7])
+    Graph(3 nodes, 2 edges, directed=False)
+    """
+
+    edges: Indices
+    lengths: Floats | None
+    conductances: Floats | None
+    n_nodes: int
+    directed: bool
+
+    def __init__(
+        self,
+        edges: ArrayLike,
+        *,
+        lengths: ArrayLike | None = None,
+        conductances: ArrayLike | None = None,
+        n_nodes: int | None = None,
+        directed: bool = False,
+    ) -> None:
+        pairs = as_numbers("edges", edges)
+        pairs = pairs if pairs.size else np.empty((0, 2))
+        if pairs.ndim != 2 or pairs.shape[1] != 2:
+            raise ValueError(f"edges has shape {pairs.shape}; it must have shape (m, 2)")
+        limit = MAX_COUNT if n_nodes is None else as_count("n_nodes", n_nodes)
+        bad = ~((pairs >= 0) & (pairs < limit) & (np.floor(pairs) == pairs))
+        refuse_entries("edges", pairs, bad, f"it must be a node number from 0 to {limit - 1}")
+        count = int(pairs.max(initial=0)) + 1 if n_nodes is None else limit
+        check_size("the list of nodes", count, 200)
+        self._set(edges=pairs.astype(np.int64), n_nodes=count, directed=bool(directed))
+        for name, values in (("lengths", lengths), ("conductances", conductances)):
+            checked = None
+            if values is not None:
+                checked = as_vector(name, values, len(pairs), limit=LONGEST)
+                check_not_negative(name, checked)
+            self._set(**{name: checked})
+
+    @classmethod
+    def from_sparse(cls, matrix: Any, *, directed: bool = False) -> Self:
+        """Make an edge of each stored entry of a SciPy sparse array of lengths, zeros included."""
+        if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+            raise ValueError(f"the sparse array has shape {matrix.shape}; it must be square")
+        entries = matrix.tocoo(copy=True)
+        entries.sum_duplicates()
+        edges = np.c_[entries.row, entries.col]
+        return cls(edges, lengths=entries.data, n_nodes=matrix.shape[0], directed=directed)
+
+    def __repr__(self) -> str:
+        return f"Graph({self.n_nodes:,} nodes, {len(self.edges):,} edges, directed={self.directed})"

@@ -1,0 +1,6 @@
+"""Matplotlib figures. Each function takes an `Axes`, or makes one, and returns it."""
+
+from geomot.plot.fields import flow, potential
+from geomot.plot.partitions import arrows, cells, convergence, density, patches, section
+
+__all__ = ["arrows", "cells", "convergence", "density", "flow", "patches", "potential", "section"]
