@@ -1,4 +1,5 @@
 from . import cosmology as cosmology
+from . import dynamic as dynamic
 from . import flows as flows
 from . import linearized as linearized
 from . import plot as plot

@@ -46,3 +46,11 @@ def lowest_joined(count: int, first: Indices, second: Indices) -> Indices:
     graph = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
     _, labels = connected_components(graph, directed=False)
     return np.unique(labels, return_index=True)[1][labels]
+
+
+def largest_in_groups(groups: Indices, values: NDArray[Any]) -> Indices:
+    """Return the first place of the largest value, of zero or more, in each group."""
+    peaks = np.zeros(groups.max() + 1, dtype=values.dtype)
+    np.maximum.at(peaks, groups, values)
+    places = np.flatnonzero(values == peaks[groups])
+    return places[np.unique(groups[places], return_index=True)[1]]

@@ -12,6 +12,7 @@ from geomot.validation import (
     LONGEST,
     MAX_COUNT,
     as_count,
+    as_floats,
     as_numbers,
     as_vector,
     check_not_negative,
@@ -85,6 +86,42 @@ class Graph(Immutable):
         entries.sum_duplicates()
         edges = np.c_[entries.row, entries.col]
         return cls(edges, lengths=entries.data, n_nodes=matrix.shape[0], directed=directed)
+
+    @classmethod
+    def from_kernel(cls, kernel: Any) -> Self:
+        """Make the graph whose random walk is a reversible Markov kernel, dense or sparse.
+
+        The conductance of an edge is the stationary probability of a step along it.
+        """
+        from scipy import sparse
+        from scipy.sparse.csgraph import breadth_first_order
+
+        matrix = sparse.csr_array(
+            kernel if sparse.issparse(kernel) else as_floats("kernel", kernel)
+        )
+        rates = check_not_negative("kernel entries", as_floats("kernel entries", matrix.data))
+        count, sums = matrix.shape[0], matrix.sum(axis=-1)
+        if matrix.shape != (count, count):
+            raise ValueError(f"kernel has shape {matrix.shape}; it must be square")
+        refuse_entries("row sums", sums, abs(sums - 1) > 1e-6, "each row of kernel must sum to 1")
+        order, parents = breadth_first_order((matrix > 0) * (matrix.T > 0), 0)
+        if len(order) < count:
+            raise ValueError("kernel does not link every state to state 0 by steps that reverse")
+        children, logs = order[1:], np.zeros(count)
+        gains = (
+            matrix[parents[children], children] / matrix[children, parents[children]]
+            if count > 1
+            else []
+        )
+        for child, gain in zip(children, np.log(gains), strict=True):
+            logs[child] = logs[parents[child]] + gain
+        stationary = np.exp(logs - logs.max())
+        steps = matrix.astype(float)
+        steps.data = rates * (stationary / stationary.sum()).repeat(np.diff(matrix.indptr))
+        if (abs(steps - steps.T) - 1e-5 * steps).max() > 0:
+            raise ValueError("kernel is not reversible; it must satisfy detailed balance")
+        upper = sparse.triu(steps + steps.T, format="coo")
+        return cls(np.c_[upper.row, upper.col], conductances=upper.data / 2, n_nodes=count)
 
     def __repr__(self) -> str:
         return f"Graph({self.n_nodes:,} nodes, {len(self.edges):,} edges, directed={self.directed})"

@@ -190,7 +190,7 @@ def test_an_unreachable_tolerance_keeps_its_bounds():
         (PATH, [2, -1, 0], [0, 0, 1], {}, r"a\[1\] is -1"),
         (PATH, [0, 0, 0], [0, 0, 1], {"normalize": True}, "a is all zero"),
         (gm.Graph([[0, 1]], conductances=[1]), [1, 0], [0, 1], {}, "no lengths"),
-        (gm.Graph([[1, 2]], lengths=[1]), [0, 1, 0], [1, 0, 0], {}, r"node 1 \(size 2\) holds 1"),
+        (gm.Graph([[1, 2]], lengths=[1]), [0, 1, 0], [1, 0, 0], {}, r"node 0 \(size 1\) holds 0"),
         (gm.Graph([[0, 1]], lengths=[1], directed=True), [0, 1], [1, 0], {}, "node 1 .* no edge"),
         (SQUARE, [[1, 0], [0, 0]], [[0, 0], [0, 1]], {"mask": np.eye(2)}, "pixel 0, 0"),
         (SQUARE, [[0, 1], [0, 0]], [[0, 0], [0, 1]], {"mask": np.eye(2)}, r"a\[0, 1\] is 1; mask"),

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from geomot.arrays import Floats, group_sums, inner
+from geomot.arrays import Floats, inner
 from geomot.domains import Box
 from geomot.errors import ConvergenceError
 from geomot.flows.meshes import MeshSpace
@@ -17,15 +17,8 @@ from geomot.flows.pixels import PixelSpace
 from geomot.flows.result import Flow
 from geomot.flows.space import Space, Supply
 from geomot.graph import Graph
-from geomot.validation import as_floats, as_number, as_numbers, check_not_negative, refuse_entries
-
-
-class Measure(NamedTuple):
-    """Checked masses, and the relative error that their type allows in a total."""
-
-    name: str
-    masses: Floats
-    precision: float
+from geomot.measures import Measure, listed
+from geomot.validation import as_number, as_numbers
 
 
 def wasserstein1(
@@ -96,10 +89,7 @@ def pairwise(
            [4., 0.]])
     """
     tol = as_number("tol", tol, at_most=1)
-    named = {f"measures[{k}]": measure for k, measure in enumerate(measures)}
-    if not named:
-        raise ValueError("measures is empty; it must hold at least one measure")
-    prepared, checked = _prepare(space, named, normalize, mask)
+    prepared, checked = _prepare(space, listed("measures", measures), normalize, mask)
     one_way = isinstance(space, Graph) and space.directed
     costs = np.zeros((len(checked), len(checked)))
     for i, j in combinations(range(len(checked)), 2):
@@ -113,23 +103,7 @@ def _prepare(
 ) -> tuple[Space, list[Measure]]:
     arrays = {name: as_numbers(name, values) for name, values in named.items()}
     prepared = _as_space(space, next(iter(arrays.values())).shape, mask)
-    measures = []
-    for name, array in arrays.items():
-        if array.shape != prepared.shape:
-            raise ValueError(
-                f"{name} has shape {array.shape}; it must have shape {prepared.shape}, "
-                f"with a mass for each {prepared.noun}"
-            )
-        precision = 8 * float(np.finfo(array.dtype).eps) if array.dtype.kind == "f" else 0
-        if isinstance(prepared, PixelSpace):
-            refuse_entries(name, array, ~prepared.mask & (array > 0), "mask is False there")
-            array = np.where(prepared.mask, array, 0)
-        masses = check_not_negative(name, as_floats(name, array, limit=1e200)).ravel()
-        if normalize and not masses.any():
-            raise ValueError(f"{name} is all zero; it cannot be scaled to a total of 1")
-        masses = masses / masses.sum() if normalize else masses
-        measures.append(Measure(name, masses, max(precision, 1e-11)))
-    return prepared, measures
+    return prepared, [prepared.measure(name, array, normalize) for name, array in arrays.items()]
 
 
 def _as_space(space: Any, shape: tuple[int, ...], mask: ArrayLike | None) -> Space:
@@ -147,28 +121,8 @@ def _as_space(space: Any, shape: tuple[int, ...], mask: ArrayLike | None) -> Spa
     )
 
 
-def _supply(space: Space, a: Measure, b: Measure) -> Supply:
-    """Return what must move, if the totals agree in each component."""
-    totals = float(a.masses.sum()), float(b.masses.sum())
-    round_off = max(a.precision, b.precision) * max(totals)
-    if abs(totals[0] - totals[1]) > round_off:
-        raise ValueError(
-            f"{a.name} sums to {totals[0]:.12g} and {b.name} to {totals[1]:.12g}; "
-            "make the totals equal, or pass normalize=True"
-        )
-    first, second = (group_sums(space.nodes, each.masses) for each in (a, b))
-    surplus = group_sums(space.labels, first - second)
-    if surplus.max() > round_off:
-        members = space.labels == surplus.argmax()
-        raise ValueError(
-            f"{space.describe(members)} holds {first[members].sum():.12g} of {a.name} and "
-            f"{second[members].sum():.12g} of {b.name}; mass cannot leave it, so make them equal"
-        )
-    return Supply(first - second, first + second, round_off)
-
-
 def _solve(space: Space, a: Measure, b: Measure, tol: float) -> Flow:
-    supply = _supply(space, a, b)
+    supply = Supply(a.masses - b.masses, a.masses + b.masses, space.check_balance(a, b))
     flow, upper, potential = space.solve(supply, tol)
     potential = supply.centred(potential, space.labels)
     # Only rounding can put the lower bound outside this range.

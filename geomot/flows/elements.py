@@ -1,13 +1,12 @@
 """Linear elements: the gradient of a function on nodes, and systems on its fixed pattern."""
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
-import qdldl
 from scipy import sparse
 
-from geomot.arrays import Floats, Indices, group_sums
+from geomot.arrays import Floats, Indices
+from geomot.factoring import Pattern
 
 
 class Elements:
@@ -34,15 +33,7 @@ class Elements:
 
         self._pairs = list(combinations(range(dim + 1), 2))
         self._products = np.array([dots(slopes[i], slopes[j]) for i, j in self._pairs])
-        first, second = corners[np.transpose(self._pairs)].reshape(2, -1).astype(np.int64)
-        keys = np.maximum(first, second) * count + np.minimum(first, second)
-        keys, slots = np.unique(np.r_[np.arange(count) * (count + 1), keys], return_inverse=True)
-        self._diagonal, self._slots = slots[:count], slots[count:]
-        self._columns, self._rows = np.divmod(keys, count)
-        self._matrix = sparse.csc_array(
-            (np.ones(len(keys)), self._rows, np.r_[0, self._diagonal + 1]), shape=(count, count)
-        )
-        self._solver: Any = None
+        self.pattern = Pattern(count, *corners[np.transpose(self._pairs)].reshape(2, -1))
 
     def gradient(self, potential: Floats) -> Floats:
         """Return a vector for each element."""
@@ -58,33 +49,14 @@ class Elements:
         if stretch is not None:
             along = [dots(slope, stretch) for slope in self.slopes]
             products = products + np.array([along[i] * along[j] for i, j in self._pairs])
-        values = group_sums(self._slots, (weights * products).ravel(), len(self._rows))
-        values[self._diagonal] = 0
-        count = len(self.labels)
-        diagonal = -group_sums(self._rows, values, count) - group_sums(self._columns, values, count)
-        # Grounding the best connected node of each component leaves balanced systems unchanged.
-        peaks = np.zeros(count)
-        np.maximum.at(peaks, self.labels, diagonal)
-        grounded = np.flatnonzero(diagonal == peaks[self.labels])
-        grounded = grounded[np.unique(self.labels[grounded], return_index=True)[1]]
-        diagonal[grounded] += np.where(diagonal[grounded] > 0, diagonal[grounded], 1)
-        values[self._diagonal] = diagonal
-        self._matrix.data = values
-        if self._solver is None:
-            self._solver = qdldl.Solver(self._matrix, upper=True)
-        else:
-            self._solver.update(self._matrix, upper=True)
-
-    def solve(self, sources: Floats) -> Floats:
-        """Solve with the last matrix that was factored."""
-        return self._solver.solve(sources)
+        self.pattern.factor_laplacian((-weights * products).ravel(), self.labels)
 
     def made_feasible(self, vectors: Floats, excess: Floats) -> Floats:
         """Return the nearest vectors whose inflow is `excess`."""
         self.factor(self.sizes)
         for _ in range(2):
             vectors = vectors + self.sizes * self.gradient(
-                self.solve(excess - self.inflow(vectors))
+                self.pattern.solve(excess - self.inflow(vectors))
             )
         return vectors
 

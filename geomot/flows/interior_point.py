@@ -56,7 +56,7 @@ def _step(elements: Elements, x: Floats, s: Floats, excess: Floats) -> tuple[Flo
     elements.factor(scale**2, np.sqrt(2) * axis[1:])
 
     def direction(sources: Floats) -> tuple[Floats, Floats]:
-        change = elements.solve(sources)
+        change = elements.pattern.solve(sources)
         ds = np.vstack([np.zeros(len(size)), elements.gradient(-change)])
         return change, scale * _boost(axis, ds)
 

@@ -27,8 +27,7 @@ class MeshSpace(Space):
         self.shape, self.flow_shape = (len(vertices),), (len(faces), vertices.shape[1])
         welded = Welded.of(np.pad(vertices, [(0, 0), (0, 3 - vertices.shape[1])]), faces)
         self.rows, self.scale = welded.rows, welded.scale
-        unused = welded.numbers < 0
-        self.nodes = np.where(unused, len(welded.points) + unused.cumsum() - 1, welded.numbers)
+        self.nodes = welded.nodes
         self.labels = lowest_joined(self.nodes.max() + 1, *welded.sides.T)
 
         longest = welded.lengths.reshape(-1, 3).argmax(axis=1)

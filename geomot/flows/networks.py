@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pylmcf
 
-from geomot.arrays import Floats, Indices, group_sums, inner, lowest_joined
+from geomot.arrays import Floats, Indices, group_sums, inner, largest_in_groups, lowest_joined
 from geomot.flows.space import Solution, Space, Supply
 from geomot.graph import Graph
 
@@ -87,10 +87,8 @@ class Network(Space):
 def whole_numbers(values: Floats, groups: Indices) -> Indices:
     """Round values that sum to zero in each group, so that they still do."""
     rounded = np.rint(values).astype(np.int64)
-    sums, peaks = np.zeros(len(values), dtype=np.int64), np.zeros(len(values), dtype=np.int64)
+    sums = np.zeros(len(values), dtype=np.int64)
     np.add.at(sums, groups, rounded)
-    np.maximum.at(peaks, groups, abs(rounded))
-    largest = np.flatnonzero(abs(rounded) == peaks[groups])
-    largest = largest[np.unique(groups[largest], return_index=True)[1]]
+    largest = largest_in_groups(groups, abs(rounded))
     rounded[largest] -= sums[groups[largest]]
     return rounded

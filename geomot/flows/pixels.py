@@ -18,6 +18,7 @@ from geomot.flows.elements import Elements
 from geomot.flows.interior_point import solve_cones
 from geomot.flows.space import Solution, Space, Supply
 from geomot.flows.splitting import solve_spectral
+from geomot.measures import Measure
 from geomot.validation import as_numbers, check_size, refuse_entries
 
 # Splitting runs in single precision. Where it misses, grids up to these sizes are factored instead.
@@ -48,6 +49,14 @@ class PixelSpace(Space):
         if not self.mask.all():
             ahead = self.neighbours[1].ravel()
             self.labels = lowest_joined(len(self.nodes), np.tile(self.nodes, box.dim), ahead)
+
+    def measure(self, name: str, values: ArrayLike, normalize: bool) -> Measure:
+        """Masked pixels may hold NaN, but no mass."""
+        array = as_numbers(name, values)
+        if array.shape == self.shape:
+            refuse_entries(name, array, ~self.mask & (array > 0), "mask is False there")
+            array = np.where(self.mask, array, 0)
+        return super().measure(name, array, normalize)
 
     @cached_property
     def neighbours(self) -> Indices:

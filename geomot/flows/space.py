@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomot.arrays import Bools, Floats, Indices, group_sums
+from geomot.arrays import Floats, Indices, group_sums
 from geomot.domains import Box
 from geomot.graph import Graph
+from geomot.measures import Support
 
 
 class Solution(NamedTuple):
@@ -38,21 +39,11 @@ class Supply(NamedTuple):
         return (group_sums(labels, values) / np.where(totals > 0, totals, 1))[labels]
 
 
-class Space(ABC):
+class Space(Support, ABC):
     """The set-up that all pairs of measures on a space share."""
 
     source: Box | Graph | tuple[Floats, Indices]
-    noun: str  # What an entry of a measure belongs to.
-    shape: tuple[int, ...]  # Of a measure.
-    nodes: Indices  # For each entry of a flattened measure. Those on a seam share one.
-    labels: Indices  # For each node, the lowest in its connected component.
 
     @abstractmethod
     def solve(self, supply: Supply, tol: float) -> Solution:
         """Move a supply that balances, up to round-off, in each component."""
-
-    def describe(self, members: Bools) -> str:
-        """Name a set of nodes by its first entry and its size."""
-        entries = np.flatnonzero(members[self.nodes])
-        place = ", ".join(map(str, np.unravel_index(entries[0], self.shape)))
-        return f"the component of {self.noun} {place} (size {len(entries):,})"

@@ -50,6 +50,12 @@ class Welded:
             return cls(mesh.points, wind_alike(mesh.faces)[0], rows, numbers, origin, scale)
         return mesh
 
+    @property
+    def nodes(self) -> Indices:
+        """As `numbers`, but each unused vertex has a number of its own, after the points."""
+        unused = self.numbers < 0
+        return np.where(unused, len(self.points) + unused.cumsum() - 1, self.numbers)
+
     @cached_property
     def sides(self) -> Indices:
         """The two vertices of each side."""

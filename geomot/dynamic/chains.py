@@ -1,0 +1,116 @@
+"""Every space as a reversible Markov chain: edges with conductances, and nodes with volumes."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from geomot.arrays import Floats, Indices, group_sums, lowest_joined
+from geomot.diagrams import PowerDiagram
+from geomot.domains import Box
+from geomot.domains.simplices import as_mesh
+from geomot.dynamic.intrinsic import finite_volumes
+from geomot.dynamic.means import MEANS
+from geomot.graph import Graph
+from geomot.measures import Support
+from geomot.remeshing.result import in_space
+from geomot.remeshing.welded import Welded
+from geomot.validation import as_choice, as_count, as_numbers, check_size
+
+
+class Chain(Support):
+    """A space with some measures on it, which are scaled to a total of 1."""
+
+    def __init__(
+        self, space: Any, named: dict[str, ArrayLike], mean: str, normalize: bool = False
+    ) -> None:
+        self.mean = MEANS[as_choice("mean", mean, tuple(MEANS))]
+        first = next(iter(named))
+        self._read(space, as_numbers(first, named[first]).shape)
+        self.carries = (self.conductances > 0) & np.not_equal(*self.edges.T)
+        self.labels = lowest_joined(len(self.volumes), *self.edges[self.carries].T)
+        checked = [self.measure(name, values, normalize) for name, values in named.items()]
+        for other in checked[1:]:
+            self.check_balance(checked[0], other)
+        self.total = checked[0].masses.sum()
+        if not self.total:
+            raise ValueError(f"{first} is all zero; at least one mass must be positive")
+        self.measures = np.array([each.masses for each in checked]) / self.total
+        # Nothing moves on a lone node, or in a component that is empty.
+        self.totals = np.array([group_sums(self.labels, row) for row in self.measures]).min(axis=0)
+        self.active = ((self.totals > 0) & (np.bincount(self.labels) > 1))[self.labels]
+
+    def as_steps(self, n_steps: int, n_paths: int = 1) -> int:
+        """Return a number of time steps whose Newton system fits in memory."""
+        steps, count = as_count("n_steps", n_steps, least=2), len(self.volumes)
+        # The factor fills in like that of a slab, until that is as thick as it is wide.
+        fill = 400 * min(steps, count**0.5)
+        check_size(
+            "nodes times steps", count * steps * n_paths, 1500 * len(self.edges) / count + fill
+        )
+        return steps
+
+    def by_entry(self, masses: Floats) -> Floats:
+        """Return rows of masses in the user's shape and units. Vertices on a seam share alike."""
+        shared = (self.total * masses / np.bincount(self.nodes))[..., self.nodes]
+        return shared.reshape(*masses.shape[:-1], *self.shape)
+
+    def _read(self, space: Any, shape: tuple[int, ...]) -> None:
+        nodes = None
+        if isinstance(space, Graph):
+            self.noun, self.shape, parts = "node", (space.n_nodes,), _of_graph(space)
+        elif isinstance(space, Box):
+            self.noun, self.shape, parts = "pixel", shape, _of_box(space, shape)
+        elif isinstance(space, PowerDiagram):
+            self.noun, self.shape, parts = "cell", (len(space),), _of_diagram(space)
+        elif isinstance(space, tuple | list) or hasattr(space, "faces"):
+            vertices, faces = as_mesh(space, (2, 3), (3,))
+            mesh = Welded.of(in_space(vertices), faces)
+            edges, conductances, areas = finite_volumes(mesh)
+            nodes = mesh.nodes
+            volumes = np.pad(areas * mesh.scale**2, (0, nodes.max() + 1 - len(areas)))
+            self.noun, self.shape, parts = (
+                "vertex",
+                (len(vertices),),
+                (edges, conductances, volumes),
+            )
+        else:
+            raise TypeError(
+                f"space is a {type(space).__name__}; it must be a Graph, Box, mesh or PowerDiagram"
+            )
+        self.edges, self.conductances, self.volumes = parts
+        self.nodes = np.arange(len(self.volumes)) if nodes is None else nodes
+
+
+def _of_graph(graph: Graph) -> tuple[Indices, Floats, Floats]:
+    """The stationary measure of the random walk is the sum of conductances at each node."""
+    if graph.conductances is None or graph.directed:
+        raise ValueError(
+            "the graph must be undirected, and made with Graph(edges, conductances=...)"
+        )
+    ends = np.c_[graph.conductances, graph.conductances * np.not_equal(*graph.edges.T)]
+    volumes = group_sums(graph.edges.ravel(), ends.ravel(), graph.n_nodes)
+    total = volumes.sum() or 1.0
+    return graph.edges, graph.conductances / total, volumes / total
+
+
+def _of_box(box: Box, shape: tuple[int, ...]) -> tuple[Indices, Floats, Floats]:
+    if len(shape) != box.dim or 0 in shape:
+        raise ValueError(f"the masses have shape {shape}; the box needs {box.dim} axes of them")
+    check_size("the grid", math.prod(shape), 200)
+    numbers, steps = np.arange(math.prod(shape)).reshape(shape), (box.upper - box.lower) / shape
+    edges = []
+    for axis, repeats in enumerate(box.periodic):
+        pairs = np.stack([numbers, np.roll(numbers, -1, axis)], axis=-1)
+        edges.append((pairs if repeats else np.delete(pairs, -1, axis)).reshape(-1, 2))
+    conductances = (steps.prod() / steps**2).repeat([len(each) for each in edges])
+    return np.concatenate(edges), conductances, np.full(numbers.size, steps.prod())
+
+
+def _of_diagram(cells: PowerDiagram) -> tuple[Indices, Floats, Floats]:
+    """The Hessian holds the mass of each facet over twice the distance between its sites."""
+    upper = sparse.triu(cells.hessian(), k=1, format="coo")
+    edges = np.c_[upper.row, upper.col]
+    return edges, 2 * abs(upper.data) * (cells.masses[edges] > 0).all(axis=1), cells.masses

@@ -1,0 +1,47 @@
+"""The means that give an edge a density, from those at its ends.
+
+Each returns the mean θ(s, t), the share p = s θ_s / θ, and the bend k = -s² θ_ss / θ. Since θ is
+homogeneous, its Hessian is -k θ times the outer square of (1 / s, -1 / t).
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from geomot.arrays import Floats
+
+Terms: TypeAlias = tuple[Floats, Floats, Floats]
+Mean: TypeAlias = Callable[[Floats, Floats], Terms]
+
+
+def _logarithmic(s: Floats, t: Floats) -> Terms:
+    x = np.log(s / t) / 2
+    small = abs(x) < 1e-2
+    safe = np.where(small, 1, x)
+    bend = np.where(
+        small, 1 / 3 - x**2 / 45 + 2 * x**4 / 945, (1 / np.tanh(safe) - 1 / safe) / safe
+    )
+    gain = np.where(small, 1 + x**2 / 6 + x**4 / 120, np.sinh(safe) / safe)
+    return np.sqrt(s * t) * gain, (1 + x * bend) / 2, bend / 2
+
+
+def _geometric(s: Floats, t: Floats) -> Terms:
+    return np.sqrt(s * t), np.full_like(s, 0.5), np.full_like(s, 0.25)
+
+
+def _arithmetic(s: Floats, t: Floats) -> Terms:
+    return (s + t) / 2, s / (s + t), np.zeros_like(s)
+
+
+def _harmonic(s: Floats, t: Floats) -> Terms:
+    share = t / (s + t)
+    return 2 * s * share, share, 2 * share * s / (s + t)
+
+
+MEANS: dict[str, Mean] = {
+    "logarithmic": _logarithmic,
+    "geometric": _geometric,
+    "arithmetic": _arithmetic,
+    "harmonic": _harmonic,
+}

@@ -1,0 +1,57 @@
+"""Symmetric systems whose pattern is fixed while their values change, by QDLDL."""
+
+from typing import Any
+
+import numpy as np
+import qdldl
+from scipy import sparse
+
+from geomot.arrays import Floats, Indices, group_sums, largest_in_groups
+
+
+class Pattern:
+    """Entries ``(first[k], second[k])`` of one triangle, in any order. Repeats add up."""
+
+    def __init__(self, count: int, first: Indices, second: Indices) -> None:
+        keys = np.maximum(first, second).astype(np.int64) * count + np.minimum(first, second)
+        keys, slots = np.unique(np.r_[np.arange(count) * (count + 1), keys], return_inverse=True)
+        self._diagonal, self._slots = slots[:count], slots[count:]
+        self._columns, self._rows = np.divmod(keys, count)
+        starts = np.r_[0, self._diagonal + 1]
+        self._matrix = sparse.csc_array((np.ones(len(keys)), self._rows, starts), (count, count))
+        self._solver: Any = None
+
+    def factor(self, values: Floats, diagonal: Floats) -> None:
+        """Factor the positive definite or quasi-definite sum of the entries and a diagonal."""
+        self._factor(group_sums(self._slots, values, len(self._rows)), diagonal)
+
+    def factor_laplacian(self, conductances: Floats, labels: Indices) -> None:
+        """Factor the Laplacian of the entries, given the component of each node.
+
+        The best connected node of each component is grounded, which leaves the solutions for
+        sources that sum to zero as they are.
+        """
+        sums = -group_sums(self._slots, conductances, len(self._rows))
+        sums[self._diagonal] = 0
+        degrees = -sum(group_sums(ends, sums, len(labels)) for ends in (self._rows, self._columns))
+        diagonal = np.asarray(degrees)
+        grounded = largest_in_groups(labels, diagonal)
+        diagonal[grounded] += np.where(diagonal[grounded] > 0, diagonal[grounded], 1)
+        self._factor(sums, diagonal)
+
+    def _factor(self, sums: Floats, diagonal: Floats) -> None:
+        sums[self._diagonal] += diagonal
+        self._matrix.data = sums
+        if self._solver is None:
+            self._solver = qdldl.Solver(self._matrix, upper=True)
+        else:
+            self._solver.update(self._matrix, upper=True)
+
+    def solve(self, sources: Floats) -> Floats:
+        """Solve with the last matrix that was factored."""
+        return self._solver.solve(sources)
+
+    def times(self, vector: Floats) -> Floats:
+        """Multiply by the last matrix that was factored."""
+        upper = self._matrix
+        return upper @ vector + upper.T @ vector - upper.data[self._diagonal] * vector
