@@ -21,9 +21,15 @@ class Pattern:
         self._matrix = sparse.csc_array((np.ones(len(keys)), self._rows, starts), (count, count))
         self._solver: Any = None
 
-    def factor(self, values: Floats, diagonal: Floats) -> None:
-        """Factor the positive definite or quasi-definite sum of the entries and a diagonal."""
-        self._factor(group_sums(self._slots, values, len(self._rows)), diagonal)
+    def assemble(self, values: Floats, diagonal: Floats) -> None:
+        """Set the matrix to the sum of the entries and a diagonal. The old factors stay."""
+        self._matrix.data = group_sums(self._slots, values, len(self._rows))
+        self._matrix.data[self._diagonal] += diagonal
+
+    @property
+    def is_factored(self) -> bool:
+        """Whether there are factors, of this matrix or an earlier one."""
+        return self._solver is not None
 
     def factor_laplacian(self, conductances: Floats, labels: Indices) -> None:
         """Factor the Laplacian of the entries, given the component of each node.
@@ -37,11 +43,12 @@ class Pattern:
         diagonal = np.asarray(degrees)
         grounded = largest_in_groups(labels, diagonal)
         diagonal[grounded] += np.where(diagonal[grounded] > 0, diagonal[grounded], 1)
-        self._factor(sums, diagonal)
-
-    def _factor(self, sums: Floats, diagonal: Floats) -> None:
-        sums[self._diagonal] += diagonal
+        sums[self._diagonal] = diagonal
         self._matrix.data = sums
+        self.factor()
+
+    def factor(self) -> None:
+        """Factor the matrix, which must be positive definite or quasi-definite."""
         if self._solver is None:
             self._solver = qdldl.Solver(self._matrix, upper=True)
         else:
@@ -52,6 +59,6 @@ class Pattern:
         return self._solver.solve(sources)
 
     def times(self, vector: Floats) -> Floats:
-        """Multiply by the last matrix that was factored."""
+        """Multiply by the matrix."""
         upper = self._matrix
         return upper @ vector + upper.T @ vector - upper.data[self._diagonal] * vector

@@ -16,6 +16,7 @@ from geomot.dynamic.chains import Chain
 from geomot.factoring import Pattern
 
 REGULARIZATION = 1e-8  # Lets the system be factored in any order. Refinement undoes it.
+LEAST_REUSED = 3000  # With fewer unknowns, new factors cost less than refining with old ones.
 
 
 class Motion(NamedTuple):
@@ -94,7 +95,9 @@ class Action:
         still = self.rescaled(masses.mean(axis=0, keepdims=True))
         return abs(self.at(self.rescaled(still * (1 + 1e6 * signs))).value) / 1e12
 
-    def newton_step(self, motion: Motion, curvature: Floats, gradient: Floats) -> Floats:
+    def newton_step(
+        self, motion: Motion, free: Floats, curvature: Floats, gradient: Floats
+    ) -> Floats:
         """Return the change of the free masses, with `curvature` added to the action's own."""
         _, _, middles, mobilities, drops, shares, bends = motion
         inverse = 0.5 / middles
@@ -116,9 +119,28 @@ class Action:
         degrees = group_sums(self._ends.ravel(), np.tile(mobilities.ravel(), 2), half)
         inertia = group_sums(self._places.ravel(), np.tile(1 / degrees, 2))[-gradient.size :]
         shift = REGULARIZATION * np.r_[-degrees, inertia]
-        self._system.factor(entries[self._kept], shift + np.r_[np.zeros(half), curvature.ravel()])
+        system = self._system
+        system.assemble(entries[self._kept], shift + np.r_[np.zeros(half), curvature.ravel()])
         sources = np.r_[np.zeros(half), -gradient.ravel()]
-        step = self._system.solve(sources)
+
+        def correction(step: Floats) -> Floats:
+            return system.solve(sources - system.times(step) + shift * step)
+
+        def size(step: Floats) -> float:
+            return float(abs(step[half:] / free.ravel()).max())
+
+        # Near the end the system changes little, and its last factors serve to refine a step.
+        if system.is_factored and len(sources) > LEAST_REUSED:
+            step = change = system.solve(sources)
+            for _ in range(20):
+                last, change = size(change), correction(step)
+                step = step + change
+                if size(change) <= 1e-3 * size(step):
+                    return step[half:].reshape(free.shape)
+                if not size(change) < 0.9 * last:
+                    break
+        system.factor()
+        step = system.solve(sources)
         for _ in range(2):
-            step += self._system.solve(sources - self._system.times(step) + shift * step)
-        return step[half:].reshape(gradient.shape)
+            step += correction(step)
+        return step[half:].reshape(free.shape)
