@@ -1,8 +1,11 @@
 from . import cosmology as cosmology
+from . import discrete as discrete
 from . import dynamic as dynamic
 from . import flows as flows
 from . import linearized as linearized
 from . import plot as plot
+from . import series as series
+from . import variants as variants
 from .diagrams import CellMesh as CellMesh
 from .diagrams import PowerDiagram as PowerDiagram
 from .diagrams import power_diagram as power_diagram
@@ -21,6 +24,8 @@ from .flows import Flow as Flow
 from .flows import wasserstein1 as wasserstein1
 from .graph import Graph as Graph
 from .monitoring import Iteration as Iteration
+from .partitioning import Partition as Partition
+from .partitioning import partition as partition
 from .quantization import Quantization as Quantization
 from .quantization import quantize as quantize
 from .remeshing import Remeshing as Remeshing

@@ -119,10 +119,8 @@ def entropic_coordinates(
 def _synthesizer(
     costs: ArrayLike, references: ArrayLike, reg: float
 ) -> tuple[Callable[[Floats], Floats], tuple[int, ...]]:
-    try:
-        from ot.bregman import barycenter
-    except ImportError:
-        raise ImportError("entropic barycenters need POT: pip install geomot[entropic]") from None
+    from ot.bregman import barycenter
+
     matrix = check_not_negative("costs", as_floats("costs", costs))
     rows = as_floats("references", references)
     if rows.ndim != 2 or not len(rows) or matrix.shape != rows.shape[1:] * 2:

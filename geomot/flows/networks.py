@@ -3,18 +3,11 @@
 from typing import Any
 
 import numpy as np
-import pylmcf
 
-from geomot.arrays import Floats, Indices, group_sums, inner, largest_in_groups, lowest_joined
+from geomot.arrays import Floats, Indices, group_sums, inner, lowest_joined
 from geomot.flows.space import Solution, Space, Supply
 from geomot.graph import Graph
-
-BITS = 60  # No sum of masses or lengths exceeds this many; LEMON's own arcs cost 2**62.
-
-
-def unit_for(total: float) -> float:
-    """Return the power of two in which a sum of numbers fits the solver's integers."""
-    return 2.0 ** max(int(np.frexp(total)[1]) - BITS, -1022)
+from geomot.simplex import network, unit_for, whole_numbers
 
 
 class Network(Space):
@@ -49,18 +42,13 @@ class Network(Space):
         return Solution(flow, inner(moved, self.lengths), potential)
 
     def _solve_rounded(self, supply: Supply, lengths: Floats) -> tuple[Floats, Floats]:
-        """Round lengths down, so that the potential is feasible for the true ones.
-
-        The solver's own total cost would not fit its integers, and is never read.
-        """
+        """Round lengths down, so that the potential is feasible for the true ones."""
         if not len(lengths):
             return lengths, np.zeros(self.shape)
         length_unit = unit_for(lengths.sum())
         mass_unit = unit_for(abs(supply.excess).sum())
-        solver = pylmcf.Graph(len(self.nodes), *np.ascontiguousarray(self.arcs.T))
-        solver.set_pivot_rule("candidate_list")  # The fastest of them on roads and grids.
-        solver.set_edge_costs((lengths / length_unit).astype(np.int64))
-        solver.set_edge_capacities(np.full(len(lengths), np.iinfo(np.int64).max))
+        costs = (lengths / length_unit).astype(np.int64)
+        solver = network(len(self.nodes), self.arcs[:, 0], self.arcs[:, 1], costs)
         groups = self.labels
         while True:
             solver.set_node_supply(whole_numbers(supply.balanced(groups) / mass_unit, groups))
@@ -82,13 +70,3 @@ class Network(Space):
                 "send than to receive, and no edge leads out of it"
             )
         return np.unique(groups * (len(groups) + 1) + trapped * (parts + 1), return_inverse=True)[1]
-
-
-def whole_numbers(values: Floats, groups: Indices) -> Indices:
-    """Round values that sum to zero in each group, so that they still do."""
-    rounded = np.rint(values).astype(np.int64)
-    sums = np.zeros(len(values), dtype=np.int64)
-    np.add.at(sums, groups, rounded)
-    largest = largest_in_groups(groups, abs(rounded))
-    rounded[largest] -= sums[groups[largest]]
-    return rounded

@@ -1,0 +1,141 @@
+"""Transport between samples, back to back with POT, k-means-constrained and ruptures."""
+
+import json
+import resource
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import ot
+import ruptures
+from harness import Table, best_time, parser, run
+from k_means_constrained import KMeansConstrained
+
+import geomot as gm
+
+
+def large_plan(seed: int) -> dict[str, float]:
+    x, y = np.random.default_rng(seed).random((2, 100_000, 2))
+    start = time.perf_counter()
+    gm.discrete.solve(x, y)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return {"seconds": time.perf_counter() - start, "gigabytes": peak}
+
+
+def compare(rng: np.random.Generator) -> None:
+    table = Table("Problem, peer", "geomot", "Peer", "Ratio (target 5)", "Cost over the peer's")
+    for dim in (2, 3):
+        x, y = rng.random((2, 5000, dim))
+        ours, plan = best_time(partial(gm.discrete.solve, x, y))
+        theirs, cost = best_time(lambda x=x, y=y: ot.emd2([], [], ot.dist(x, y), numItermax=10**9))
+        np.testing.assert_allclose(plan.cost, cost, rtol=1e-9)
+        table.add(
+            f"5,000 a side in {dim}D, POT", ours, theirs, theirs / ours, 1, met=theirs >= 5 * ours
+        )
+    x = rng.random((10_000, 2))
+    ours, parts = best_time(partial(gm.partition, x, 20))
+    theirs, other = best_time(partial(KMeansConstrained(20, 500, 500, random_state=0).fit, x))
+    worse = parts.cost * len(x) / other.inertia_
+    cells = (
+        "10,000 units in 20 parts, k-means-constrained",
+        ours,
+        theirs,
+        theirs / ours,
+        f"{worse:.4f}",
+    )
+    table.add(*cells, met=theirs >= 5 * ours and worse <= 1)
+
+
+def f1_score(found: list[int], annotations: list[list[int]]) -> float:
+    """As van den Burg and Williams (2020) define it, with a margin of 5 samples."""
+
+    def hits(truth: set[int]) -> int:
+        left = {0, *found}
+        for place in sorted(truth):
+            near = min(left, key=lambda each: abs(each - place), default=-9)
+            left -= {near} if abs(near - place) <= 5 else set()
+        return len({0, *found}) - len(left)
+
+    truths = [{0, *each} for each in annotations]
+    precision = hits(set.union(*truths)) / len({0, *found})
+    recall = float(np.mean([hits(each) / len(each) for each in truths]))
+    return 2 * precision * recall / (precision + recall)
+
+
+def score_series(folder: Path) -> None:
+    table = Table("F1", "geomot", "ruptures")
+    for name, marks in json.loads((folder / "annotations.json").read_bytes()).items():
+        columns = json.loads((folder / f"{name}.json").read_bytes())["series"]
+        values = np.transpose([each["raw"] for each in columns])
+        values = (values - values.mean(axis=0)) / values.std(axis=0)
+        ours = gm.series.change_points(values, 10).change_points.tolist()
+        theirs = ruptures.Pelt(jump=1).fit_predict(
+            values, (1 + len(columns)) * np.log(len(values))
+        )[:-1]
+        table.add(name, *(f1_score(each, list(marks.values())) for each in (ours, theirs)))
+
+
+def time_the_rest(rng: np.random.Generator) -> None:
+    def cloud(n: int, dim: int = 2) -> np.ndarray:
+        return rng.random((n, dim))
+
+    variants, bounds = gm.variants, {"strong_convexity": 0.5, "smoothness": 2}
+    jobs = {
+        "`partition`, 100 parts": (1000, 100_000, lambda n: gm.partition(cloud(n), 100)),
+        "`solve`, `reg=1e-3`": (
+            100,
+            2000,
+            lambda n: gm.discrete.solve(cloud(n), cloud(n), reg=1e-3),
+        ),
+        "`witness`": (100, 2000, lambda n: gm.discrete.witness(cloud(n), cloud(n))),
+        "`from_sampler`, 10D": (
+            10,
+            300,
+            lambda n: gm.discrete.from_sampler(lambda k, _: cloud(k, 10), cloud(n, 10)),
+        ),
+        "`change_points`, window 50": (
+            1000,
+            10**6,
+            lambda n: gm.series.change_points(cloud(n, 1), 50),
+        ),
+        "`subspace_robust`, 2 of 10D": (
+            30,
+            300,
+            lambda n: variants.subspace_robust(cloud(n, 10), cloud(n, 10) ** 2, k=2),
+        ),
+        "`brenier_map`, 2D": (
+            20,
+            100,
+            lambda n: variants.brenier_map(cloud(n), cloud(n), **bounds),
+        ),
+        "`adversarial_cost`, quadratic": (
+            20,
+            200,
+            lambda n: variants.adversarial_cost(cloud(n, n), reg=1, kind="quadratic"),
+        ),
+        "`weak_transport`": (
+            10,
+            200,
+            lambda n: variants.weak_transport(cloud(n), cloud(n), production=variants.ces(0.5)),
+        ),
+    }
+    table = Table("Function", "Size", "Seconds", "Size", "Seconds")
+    for name, (small, large, job) in jobs.items():
+        first, second = (best_time(partial(job, n))[0] for n in (small, large))
+        table.add(name, f"{small:,}", first, f"{large:,}", second)
+
+
+if __name__ == "__main__":
+    options = parser(__doc__)
+    options.add_argument("series", type=Path, help="a folder of the Turing Change Point Dataset")
+    arguments = options.parse_args()
+    compare(np.random.default_rng(arguments.seed))
+    score_series(arguments.series)
+    time_the_rest(np.random.default_rng(arguments.seed))
+    found = run(sys.executable, "samples.large_plan", arguments.seed)
+    Table("Exact plan", "Seconds", "Peak GB (target 2)").add(
+        "100,000 a side in 2D", *found.values(), met=found["gigabytes"] < 2
+    )
+    Table.finish()

@@ -1,0 +1,62 @@
+"""Training pairs for flow matching (Lipman and others, 2023)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geomot.arrays import Floats, Indices
+from geomot.discrete.clouds import as_cloud
+from geomot.discrete.plans import solve
+from geomot.discrete.stochastic import SampledTransport
+from geomot.validation import Seed, as_choice, as_generator, as_number
+
+
+class Batch(NamedTuple):
+    """A model of `times` and `points` is fitted to `velocities`. `targets` are rows of the data."""
+
+    times: Floats
+    points: Floats
+    velocities: Floats
+    targets: Indices
+
+
+def flow_matching_batch(
+    noise: ArrayLike,
+    data: ArrayLike | SampledTransport,
+    *,
+    pairing: str = "minibatch",
+    sigma: float = 0.0,
+    rng: Seed = None,
+) -> Batch:
+    """Pair each row of noise with a data point, and take a random time on the line between them.
+
+    Parameters
+    ----------
+    noise : array_like, shape (n, d)
+    data : array_like of shape (m, d), or SampledTransport
+        The result of `from_sampler` gives the semi-discrete pairing, whatever `pairing` is.
+    pairing : {"minibatch", "independent"}
+        By the exact plan between the noise and as many data points, or at random.
+    sigma : float
+        The part of the noise that is left at time 1.
+    rng : int or Generator, optional
+        Pass one Generator to all the calls of a training loop; the default seed is fixed.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> gm.discrete.flow_matching_batch([0, 1], [7, 5]).velocities.ravel()
+    array([5., 6.])
+    """
+    starts, random = as_cloud("noise", noise), as_generator(rng)
+    shrink = 1 - as_number("sigma", sigma, above=-1e-300, at_most=1)
+    if isinstance(data, SampledTransport):
+        ends, targets = data.points, data.locate(starts)
+    else:
+        ends = as_cloud("data", data, starts.shape[1])
+        targets = random.choice(len(ends), len(starts), replace=len(ends) < len(starts))
+        if as_choice("pairing", pairing, ("minibatch", "independent")) == "minibatch":
+            targets = targets[np.ravel(solve(starts, ends[targets]).plan.argmax(axis=1))]
+    times, velocities = random.random(len(starts)), ends[targets] - shrink * starts
+    return Batch(times, starts + times[:, None] * velocities, velocities, targets)

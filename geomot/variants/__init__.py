@@ -1,0 +1,18 @@
+"""Robust, regular and weak transport. These need CVXPY: ``pip install geomot[variants]``."""
+
+from geomot.variants.adversarial import Adversary, adversarial_cost
+from geomot.variants.brenier import BrenierMap, brenier_map
+from geomot.variants.subspace import RobustDistance, subspace_robust
+from geomot.variants.weak import WeakPlan, ces, weak_transport
+
+__all__ = [
+    "Adversary",
+    "BrenierMap",
+    "RobustDistance",
+    "WeakPlan",
+    "adversarial_cost",
+    "brenier_map",
+    "ces",
+    "subspace_robust",
+    "weak_transport",
+]

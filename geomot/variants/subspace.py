@@ -1,0 +1,100 @@
+"""The subspace robust distance of Paty and Cuturi (2019)."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from geomot.arrays import Floats
+from geomot.discrete import solve
+from geomot.discrete.clouds import as_pair
+from geomot.errors import ConvergenceError
+from geomot.immutable import Immutable
+from geomot.validation import as_count, as_number
+from geomot.variants.convex import cp, minimize
+
+MAX_STEPS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class RobustDistance(Immutable):
+    """W2 in the view in which two samples differ most.
+
+    Attributes
+    ----------
+    distance : float
+        That `plan` moves mass within `subspace`, which is more than within any other.
+    lower_bound : float
+        W2 in the best view that was tried.
+    subspace : ndarray, shape (d, k)
+        Orthonormal columns.
+    plan : sparse array
+    """
+
+    distance: float
+    lower_bound: float
+    subspace: Floats = field(repr=False)
+    plan: sparse.csr_array = field(repr=False)
+
+
+def subspace_robust(
+    x: ArrayLike,
+    y: ArrayLike,
+    a: ArrayLike | None = None,
+    b: ArrayLike | None = None,
+    *,
+    k: int,
+    tol: float = 1e-3,
+) -> RobustDistance:
+    """Maximise W2 over the views P of trace `k` with 0 ≤ P ≤ I, to a relative gap of `tol`.
+
+    Each step solves exact transport in one view, and then finds the view that is worst for every
+    mixture of the plans so far. See `geomot.discrete.solve` for the samples.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> round(gm.variants.subspace_robust([[0, 0]], [[3, 4]], k=1).distance, 6)
+    5.0
+    """
+    sources, targets, first, second = as_pair(x, y, a, b)
+    dim, tol = sources.shape[1], as_number("tol", tol, at_most=1)
+    if as_count("k", k) > dim:
+        raise ValueError(f"k is {k}; it must be at most the dimension, {dim}")
+    plans, moments, lower = [], [], 0.0
+    root, mixture = np.eye(dim) * np.sqrt(k / dim), np.ones(1)
+    for step in range(MAX_STEPS):
+        found = solve(sources @ root, targets @ root, first, second)
+        pairs = sparse.coo_array(found.plan)
+        moves = sources[pairs.row] - targets[pairs.col]
+        plans.append(found.plan)
+        moments.append(moves.T @ (pairs.data[:, None] * moves))
+        lower = max(lower, found.cost)
+        if step:
+            root, mixture = _worst_view(np.array(moments), k)
+        spreads, axes = np.linalg.eigh(np.tensordot(mixture, moments, 1))
+        if not step:
+            root = axes[:, -k:]
+        if converged := lower >= (1 - tol) ** 2 * spreads[-k:].sum():
+            break
+    plan = sum(share * each for share, each in zip(mixture, plans, strict=True))
+    result = RobustDistance(
+        float(spreads[-k:].sum()) ** 0.5, lower**0.5, axes[:, ::-1][:, :k], plan
+    )
+    if not converged:
+        raise ConvergenceError(f"the bounds did not meet; raise tol={tol:g}", result)
+    return result
+
+
+def _worst_view(moments: Floats, k: int) -> tuple[Floats, Floats]:
+    """Return a square root of the view, and the mixture of plans that is best against it."""
+    dim = moments.shape[1]
+    view, least = cp.Variable((dim, dim), PSD=True), cp.Variable()
+    cuts = (
+        moments.reshape(len(moments), -1) / np.trace(moments[0]) @ cp.vec(view, order="C") >= least
+    )
+    minimize(-least, [cuts, np.eye(dim) - view >> 0, cp.trace(view) == k])
+    gains, axes = np.linalg.eigh(view.value)
+    gains, mixture = gains.clip(0, 1), cuts.dual_value.clip(0)
+    return axes * np.sqrt(gains * min(k / gains.sum(), 1)), mixture / mixture.sum()

@@ -1,0 +1,97 @@
+"""Weak transport of workers to firms (Paty, Choné and Kramarz, 2022)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geomot.arrays import Floats
+from geomot.discrete.clouds import as_cloud
+from geomot.immutable import Immutable
+from geomot.semidiscrete.solve import as_shares
+from geomot.validation import as_number, check_not_negative, check_size
+from geomot.variants.convex import cp, minimize
+
+
+@dataclass(frozen=True, eq=False)
+class WeakPlan(Immutable):
+    """The largest total output, as `value`, and who works for whom.
+
+    Attributes
+    ----------
+    plan : ndarray, shape (n, m)
+        The mass of each type of worker at each type of firm.
+    skills : ndarray, shape (n, d)
+        The total skill at one firm of each type.
+    sizes : ndarray, shape (n,)
+        Its mass of workers.
+    """
+
+    value: float
+    plan: Floats = field(repr=False)
+    skills: Floats = field(repr=False)
+    sizes: Floats = field(repr=False)
+
+
+def ces(rho: float) -> Callable[[Floats, Any], Any]:
+    """Return the production ``(x @ z**rho) ** (1 / rho)``, for `rho` at most 1 and not 0."""
+    power = as_number("rho", rho, above=-np.inf, at_most=1)
+    if abs(power) < 1e-2:
+        raise ValueError(f"rho is {power}; it must be at least 0.01 from zero")
+
+    def production(x: Floats, z: Any) -> Any:
+        used = np.flatnonzero(check_not_negative("x", x))
+        if power == 1 or not len(used):
+            return x @ z
+        return cp.pnorm(cp.multiply(x[used] ** (1 / power), z[used]), power)
+
+    return production
+
+
+def weak_transport(
+    x: ArrayLike,
+    y: ArrayLike,
+    a: ArrayLike | None = None,
+    b: ArrayLike | None = None,
+    *,
+    production: Callable[[Floats, Any], Any],
+    unnormalized: bool = False,
+) -> WeakPlan:
+    """Maximise the output of firms, each of which depends on the total skill of its workers.
+
+    Parameters
+    ----------
+    x, y : array_like
+        Rows of technologies of firms, and of skills of workers.
+    a, b : array_like, optional
+        Their relative masses, of which those of firms must be positive.
+    production : callable
+        Such as ``ces(0.5)``. ``production(x[i], z)`` must be a concave CVXPY expression of `z`.
+    unnormalized : bool
+        Let the sizes of firms vary. Otherwise each has size 1, and `z` is its mean skill.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> production = gm.variants.ces(0.5)
+    >>> mixed = gm.variants.weak_transport([[1, 1]], [[1, 0], [0, 1]], production=production)
+    >>> round(mixed.value, 5)
+    2.0
+    """
+    firms, workers = as_cloud("x", x), as_cloud("y", y)
+    first, second = as_shares(a, len(firms), "a"), as_shares(b, len(workers), "b")
+    if not first.all():
+        raise ValueError(f"a[{first.argmin()}] is 0; drop the firms that have no mass")
+    check_size("pairs of firms and workers", len(firms) * len(workers), 3000)
+    kernel = cp.Variable((len(firms), len(workers)), nonneg=True)
+    skills = cp.Variable((len(firms), workers.shape[1]))
+    outputs = cp.hstack([production(firm, skills[i]) for i, firm in enumerate(firms)])
+    constraints = [skills == kernel @ workers, first @ kernel == second]
+    value = -minimize(
+        -first @ outputs, constraints + [kernel.sum(axis=1) == 1] * (not unnormalized)
+    )
+    return WeakPlan(
+        value, first[:, None] * kernel.value, kernel.value @ workers, kernel.value.sum(axis=1)
+    )
