@@ -20,6 +20,14 @@ def test_the_robust_subspace_is_the_one_that_was_split():
     assert_allclose(variants.subspace_robust(X, y, k=6).distance ** 2, discrete.solve(X, y).cost)
 
 
+@pytest.mark.native_speed
+def test_samples_that_differ_alike_in_every_direction():
+    found = variants.subspace_robust(X, Y, k=2)
+    exact = discrete.solve(X, Y).cost
+    assert exact / 3 <= found.distance**2 <= exact
+    assert variants.subspace_robust(X, X, k=2).distance == 0
+
+
 @pytest.mark.parametrize("reg", [0.01, 30])
 @pytest.mark.parametrize("kind", ["entropic", "quadratic"])
 def test_the_adversarial_identity(kind, reg):

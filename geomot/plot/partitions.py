@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
-from matplotlib.collections import PathCollection, PolyCollection
+from matplotlib.collections import EllipseCollection, PathCollection, PolyCollection
 from matplotlib.colors import Normalize, to_rgba
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
@@ -86,6 +86,24 @@ def cells(
         x, y = found.domain.frame.wrap(found.points).T
         ax.scatter(x, y, s=12 * width**2, color=INK, lw=0)
     ax.autoscale_view()
+    return ax
+
+
+def dots(diagram: Cells, ax: Axes | None = None) -> Axes:
+    """Draw 2D points as a stippling, in which dots cover 60% of the densest place."""
+    found = _diagram(diagram)
+    frame = found.domain.frame
+    (left, bottom), (right, top) = np.resize(frame.origin, 2), np.resize(frame.corner, 2)
+    if ax is None:
+        ax = plt.figure(
+            figsize=tuple(9 * np.array([right - left, top - bottom]) / frame.diameter)
+        ).add_axes((0, 0, 1, 1))
+    ax = _plane(found.domain, ax, "dots")
+    size = 2 * np.sqrt(0.6 * found.domain.mass / found.domain.density_unit / len(found) / np.pi)
+    style: dict[str, Any] = {"units": "xy", "offset_transform": ax.transData, "color": "k", "lw": 0}
+    ax.add_collection(EllipseCollection(size, size, 0, offsets=found.points, **style))
+    ax.set(xlim=(left, right), ylim=(bottom, top))
+    ax.set_axis_off()
     return ax
 
 

@@ -14,7 +14,8 @@ from geomot.immutable import Immutable
 from geomot.validation import as_count, as_number
 from geomot.variants.convex import cp, minimize
 
-MAX_STEPS = 200
+MAX_STEPS = 500
+STRIDE = 0.1  # Towards the next view from the best so far. Whole steps zigzag.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,19 +64,21 @@ def subspace_robust(
     if as_count("k", k) > dim:
         raise ValueError(f"k is {k}; it must be at most the dimension, {dim}")
     plans, moments, lower = [], [], 0.0
-    root, mixture = np.eye(dim) * np.sqrt(k / dim), np.ones(1)
-    for step in range(MAX_STEPS):
+    view = best = np.eye(dim) * k / dim
+    for _ in range(MAX_STEPS):
+        gains, axes = np.linalg.eigh(view)
+        gains = gains.clip(0, 1)
+        root = axes * np.sqrt(gains * min(k / gains.sum(), 1))
         found = solve(sources @ root, targets @ root, first, second)
         pairs = sparse.coo_array(found.plan)
         moves = sources[pairs.row] - targets[pairs.col]
         plans.append(found.plan)
         moments.append(moves.T @ (pairs.data[:, None] * moves))
-        lower = max(lower, found.cost)
-        if step:
-            root, mixture = _worst_view(np.array(moments), k)
+        if found.cost > lower:
+            lower, best = found.cost, view
+        worst, mixture = _worst_view(np.array(moments), k)
+        view = best + STRIDE * (worst - best)
         spreads, axes = np.linalg.eigh(np.tensordot(mixture, moments, 1))
-        if not step:
-            root = axes[:, -k:]
         if converged := lower >= (1 - tol) ** 2 * spreads[-k:].sum():
             break
     plan = sum(share * each for share, each in zip(mixture, plans, strict=True))
@@ -88,13 +91,13 @@ def subspace_robust(
 
 
 def _worst_view(moments: Floats, k: int) -> tuple[Floats, Floats]:
-    """Return a square root of the view, and the mixture of plans that is best against it."""
+    """Return the view, and the mixture of plans that is best against it."""
     dim = moments.shape[1]
     view, least = cp.Variable((dim, dim), PSD=True), cp.Variable()
     cuts = (
-        moments.reshape(len(moments), -1) / np.trace(moments[0]) @ cp.vec(view, order="C") >= least
+        moments.reshape(len(moments), -1) / (np.trace(moments[0]) or 1) @ cp.vec(view, order="C")
+        >= least
     )
     minimize(-least, [cuts, np.eye(dim) - view >> 0, cp.trace(view) == k])
-    gains, axes = np.linalg.eigh(view.value)
-    gains, mixture = gains.clip(0, 1), cuts.dual_value.clip(0)
-    return axes * np.sqrt(gains * min(k / gains.sum(), 1)), mixture / mixture.sum()
+    mixture = cuts.dual_value.clip(0)
+    return view.value, mixture / mixture.sum()

@@ -1,0 +1,81 @@
+"""What every command does before and after its work."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from geomot.errors import ConvergenceError
+from geomot.files import replacing
+from geomot.validation import as_choice
+
+MOST_BYTES = 2 * 10**9
+
+Input = Annotated[Path, typer.Argument(show_default=False)]
+Output = Annotated[Path, typer.Argument(help="The file to write.", show_default=False)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
+Picture = Annotated[Path | None, typer.Option(help="Draw the result to a PNG, SVG or PDF file.")]
+
+
+class Job:
+    """One run of a command."""
+
+    def __init__(self, picture: Path | None, as_json: bool) -> None:
+        self.picture, self.as_json, self.progress = picture, as_json, sys.stderr.isatty()
+
+    def finish(self, draw: Callable[[], Any], **figures: float) -> None:
+        """Save the picture of the axes that `draw` returns, if one is wanted, and sum up."""
+        if self.picture:
+            with replacing(self.picture) as scratch:
+                draw().figure.savefig(scratch, dpi=150, bbox_inches="tight")
+        line = ", ".join(f"{name} {value:.7g}" for name, value in figures.items())
+        typer.echo(json.dumps(figures) if self.as_json else line)
+
+
+@contextmanager
+def job(
+    inputs: list[Path | None],
+    output: Path | None,
+    suffixes: tuple[str, ...],
+    picture: Path | None,
+    as_json: bool,
+) -> Iterator[Job]:
+    """Check the paths before any work, and turn a failure into one line and exit status 1."""
+    try:
+        taken = [path for path in inputs if path]
+        for path in taken:
+            if not path.is_file():
+                raise ValueError(f"{path} is not a file")
+            if path.stat().st_size > MOST_BYTES:
+                raise ValueError(f"{path} is over the limit of {MOST_BYTES / 1e9:g} GB")
+        for target, allowed in ((output, suffixes), (picture, (".png", ".svg", ".pdf"))):
+            if target:
+                _check_target(target, allowed, taken)
+                taken.append(target)
+        yield Job(picture, as_json)
+    except (ConvergenceError, MemoryError, OSError, TypeError, ValueError) as error:
+        typer.echo("Error: " + " ".join(str(error).split()), err=True)
+        raise typer.Exit(1) from None
+
+
+def _check_target(target: Path, suffixes: tuple[str, ...], taken: list[Path]) -> None:
+    for other in taken:
+        exist = target.exists() and other.exists()
+        if target.samefile(other) if exist else target.resolve() == other.resolve():
+            raise ValueError(f"{target} is already an input or output; write to another file")
+    as_choice(f"the suffix of {target}", target.suffix.lower(), suffixes)
+    if not target.parent.is_dir():
+        raise ValueError(f"the folder of {target} does not exist")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in whatever error a library's reader raises."""
+    try:
+        yield
+    except Exception as error:
+        raise ValueError(f"{path} cannot be read: {error}") from error
