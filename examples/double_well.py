@@ -7,7 +7,7 @@ import numpy as np
 
 import geomot as gm
 
-path = np.ones(12_000)
+path = np.ones(30_000)
 for t, kick in enumerate(np.random.default_rng(4).normal(0, 0.064, len(path) - 1)):
     path[t + 1] = path[t] - 0.024 * path[t] * (path[t] ** 2 - 1) + kick
 

@@ -120,7 +120,7 @@ def cluster_segments(
         else:
             gaps = np.sqrt([_squared_distances(laws, law[None], period) for law in laws])
         spreads = np.sqrt(_squared_distances(laws, np.roll(laws, QUANTILES // 2, 1), period, 1) / 3)
-        labels.append(_density_peaks(gaps, sizes, np.median(spreads.repeat(sizes)), count))
+        labels.append(_density_peaks(gaps, np.median(spreads.repeat(sizes)), count))
     _, first, states = np.unique(
         np.transpose(labels), axis=0, return_index=True, return_inverse=True
     )
@@ -146,10 +146,10 @@ def _squared_distances(a: Floats, b: Floats, period: float | None, turns: int = 
     return least
 
 
-def _density_peaks(gaps: Floats, sizes: Indices, spread: float, count: int | None) -> Indices:
+def _density_peaks(gaps: Floats, spread: float, count: int | None) -> Indices:
     """Each segment joins its nearest denser one, unless it is a peak."""
     spread = max(spread, 1e-9 * gaps.max(), 1e-300)
-    densities = np.exp(-((gaps / spread) ** 2)) @ sizes
+    densities = np.exp(-((gaps / spread) ** 2)).sum(axis=1)
     order = np.argsort(-densities, kind="stable")
     ranks = order.argsort()
     to_denser = np.where(ranks < ranks[:, None], gaps, np.inf)
