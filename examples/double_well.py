@@ -7,11 +7,11 @@ import numpy as np
 
 import geomot as gm
 
-path = np.ones(30_000)
-for t, kick in enumerate(np.random.default_rng(4).normal(0, 0.064, len(path) - 1)):
+path = np.ones(60_000)
+for t, kick in enumerate(np.random.default_rng(3).normal(0, 0.058, len(path) - 1)):
     path[t + 1] = path[t] - 0.024 * path[t] * (path[t] ** 2 - 1) + kick
 
-changes = gm.series.change_points(path, 80)
+changes = gm.series.change_points(path, 200)
 states = gm.series.cluster_segments(path, changes.transitions, 3)
 
 figure, axes = plt.subplot_mosaic("AAAB;CCCB", figsize=(14, 6), layout="constrained")

@@ -118,6 +118,7 @@ def test_tables_as_people_save_them(text):
         (b"Title\nx,y\n1,2\n3,n/a", "cells in.csv out.svg --box 0,0,1,1", "line 4 has 'n/a' for y"),
         (b"x,y\n1,5,2,5", "cells in.csv out.svg --box 0,0,1,1", "Expected 2 fields"),
         ("x,y".encode("utf-16"), "cells in.csv out.svg --box 0,0,1,1", "not UTF-8"),
+        (b"id,x,y\na,1,2\nTotal,1,2", "cells in.csv out.svg", "line 3 is a row of totals"),
         (b"x,y\n1,2", "cells in.csv out.svg", "either --box"),
         (b"x,y\n1,2", "stipple in.csv ./in.csv --points 5", "already an input"),
         (b"x,y\n1,2", "stipple in.csv out.svg --points 5", "in.csv cannot be read"),

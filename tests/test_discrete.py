@@ -108,6 +108,8 @@ def test_a_sampler_gives_the_exact_cells_and_a_pairing():
         lambda n, rng: rng.normal(size=(n, 20)), RNG.random((50, 20)), n_steps=400
     )
     assert wide.residual < 0.02
+    twins = discrete.from_sampler(lambda n, rng: rng.random(n), [1, 2, 1], [1, 2, 3], n_steps=200)
+    assert_allclose(twins.masses, np.array([1, 2, 3]) / 6, atol=0.01)
 
 
 @pytest.mark.parametrize("pairing", ["independent", "minibatch"])

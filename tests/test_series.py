@@ -22,6 +22,14 @@ def test_changes_of_mean_and_of_spread_in_two_components():
     assert_array_equal(series.cluster_segments(values, [300, 600, 900]), STATES)
 
 
+def test_two_wells_and_the_transition_between_them():
+    path = [1.0]
+    for kick in np.random.default_rng(1).normal(0, 0.058, 60_000).tolist():
+        path.append(path[-1] * (1.024 - 0.024 * path[-1] ** 2) + kick)
+    states = series.cluster_segments(path, series.change_points(path, 200).transitions, 3)
+    assert_allclose(np.sort(np.bincount(states, path) / np.bincount(states)), [-1, 0, 1], atol=0.15)
+
+
 def test_angles_wrap():
     angles = 10 * NOISE[:, 0] + 120 * STATES
     found = series.change_points(angles % 360, 40, quantile=0.95, period=360)

@@ -83,3 +83,11 @@ def test_no_plan_beats_the_weak_one_at_its_own_wages(rho, unnormalized):
     else:
         bound = -discrete.solve(cost_matrix=-wages).cost
     assert_allclose(bound, found.value, rtol=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-8, 1e8])
+def test_weak_transport_does_not_depend_on_units(scale):
+    x, y, production = abs(X[:9, :2]), abs(Y[:9, :2]), variants.ces(0.5)
+    plain = variants.weak_transport(x, y, production=production).value
+    scaled = variants.weak_transport(scale * x, scale * y, production=production).value
+    assert_allclose(scaled, scale**3 * plain, rtol=1e-6)

@@ -30,6 +30,13 @@ def read_table(path: Path, optional: tuple[str, ...]) -> dict[str, Any]:
         table = pd.read_csv(
             body, sep=separator, header=None, dtype=str, na_filter=False, skip_blank_lines=False
         )
+        totals = (
+            table.stack()
+            .str.fullmatch(r"(?i)\s*(grand )?(total|sum)s?:?\s*")
+            .iloc[table.shape[1] :]
+        )
+        if totals.any():
+            raise ValueError(f"line {start + 1 + totals.idxmax()[0]} is a row of totals; delete it")
         names = [_column_name(each) for each in table.iloc[0]]
         wanted = [name for name in ("x", "y", "z", *optional) if name in names]
         if repeated := [name for name in wanted if names.count(name) > 1]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, Indices
+from geomot.arrays import Floats, Indices, group_sums
 from geomot.discrete.clouds import as_cloud, distances
 from geomot.immutable import Immutable
 from geomot.semidiscrete.solve import as_shares
@@ -60,7 +60,11 @@ def from_sampler(
     array([0, 1])
     """
     sites, random = as_cloud("points", points), as_generator(rng)
-    wanted = as_shares(shares, len(sites))
+    given = as_shares(shares, len(sites))
+    # Equal points share the cell of the first.
+    _, firsts, groups = np.unique(sites, axis=0, return_index=True, return_inverse=True)
+    leaders = firsts[groups.ravel()]
+    wanted = group_sums(leaders, given, len(sites))
     n_steps, size = as_count("n_steps", n_steps), as_count("batch_size", batch_size, least=2)
 
     def draw() -> Floats:
@@ -89,6 +93,6 @@ def from_sampler(
         owners = (costs - average).argmin(axis=1)
         masses += np.bincount(owners, minlength=len(sites)) / len(owners) / rounds
         cost += costs[np.arange(len(owners)), owners].mean() / rounds
-    return SampledTransport(
-        float(cost), float(abs(masses - wanted).sum() / 2), sites, average, masses
-    )
+    masses = masses[leaders] * given / np.maximum(wanted[leaders], 1e-300)
+    residual = float(abs(masses - given).sum() / 2)
+    return SampledTransport(float(cost), residual, sites, average, masses)

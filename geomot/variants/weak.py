@@ -35,19 +35,26 @@ class WeakPlan(Immutable):
     sizes: Floats = field(repr=False)
 
 
+@dataclass(frozen=True)
+class _Ces:
+    rho: float
+
+    def __call__(self, x: Floats, z: Any) -> Any:
+        if x.shape != z.shape:
+            raise ValueError(f"x has {len(x)} columns and y {z.size}; ces needs as many")
+        used = np.flatnonzero(check_not_negative("x", x))
+        if self.rho == 1 or not len(used):
+            return x @ z
+        gains = x[used] ** (1 / self.rho)
+        return gains.max() * cp.pnorm(cp.multiply(gains / gains.max(), z[used]), self.rho)
+
+
 def ces(rho: float) -> Callable[[Floats, Any], Any]:
     """Return the production ``(x @ z**rho) ** (1 / rho)``, for `rho` at most 1 and not 0."""
     power = as_number("rho", rho, above=-np.inf, at_most=1)
     if abs(power) < 1e-2:
         raise ValueError(f"rho is {power}; it must be at least 0.01 from zero")
-
-    def production(x: Floats, z: Any) -> Any:
-        used = np.flatnonzero(check_not_negative("x", x))
-        if power == 1 or not len(used):
-            return x @ z
-        return cp.pnorm(cp.multiply(x[used] ** (1 / power), z[used]), power)
-
-    return production
+    return _Ces(power)
 
 
 def weak_transport(
@@ -85,13 +92,22 @@ def weak_transport(
     if not first.all():
         raise ValueError(f"a[{first.argmin()}] is 0; drop the firms that have no mass")
     check_size("pairs of firms and workers", len(firms) * len(workers), 3000)
+    # The solver's tolerances are absolute, and only CES is known to scale with the skills.
+    unit = float(abs(workers).max()) or 1.0
+    if not isinstance(production, _Ces):
+        if not 1e-3 <= unit <= 1e3:
+            raise ValueError(f"y reaches {unit:g}; for this production, rescale it to about 1")
+        unit = 1.0
     kernel = cp.Variable((len(firms), len(workers)), nonneg=True)
     skills = cp.Variable((len(firms), workers.shape[1]))
-    outputs = cp.hstack([production(firm, skills[i]) for i, firm in enumerate(firms)])
-    constraints = [skills == kernel @ workers, first @ kernel == second]
-    value = -minimize(
-        -first @ outputs, constraints + [kernel.sum(axis=1) == 1] * (not unnormalized)
-    )
+    output = first @ cp.hstack([production(firm, skills[i]) for i, firm in enumerate(firms)])
+    skills.value = np.tile(second @ workers / unit, (len(firms), 1))
+    with np.errstate(all="ignore"):
+        size = abs(np.nan_to_num(output.value, posinf=1, neginf=1)) or 1.0
+    constraints = [skills == kernel @ (workers / unit), first @ kernel == second]
+    if not unnormalized:
+        constraints.append(kernel.sum(axis=1) == 1)
+    value = float(-unit * size * minimize(-output / size, constraints))
     return WeakPlan(
         value, first[:, None] * kernel.value, kernel.value @ workers, kernel.value.sum(axis=1)
     )
