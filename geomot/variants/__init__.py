@@ -1,4 +1,4 @@
-"""Robust, regular and weak transport. These need CVXPY: ``pip install geomot[variants]``."""
+"""Robust, regular and weak transport. These need CVXPY: ``pip install cvxpy``."""
 
 from geomot.variants.adversarial import Adversary, adversarial_cost
 from geomot.variants.brenier import BrenierMap, brenier_map

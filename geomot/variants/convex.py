@@ -8,7 +8,7 @@ from geomot.errors import ConvergenceError
 try:
     import cvxpy
 except ImportError:
-    raise ImportError("geomot.variants needs CVXPY: pip install geomot[variants]") from None
+    raise ImportError("geomot.variants needs CVXPY: pip install cvxpy") from None
 
 cp: Any = cvxpy
 
