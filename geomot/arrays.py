@@ -54,3 +54,8 @@ def largest_in_groups(groups: Indices, values: NDArray[Any]) -> Indices:
     np.maximum.at(peaks, groups, values)
     places = np.flatnonzero(values == peaks[groups])
     return places[np.unique(groups[places], return_index=True)[1]]
+
+
+def in_space(points: Floats) -> Floats:
+    """Return rows of points with zeros added, up to three coordinates."""
+    return np.pad(points, ((0, 0), (0, 3 - points.shape[1])))

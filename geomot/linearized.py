@@ -19,13 +19,13 @@ from geomot.quantization.descent import Descent
 from geomot.quantization.energies import FixedMasses
 from geomot.quantization.seeding import spread_points
 from geomot.semidiscrete import transport
-from geomot.semidiscrete.solve import as_shares
 from geomot.validation import (
     Seed,
     as_count,
     as_generator,
     as_number,
     as_points,
+    as_shares,
     as_vector,
     as_workers,
     check_amounts,

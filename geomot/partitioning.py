@@ -12,8 +12,7 @@ from geomot.arrays import Floats, Indices, group_sums, inner, lowest_joined
 from geomot.discrete.candidates import Matching, as_integers, match_pairs
 from geomot.discrete.clouds import as_cloud, compact_order, run_means
 from geomot.immutable import Immutable
-from geomot.semidiscrete.solve import as_shares
-from geomot.validation import Seed, as_count, as_generator, as_vector, check_amounts
+from geomot.validation import Seed, as_count, as_generator, as_shares, as_vector, check_amounts
 
 RUN = 4  # Units that are merged into one on the next coarser level.
 LEAST_PER_PART = 8

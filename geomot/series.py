@@ -68,7 +68,7 @@ def change_points(
         windows = np.sort(sliding_window_view(component, width))
         squares[width:-width] += _squared_distances(windows[:-width], windows[width:], period)
     speed = np.sqrt(squares[:-1])
-    level = as_number("quantile", quantile, above=-1e-300, at_most=1)
+    level = as_number("quantile", quantile, or_zero=True, at_most=1)
     cut_off = np.quantile(np.sqrt(squares[width:-width]), level)
     peaks = find_peaks(np.r_[speed, 0], height=cut_off, distance=width)[0]
     slopes = sliding_window_view(np.diff(speed, prepend=0, append=0), width)

@@ -103,15 +103,27 @@ def check_amounts(name: str, values: Floats) -> Floats:
     return values
 
 
-def as_number(name: str, value: Any, *, above: float = 0.0, at_most: float = math.inf) -> float:
-    """Return one finite number in a range."""
+def as_shares(shares: ArrayLike | None, count: int, name: str = "shares") -> Floats:
+    """Return shares that add up to 1."""
+    if shares is None:
+        return np.full(count, 1 / count)
+    amounts = check_amounts(name, as_vector(name, shares, count, limit=np.inf))
+    amounts = amounts / amounts.max()
+    return amounts / amounts.sum()
+
+
+def as_number(
+    name: str, value: Any, *, above: float = 0.0, at_most: float = math.inf, or_zero: bool = False
+) -> float:
+    """Return one finite number in a range, which `or_zero` extends to zero."""
     array = as_floats(name, value)
     if array.ndim != 0:
         raise TypeError(f"{name} has shape {array.shape}; it must be one number")
     number = float(array)
-    if not above < number <= at_most:
+    if not (above < number <= at_most or (or_zero and number == 0)):
         upper = f" and at most {at_most:g}" if at_most < math.inf else ""
-        raise ValueError(f"{name} is {number}; it must be above {above:g}{upper}")
+        lower = "at least 0" if or_zero else f"above {above:g}"
+        raise ValueError(f"{name} is {number}; it must be {lower}{upper}")
     return number
 
 

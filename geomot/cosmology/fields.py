@@ -10,8 +10,7 @@ from scipy import fft
 from geomot.arrays import Floats, group_sums
 from geomot.domains import Box, Frame
 from geomot.domains.grid import as_shape
-from geomot.semidiscrete.solve import as_shares
-from geomot.validation import LONGEST, as_floats, as_points, as_workers, refuse_entries
+from geomot.validation import LONGEST, as_floats, as_points, as_shares, as_workers, refuse_entries
 
 
 class Spectrum(NamedTuple):

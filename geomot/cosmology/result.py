@@ -60,7 +60,7 @@ class Reconstruction(Immutable):
 
     def positions_at(self, growth: float) -> Floats:
         """Return the particles when the growth factor was this fraction of today's."""
-        fraction = as_number("growth", growth, above=-1e-300)
+        fraction = as_number("growth", growth, or_zero=True)
         return self.frame.wrap(self.initial_positions + fraction * self.displacements)
 
     def shift(self, points: ArrayLike, growth: float = 1.0) -> Floats:

@@ -14,8 +14,7 @@ from geomot.domains import Box, Grid, Solid
 from geomot.errors import ConvergenceError
 from geomot.monitoring import Callback, Iteration
 from geomot.semidiscrete import transport
-from geomot.semidiscrete.solve import as_shares
-from geomot.validation import as_count, as_number, as_points
+from geomot.validation import as_count, as_number, as_points, as_shares
 
 
 def reconstruct(
@@ -87,7 +86,7 @@ def reconstruct(
     # Redshifts stretch displacements by 1 + f along one axis. After this change of coordinates
     # they are a gradient again, which is what optimal transport finds.
     squeeze = np.ones(3)
-    squeeze[line_of_sight] = (1 + as_number("growth_rate", growth_rate, above=-1e-300)) ** -0.5
+    squeeze[line_of_sight] = (1 + as_number("growth_rate", growth_rate, or_zero=True)) ** -0.5
     points = as_points("positions", positions, 3) * squeeze
     shares = as_shares(masses, len(points), "masses")
     squeezed, numbers = _scaled(volume, squeeze)

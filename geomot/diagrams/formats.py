@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from geomot.arrays import Floats, Indices
+from geomot.arrays import Floats, Indices, in_space
 from geomot.diagrams.mesh import CellMesh
 
 Fields = Mapping[str, Floats]  # A number for each row.
@@ -71,7 +71,7 @@ def write_vtu(path: Path, mesh: CellMesh, rank: int, fields: Fields) -> None:
     cells = [(kind.format(size), [items[k] for k in block]) for size, block in blocks.items()]
     columns = {"cell": rows} | {name: values[rows] for name, values in fields.items()}
     data = {name: [values[block] for block in blocks.values()] for name, values in columns.items()}
-    meshio.write(path, meshio.Mesh(_in_space(mesh.vertices), cells, cell_data=data), "vtu")
+    meshio.write(path, meshio.Mesh(in_space(mesh.vertices), cells, cell_data=data), "vtu")
 
 
 def write_ply(path: Path, mesh: CellMesh) -> None:
@@ -83,7 +83,7 @@ def write_ply(path: Path, mesh: CellMesh) -> None:
     colours = (255 * cell_colours(rows)).astype(np.uint8).T
     data = dict(zip(("red", "green", "blue"), colours, strict=True)) | {"cell": rows}
     triangles = [("triangle", apart.triangles[0].astype(np.int32))]
-    meshio.write(path, meshio.Mesh(_in_space(apart.vertices), triangles, point_data=data), "ply")
+    meshio.write(path, meshio.Mesh(in_space(apart.vertices), triangles, point_data=data), "ply")
 
 
 def write_obj(path: Path, mesh: CellMesh) -> None:
@@ -94,7 +94,3 @@ def write_obj(path: Path, mesh: CellMesh) -> None:
     digits = max(15 - int(np.log10(np.ptp(mesh.vertices, axis=0).max())), 1)
     scene: Any = trimesh.Scene(objects)
     scene.export(path, "obj", include_color=False, digits=digits, header=None)
-
-
-def _in_space(vertices: Floats) -> Floats:
-    return np.pad(vertices, ((0, 0), (0, 3 - vertices.shape[1])))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from geomot.arrays import Bools, Floats, Indices, ranges
+from geomot.arrays import Bools, Floats, Indices, in_space, ranges
 from geomot.immutable import Immutable
 from geomot.welding import weld
 
@@ -118,7 +118,7 @@ class CellMesh(Immutable):
         import trimesh
 
         faces, polygons = self.triangles
-        vertices = np.pad(self.vertices, ((0, 0), (0, 3 - self.vertices.shape[1])))
+        vertices = in_space(self.vertices)
         attributes: dict[str, Any] = {"cell": self.cells[polygons]}
         return trimesh.Trimesh(vertices, faces, face_attributes=attributes, process=False)
 

@@ -37,7 +37,7 @@ class Bridge(Immutable):
 
     def drift(self, points: ArrayLike, t: float) -> Floats:
         """Return the mean velocity at some points, before time 1."""
-        left = 1 - as_number("t", t, above=-1e-300, at_most=1 - 1e-12)
+        left = 1 - as_number("t", t, or_zero=True, at_most=1 - 1e-12)
         z = as_cloud("points", points, self.y.shape[1])
         costs = distances(z, self.y) / left - self.plan.potentials[1]
         shares = soft_minimum(costs, self.plan.plan.sum(axis=0), 2 * self.sigma**2)[1]

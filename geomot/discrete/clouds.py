@@ -6,8 +6,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from geomot.arrays import Floats, Indices
-from geomot.semidiscrete.solve import as_shares
-from geomot.validation import as_numbers, as_points, check_size
+from geomot.validation import as_numbers, as_points, as_shares, check_size
 
 
 def as_cloud(name: str, points: ArrayLike, dim: int | None = None) -> Floats:

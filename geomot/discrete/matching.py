@@ -50,7 +50,7 @@ def flow_matching_batch(
     array([5., 6.])
     """
     starts, random = as_cloud("noise", noise), as_generator(rng)
-    shrink = 1 - as_number("sigma", sigma, above=-1e-300, at_most=1)
+    shrink = 1 - as_number("sigma", sigma, or_zero=True, at_most=1)
     if isinstance(data, SampledTransport):
         ends, targets = data.points, data.locate(starts)
     else:

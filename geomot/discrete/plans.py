@@ -12,8 +12,7 @@ from geomot.discrete.clouds import as_pair, distances
 from geomot.discrete.sinkhorn import entropic_potentials, soft_minimum
 from geomot.errors import ConvergenceError
 from geomot.immutable import Immutable
-from geomot.semidiscrete.solve import as_shares
-from geomot.validation import as_floats, as_number, as_vector, check_size
+from geomot.validation import as_floats, as_number, as_shares, as_vector, check_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class Plan(Immutable):
         """Return the points and masses at the fraction `t` of the way from `x` to `y`."""
         if self.x is None or self.y is None:
             raise ValueError("the plan has only a cost matrix; interpolation needs points")
-        time, pairs = as_number("t", t, above=-1e-300, at_most=1), sparse.coo_array(self.plan)
+        time, pairs = as_number("t", t, or_zero=True, at_most=1), sparse.coo_array(self.plan)
         return (1 - time) * self.x[pairs.row] + time * self.y[pairs.col], pairs.data.copy()
 
 

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from geomot.arrays import Floats, Indices, group_sums
 from geomot.discrete.clouds import as_cloud, distances
 from geomot.immutable import Immutable
-from geomot.semidiscrete.solve import as_shares
-from geomot.validation import Seed, as_count, as_generator
+from geomot.validation import Seed, as_count, as_generator, as_shares
 
 
 @dataclass(frozen=True, eq=False)

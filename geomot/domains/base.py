@@ -154,3 +154,22 @@ def draw(running_total: Floats, count: int, rng: np.random.Generator) -> Indices
     """Pick items in proportion to their masses, one from each equal stretch of the total."""
     marks = (np.arange(count) + rng.random(count)) * (running_total[-1] * (1 - 1e-15) / count)
     return np.searchsorted(running_total, marks, side="right")
+
+
+class Filled(Domain):
+    """A domain that is its whole frame, at density 1."""
+
+    @property
+    def mass(self) -> float:
+        """Its length, area or volume."""
+        return self.frame.volume
+
+    @property
+    def is_uniform(self) -> bool:
+        """Always."""
+        return True
+
+    @property
+    def takes_radii(self) -> bool:
+        """In 2D and 3D."""
+        return self.dim > 1

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot.arrays import Bools, Floats
-from geomot.domains.base import Domain
+from geomot.domains.base import Filled
 from geomot.domains.frame import Frame
 from geomot.validation import LONGEST, as_floats, as_numbers, as_vector, refuse_entries
 
@@ -17,7 +17,7 @@ MAX_ASPECT = 1e10
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Box(Domain):
+class Box(Filled):
     """An interval, rectangle or cuboid of density 1.
 
     Parameters
@@ -61,20 +61,13 @@ class Box(Domain):
         """The box itself."""
         return Frame(self.lower, self.upper, np.diag(self.upper - self.lower), self.periodic)
 
-    @property
-    def mass(self) -> float:
-        """Its length, area or volume."""
-        return self.frame.volume
-
-    @property
-    def is_uniform(self) -> bool:
-        """Always."""
-        return True
-
-    @property
-    def takes_radii(self) -> bool:
-        """In 2D and 3D."""
-        return self.dim > 1
+    def pixel_sides(self, shape: tuple[int, ...]) -> Floats:
+        """Return the sides of a pixel, when an array of masses of this shape fills the box."""
+        if len(shape) != self.dim or 0 in shape:
+            raise ValueError(
+                f"the masses have shape {shape}; the box needs {self.dim} axes of them"
+            )
+        return (self.upper - self.lower) / shape
 
     def __repr__(self) -> str:
         periodic = f", periodic={self.periodic.tolist()}" if self.periodic.any() else ""

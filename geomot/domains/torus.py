@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot.arrays import Floats
-from geomot.domains.base import Domain
+from geomot.domains.base import Filled
 from geomot.domains.frame import Frame
 from geomot.validation import LONGEST, as_floats
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Torus(Domain):
+class Torus(Filled):
     """Space with density 1, repeating along the given periods.
 
     Parameters
@@ -52,21 +52,6 @@ class Torus(Domain):
     def window(self) -> Frame:
         """The unit cell of the periods as they were given."""
         return _spanned(self.vectors)
-
-    @property
-    def mass(self) -> float:
-        """The volume of the unit cell."""
-        return self.frame.volume
-
-    @property
-    def is_uniform(self) -> bool:
-        """Always."""
-        return True
-
-    @property
-    def takes_radii(self) -> bool:
-        """In 2D and 3D."""
-        return self.dim > 1
 
     def __repr__(self) -> str:
         return f"Torus({self.vectors.tolist()})"

@@ -43,7 +43,7 @@ class Action:
         count = len(self.volumes)
         roots, self.labels = np.unique(chain.labels[chain.active], return_inverse=True)
         self.totals = chain.totals[roots]
-        self._groups = (self.labels + len(roots) * np.arange(len(links))[:, None]).ravel()
+        self._groups = self._components(len(links)).ravel()
 
         # The unknowns are a potential for each link, and then the free masses.
         self._ends = self.edges[:, None] + count * np.arange(len(links))[:, None]
@@ -62,9 +62,13 @@ class Action:
         size = count * (len(links) + links.max() + 1 - n_fixed)
         self._system = Pattern(size, rows[self._kept], columns[self._kept])
 
+    def _components(self, n_rows: int) -> Indices:
+        """Number the components of each row apart."""
+        return self.labels + len(self.totals) * np.arange(n_rows)[:, None]
+
     def sums(self, rows: Floats) -> Floats:
         """Return at each place the sum of its row over its component."""
-        groups = self.labels + len(self.totals) * np.arange(len(rows))[:, None]
+        groups = self._components(len(rows))
         return group_sums(groups.ravel(), rows.ravel())[groups]
 
     def rescaled(self, rows: Floats) -> Floats:

@@ -14,8 +14,7 @@ from geomot.dynamic.chains import Chain
 from geomot.dynamic.paths import Paths, links_along
 from geomot.dynamic.results import Barycenter, Coordinates, delivered
 from geomot.measures import listed
-from geomot.semidiscrete.solve import as_shares
-from geomot.validation import as_choice, as_number
+from geomot.validation import as_choice, as_number, as_shares
 
 MAX_DESCENTS = 500
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from geomot.arrays import Floats, Indices, group_sums, lowest_joined
+from geomot.arrays import Floats, Indices, group_sums, in_space, lowest_joined
 from geomot.diagrams import PowerDiagram
 from geomot.domains import Box
 from geomot.domains.simplices import as_mesh
@@ -15,7 +15,6 @@ from geomot.dynamic.intrinsic import finite_volumes
 from geomot.dynamic.means import MEANS
 from geomot.graph import Graph
 from geomot.measures import Support
-from geomot.remeshing.result import in_space
 from geomot.remeshing.welded import Welded
 from geomot.validation import as_choice, as_count, as_numbers, check_size
 
@@ -97,10 +96,9 @@ def _of_graph(graph: Graph) -> tuple[Indices, Floats, Floats]:
 
 
 def _of_box(box: Box, shape: tuple[int, ...]) -> tuple[Indices, Floats, Floats]:
-    if len(shape) != box.dim or 0 in shape:
-        raise ValueError(f"the masses have shape {shape}; the box needs {box.dim} axes of them")
+    steps = box.pixel_sides(shape)
     check_size("the grid", math.prod(shape), 200)
-    numbers, steps = np.arange(math.prod(shape)).reshape(shape), (box.upper - box.lower) / shape
+    numbers = np.arange(math.prod(shape)).reshape(shape)
     edges = []
     for axis, repeats in enumerate(box.periodic):
         pairs = np.stack([numbers, np.roll(numbers, -1, axis)], axis=-1)

@@ -15,8 +15,7 @@ from geomot.dynamic.chains import Chain
 from geomot.dynamic.results import Coordinates, delivered
 from geomot.errors import ConvergenceError
 from geomot.graph import Graph
-from geomot.semidiscrete.solve import as_shares
-from geomot.validation import as_floats, as_number, check_not_negative, check_size
+from geomot.validation import as_floats, as_number, as_shares, check_not_negative, check_size
 
 TOL = 1e-10
 MAX_STEPS = 20_000

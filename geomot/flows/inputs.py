@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, Indices, group_sums
+from geomot.arrays import Floats, Indices, group_sums, in_space
 from geomot.domains import Surface
 from geomot.domains.region import Region, triangulate
 from geomot.domains.simplices import as_mesh, signed_sizes
 from geomot.remeshing import remesh
 from geomot.remeshing.placing import barycentric_coordinates
-from geomot.remeshing.result import in_space
 from geomot.validation import as_points, as_vector, as_workers, check_not_negative
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from geomot.arrays import lowest_joined, row_dots
+from geomot.arrays import in_space, lowest_joined, row_dots
 from geomot.domains.simplices import as_mesh
 from geomot.flows.elements import Elements
 from geomot.flows.interior_point import solve_cones
@@ -25,7 +25,7 @@ class MeshSpace(Space):
         vertices, faces = self.source = as_mesh(mesh, (2, 3), (3,))
         check_size("faces", len(faces), 2500)
         self.shape, self.flow_shape = (len(vertices),), (len(faces), vertices.shape[1])
-        welded = Welded.of(np.pad(vertices, [(0, 0), (0, 3 - vertices.shape[1])]), faces)
+        welded = Welded.of(in_space(vertices), faces)
         self.rows, self.scale = welded.rows, welded.scale
         self.nodes = welded.nodes
         self.labels = lowest_joined(self.nodes.max() + 1, *welded.sides.T)

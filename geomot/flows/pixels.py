@@ -32,8 +32,7 @@ class PixelSpace(Space):
     noun = "pixel"
 
     def __init__(self, box: Box, shape: tuple[int, ...], mask: ArrayLike | None) -> None:
-        if len(shape) != box.dim or 0 in shape:
-            raise ValueError(f"the masses have shape {shape}; the box needs {box.dim} axes of them")
+        steps = box.pixel_sides(shape)
         check_size("the grid", math.prod(shape), 60 * box.dim * 2**box.dim)
         given = np.ones(shape, dtype=bool) if mask is None else as_numbers("mask", mask)
         if given.shape != shape:
@@ -41,7 +40,6 @@ class PixelSpace(Space):
         refuse_entries("mask", given, (given != 0) & (given != 1), "it must be True or False")
         self.source, self.shape, self.mask = box, shape, given.astype(bool)
         self.nodes, self.periodic = np.arange(math.prod(shape)), box.periodic
-        steps = (box.upper - box.lower) / shape
         self.scale = float(steps.max())
         self.steps = steps / self.scale
         self.sides = np.array(list(product((0, 1), repeat=box.dim)))

@@ -19,7 +19,6 @@ from geomot.quantization.energies import FixedMasses, FreeMasses
 from geomot.quantization.result import Quantization
 from geomot.quantization.seeding import spread_points
 from geomot.semidiscrete import transport
-from geomot.semidiscrete.solve import as_shares
 from geomot.validation import (
     Seed,
     as_choice,
@@ -28,6 +27,7 @@ from geomot.validation import (
     as_number,
     as_numbers,
     as_points,
+    as_shares,
     as_workers,
     check_size,
     refuse_entries,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from geomot.arrays import Floats, Indices
+from geomot.arrays import Floats, Indices, in_space
 from geomot.domains import Surface
 from geomot.immutable import Immutable
 from geomot.validation import as_numbers, as_workers
@@ -130,11 +130,6 @@ class Remeshing(Immutable):
 
     def __repr__(self) -> str:
         return f"Remeshing({len(self.vertices)} vertices, {len(self.faces)} faces)"
-
-
-def in_space(vertices: Floats) -> Floats:
-    """Return a copy with three coordinates."""
-    return np.pad(vertices, ((0, 0), (0, 3 - vertices.shape[1])))
 
 
 def _distances(source: Surface, target: Surface) -> Floats:

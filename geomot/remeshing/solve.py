@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot import _core
-from geomot.arrays import Bools, Floats, Indices
+from geomot.arrays import Bools, Floats, Indices, in_space
 from geomot.domains import Surface
 from geomot.domains.simplices import as_mesh
 from geomot.monitoring import Callback, monitor
 from geomot.remeshing.features import Curves, find_creases
 from geomot.remeshing.placing import barycentric_coordinates, fitted
-from geomot.remeshing.result import Remeshing, in_space
+from geomot.remeshing.result import Remeshing
 from geomot.remeshing.schedule import Schedule
 from geomot.remeshing.sizing import curve_sizes, vertex_sizes
 from geomot.remeshing.welded import Welded
@@ -114,7 +114,7 @@ def remesh(
         _as_feature_sides(welded, feature_edges),
         _as_vertex_numbers(welded, "fixed", fixed).ravel(),
         density,
-        as_number("adaptivity", adaptivity, above=-1e-300, at_most=1),
+        as_number("adaptivity", adaptivity, or_zero=True, at_most=1),
         threads,
     )
     remesher, schedule = job.resized(*_as_target(welded, n_vertices, edge_length))

@@ -96,7 +96,7 @@ class Transport(Immutable):
         >>> halfway.vertices.ravel()
         array([2., 3.])
         """
-        fraction = as_number("t", t, above=-1e-300, at_most=1)
+        fraction = as_number("t", t, or_zero=True, at_most=1)
         mesh = self.cells.to_mesh(whole=True).separated()
         goals = self.cells.domain.frame.wrap(self.points)[mesh.vertex_cells]
         return replace(mesh, vertices=mesh.vertices + fraction * (goals - mesh.vertices))

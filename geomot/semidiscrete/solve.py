@@ -23,9 +23,9 @@ from geomot.validation import (
     as_floats,
     as_number,
     as_points,
+    as_shares,
     as_vector,
     as_workers,
-    check_amounts,
 )
 
 
@@ -114,15 +114,6 @@ def transport(
     if not result.converged:
         raise _explain_miss(result, amounts * space.mass, tol, max_iter)
     return result
-
-
-def as_shares(shares: ArrayLike | None, count: int, name: str = "shares") -> Floats:
-    """Return shares that add up to 1."""
-    if shares is None:
-        return np.full(count, 1 / count)
-    amounts = check_amounts(name, as_vector(name, shares, count, limit=np.inf))
-    amounts = amounts / amounts.max()
-    return amounts / amounts.sum()
 
 
 class _Run:

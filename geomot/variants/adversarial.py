@@ -9,8 +9,7 @@ from geomot.arrays import Floats, inner
 from geomot.discrete import solve
 from geomot.discrete.plans import as_costs
 from geomot.immutable import Immutable
-from geomot.semidiscrete.solve import as_shares
-from geomot.validation import as_choice, as_number, check_size
+from geomot.validation import as_choice, as_number, as_shares, check_size
 from geomot.variants.convex import cp, minimize
 
 

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from geomot.arrays import Floats
 from geomot.discrete.clouds import as_cloud
 from geomot.immutable import Immutable
-from geomot.semidiscrete.solve import as_shares
-from geomot.validation import as_number, check_not_negative, check_size
+from geomot.validation import as_number, as_shares, check_not_negative, check_size
 from geomot.variants.convex import cp, minimize
 
 
