@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 
 namespace geomot {
 
-inline constexpr double kEpsilon = 2.220446049250313e-16;
-inline constexpr double kInfinity = HUGE_VAL;
+inline constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Unlike std::fmin and std::fmax, these compile to one instruction and vectorise.
 constexpr double lesser(double a, double b) { return a < b ? a : b; }

@@ -9,9 +9,9 @@
 namespace geomot {
 
 template <>
-class PixelGrid<2>::Integrator {
+class PixelIntegrator<2> {
  public:
-  explicit Integrator(const PixelGrid<2>& grid) : grid_(grid), window_(grid) {}
+  explicit PixelIntegrator(const PixelGrid<2>& grid) : grid_(grid), window_(grid) {}
 
   void integrate(const Polygon<2>& cell, double volume, CellSums<2>& sums, Team&) {
     window_.open(cell, sums);

@@ -17,9 +17,12 @@ template <int D>
 using Pixel = std::array<std::int64_t, D>;
 
 template <int D>
+class PixelIntegrator;  // In image.hpp and voxels.hpp.
+
+template <int D>
 struct PixelGrid {
   static constexpr bool kFillsBox = true;
-  class Integrator;
+  using Integrator = PixelIntegrator<D>;
 
   Vec<D> lower;
   Vec<D> pixel_size;

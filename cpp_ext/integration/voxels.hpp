@@ -7,9 +7,9 @@
 namespace geomot {
 
 template <>
-class PixelGrid<3>::Integrator {
+class PixelIntegrator<3> {
  public:
-  explicit Integrator(const PixelGrid<3>& grid) : grid_(grid), window_(grid) {}
+  explicit PixelIntegrator(const PixelGrid<3>& grid) : grid_(grid), window_(grid) {}
 
   void integrate(const Polyhedron& cell, double, CellSums<3>& sums, Team& team) {
     window_.open(cell, sums);

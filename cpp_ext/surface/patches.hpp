@@ -70,7 +70,7 @@ class PatchSplitter {
     const auto length = [&](int k) {
       return squared_norm(patch.corners[(k + 1) % 3] - patch.corners[k]);
     };
-    const int longest = std::ranges::max({0, 1, 2}, {}, length);
+    const int longest = std::max({0, 1, 2}, [&](int a, int b) { return length(a) < length(b); });
     part.node = 0;
     part.triangle = patch.triangle;
     part.corners = patch.corners;
