@@ -57,6 +57,10 @@ class Diagram:
     def outlines(self, origin: _Floats, /) -> tuple[_Floats, _Ints, _Ints]:
         """Return the corners, sizes and cells of polygons: cells in 2D, and faces in 3D."""
 
+    def outline_copies(
+        self, cells: _Ints, shifts: _Floats, walls: _Floats, origin: _Floats, /
+    ) -> tuple[_Floats, _Ints, _Ints]:
+        """As `outlines`, for moved cells within rows of (normal, offset). Labels count copies."""
     def outline_pieces(
         self, triangles: _Floats, cells: _Ints, origin: _Floats, /
     ) -> tuple[_Floats, _Ints, _Ints]:

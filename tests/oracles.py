@@ -9,6 +9,7 @@ from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 
 import geomot as gm
+from geomot.arrays import lowest_joined
 
 
 def unit_box(dim, periodic=False):
@@ -148,3 +149,11 @@ def degenerate(draw, nudges=(0.0,)):
     points += draw(st.sampled_from(nudges)) * rng.integers(0, 3, points.shape)
     weights = draw(st.booleans()) * rng.integers(0, 3, count) / steps**2
     return box, points, weights
+
+
+def topology(mesh):
+    """The Euler number, components, boundary loops, and the most faces on an edge, if over two."""
+    edges, uses = np.unique(mesh.edges_sorted, axis=0, return_counts=True)
+    count, rim = len(mesh.vertices), edges[uses == 1]
+    loops = len(set(lowest_joined(count, *rim.T)[rim[:, 0]]))
+    return mesh.euler_number, len(set(lowest_joined(count, *edges.T))), loops, max(uses.max(), 2)

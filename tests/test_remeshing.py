@@ -8,21 +8,13 @@ import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from oracles import topology
 from scipy.spatial import KDTree
 from shapes import doughnut
 
 import geomot as gm
-from geomot.arrays import lowest_joined
 
 SHEET = trimesh.Trimesh([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]], [[0, 1, 2], [0, 2, 3]])
-
-
-def topology(mesh):
-    """The Euler number, components, boundary loops, and the most faces on an edge."""
-    edges, uses = np.unique(mesh.edges_sorted, axis=0, return_counts=True)
-    count, rim = len(mesh.vertices), edges[uses == 1]
-    loops = len(set(lowest_joined(count, *rim.T)[rim[:, 0]]))
-    return mesh.euler_number, len(set(lowest_joined(count, *edges.T))), loops, uses.max()
 
 
 def assert_valid(source, result, count):

@@ -102,6 +102,24 @@ py::tuple outlines_of(const Diagram<D>& diagram, const Array<double>& origin) {
   return tuple_of<D>(with_team(1, [&](Team& team) { return outline_cells(diagram, from, team); }));
 }
 
+template <int D>
+py::tuple copies_of(const Diagram<D>& diagram, const Array<std::int32_t>& cells,
+                    const Array<double>& shifts, const Array<double>& planes,
+                    const Array<double>& origin) {
+  const double* moves = span_of(shifts, D * cells.size()).data();
+  for (const std::size_t cell : span_of(cells))
+    require(cell < diagram.size() && !diagram.sites[cell].absent(), "no such cell");
+  std::vector<HalfSpace<D>> walls;
+  for (std::size_t k = 0; k < rows_of(planes, D + 1); ++k) {
+    const Vec<D> normal = Vec<D>::load(planes.data(k));
+    walls.push_back({normal, planes.at(k, D), 4 * diagram.frame.tolerance(normal)});
+  }
+  const Vec<D> from = vec_of<D>(origin);
+  return tuple_of<D>(with_team(1, [&](Team& team) {
+    return outline_copies<D>(diagram, span_of(cells), moves, walls, from, team);
+  }));
+}
+
 py::tuple pieces_of(const Diagram<3>& diagram, const Array<double>& triangles,
                     const Array<std::int32_t>& cells, const Array<double>& origin) {
   const double* corners = span_of(triangles, 9 * cells.size()).data();
@@ -132,6 +150,7 @@ void bind_dimension(py::module_& module, const char* frame_name, const char* dia
       .def("contacts", &contacts_of<D>)
       .def("conductances", &conductances_of<D>)
       .def("outlines", &outlines_of<D>)
+      .def("outline_copies", &copies_of<D>)
       .def("label_rows", &labels_of<D>);
   if constexpr (D == 3) diagram.def("outline_pieces", &pieces_of);
 

@@ -54,6 +54,29 @@ Outlines outline_cells(const Diagram<D>& diagram, const Vec<D>& origin, Team& te
   return outlines;
 }
 
+// As `outline_cells`, for the part of each given cell that lies within some walls once it has moved
+// by its row of `shifts`. The walls are relative to `origin`. Polygons are labelled by that row.
+template <int D>
+Outlines outline_copies(const Diagram<D>& diagram, std::span<const std::int32_t> cells,
+                        const double* shifts, std::span<const HalfSpace<D>> walls,
+                        const Vec<D>& origin, Team& team) {
+  Outlines outlines;
+  CellBuilder<D> builder;
+  for (std::size_t k = 0; k < cells.size(); ++k) {
+    if (k % 1024 == 0) team.poll();
+    const Vec<D> anchor = diagram.frame.centre(diagram.sites[cells[k]]).anchor;
+    const Vec<D> shift = anchor - origin + Vec<D>::load(shifts + D * k);
+    Cell<D>& part = builder.build(diagram, cells[k], diagram.facets.links(cells[k]), {}, team, [&] {
+      for (const auto& [normal, offset, tolerance] : walls) {
+        builder.cell().clip({normal, offset - dot(normal, shift), tolerance});
+      }
+    });
+    part.measure();
+    outlines.add(k, part, shift);
+  }
+  return outlines;
+}
+
 // For a diagram on a surface, the part of each given triangle in the given cell.
 inline Outlines outline_pieces(const Diagram<3>& diagram, const double* triangles,
                                std::span<const std::int32_t> cells, const Vec<3>& origin,

@@ -77,22 +77,21 @@ class PatchCutter {
                 scale * cross(normal_, (value[2] - value[0]) * u - (value[1] - value[0]) * v)};
   }
 
-  // Of sites that tie all over the patch, the first takes what either would get.
   void enqueue(int number) {
-    if (queued_[number]) return;
-    queued_[number] = true;
-    const int first =
-        patch_->sites.size() > 1 ? rivals_.first_equal(number, patch_->corners) : number;
-    if (first == number || !std::exchange(queued_[first], true)) queue_.push_back(first);
+    if (!std::exchange(queued_[number], true)) queue_.push_back(number);
   }
 
   // A convex piece is right once no site beats its own at any of its vertices.
   void clip(int own) {
     centre_ = frame_.centre(sites_[patch_->sites[own]]);
+    twins_.clear();
+    if (patch_->sites.size() > 1)
+      rivals_.for_each_twin(own, patch_->corners, [&](int twin) { twins_.push_back(twin); });
     piece_.build([&](Polygon<3>& piece) {
       piece.set_corners(patch_->corners.data(), 3);
       states_.resize(piece_.capacity());
       cutters_.resize(piece_.capacity() + 1);
+      for (const int twin : twins_) clip_by_twin(own, twin);
       for (const int known : hints_[own]) {
         if (known >= 0) clip_by(known);
       }
@@ -122,11 +121,32 @@ class PatchCutter {
     return false;
   }
 
+  // Relative to `origin_`.
+  HalfSpace<3> bisector(const Centre<3>& centre, int number) const {
+    HalfSpace<3> half = frame_.bisector(centre, sites_[patch_->sites[number]], 0);
+    half.offset -= dot(half.normal, origin_ - centre.anchor);
+    return half;
+  }
+
   bool clip_by(int number) {
-    HalfSpace<3> half = frame_.bisector(centre_, sites_[patch_->sites[number]], 0);
-    half.offset -= dot(half.normal, origin_ - centre_.anchor);
+    if (std::ranges::find(twins_, number) != twins_.end()) return false;
     cutters_[piece_->face_count()] = number;
-    return piece_->clip(half);
+    return piece_->clip(bisector(centre_, number));
+  }
+
+  // Twins take the two sides of one plane, bit for bit. If they tie all over the patch, the first
+  // takes what either would get.
+  void clip_by_twin(int own, int twin) {
+    enqueue(twin);
+    const Centre<3> first = frame_.centre(sites_[patch_->sites[std::min(own, twin)]]);
+    HalfSpace<3> half = bisector(first, std::max(own, twin));
+    const auto is_tied = [&](const Vec<3>& x) {
+      return std::fabs(dot(half.normal, x) - half.offset) <= 4 * half.tolerance;
+    };
+    if (std::ranges::all_of(patch_->corners, is_tied)) half = {Vec<3>::filled(0), 1, 0};
+    const double side = own < twin ? 1 : -1;
+    cutters_[piece_->face_count()] = twin;
+    piece_->clip({side * half.normal, side * half.offset, 0});
   }
 
   // Returns whether the piece has an area beyond rounding.
@@ -186,6 +206,7 @@ class PatchCutter {
   LinearDensity<3> density_;
   Rivals rivals_;
   std::vector<int> queue_;
+  std::vector<int> twins_;
   std::vector<char> queued_;
   std::vector<Hints> hints_;
 

@@ -62,16 +62,21 @@ class Rivals {
     return rival;
   }
 
-  // The first site whose power equals that of `own` at all three corners.
-  int first_equal(int own, const std::array<Vec<3>, 3>& corners) const {
+  // Calls `visit(k)` on the other sites whose power is so close to that of `own`, at all three
+  // corners, that rounding here would move their border.
+  template <class Visit>
+  void for_each_twin(int own, const std::array<Vec<3>, 3>& corners, Visit visit) const {
     const double base[3] = {power(own, corners[0]), power(own, corners[1]), power(own, corners[2])};
-    std::int64_t first = own;
-    for (std::int64_t k = 0; k < static_cast<std::int64_t>(count_ / 8 * 8); ++k) {
+    const auto is_twin = [&](std::size_t k) {
       double gap = 0;
       for (int c = 0; c < 3; ++c) gap = greater(gap, std::fabs(power(k, corners[c]) - base[c]));
-      first = std::min(first, gap <= tolerance ? k : INT64_MAX);
+      return gap <= 1e8 * tolerance;
+    };
+    std::int64_t twins = -1;
+    for (std::size_t k = 0; k < count_ / 8 * 8; ++k) twins += is_twin(k);
+    for (int k = 0; twins > 0 && k < static_cast<int>(count_); ++k) {
+      if (k != own && is_twin(k)) visit(k);
     }
-    return static_cast<int>(first);
   }
 
  private:

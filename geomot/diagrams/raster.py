@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomot.diagrams.layout import Layout
-from geomot.diagrams.unrolling import unroll
 from geomot.domains.grid import pixel_centres
 
 CHUNK = 2**18  # Pixels whose centres are held at once.
@@ -17,11 +16,14 @@ def label_pixels(layout: Layout, shape: tuple[int, ...]) -> NDArray[np.int32]:
     step = window.edges[-1] / length
     starts = pixel_centres(window, (*shape[:-1], 1)) - 0.5 * (length - 1) * step
 
-    walkable = domain.dim > 1 and layout.caps is None
+    # A walk counts the periods that it crosses, and has room for only a few.
+    is_short = abs(domain.frame.count_edges(window.edges[-1:])).max() < 3.5
+    walkable = domain.dim > 1 and layout.caps is None and is_short
     if walkable:
-        walked = unroll(layout) if window.is_skewed else layout
-        diagram, rows = walked.evaluation.diagram, walked.sites.rows
-        labels = diagram.label_rows(starts, step, length, rows, layout.workers).reshape(-1, length)
+        diagram, rows = layout.evaluation.diagram, layout.sites.rows
+        labels = diagram.label_rows(
+            domain.frame.wrap(starts), step, length, rows, layout.workers
+        ).reshape(-1, length)
         if domain.outline is None:
             return labels.reshape(shape)
     else:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomot.arrays import Floats, Indices
+from geomot.diagrams.copies import Copies, outline_copies
 from geomot.diagrams.layout import Layout
 from geomot.diagrams.mesh import CellMesh
-from geomot.diagrams.unrolling import unroll
 from geomot.domains import Frame, Surface
 
 # Corners closer than about this fraction of the domain become one vertex.
@@ -26,8 +26,9 @@ def build_mesh(layout: Layout, whole: bool) -> CellMesh:
     elif isinstance(domain, Surface) and domain.dim == 3:
         mesh = _patches(layout, domain)
     else:
-        layout = layout if whole else unroll(layout)
-        mesh = _trimmed(layout, _convex_cells(layout))
+        copies = outline_copies(layout, whole)
+        mesh = _trimmed(layout, copies, _convex_cells(layout, copies))
+        mesh = replace(mesh, cells=copies.sites[mesh.cells])
     used, corners = np.unique(mesh.corners, return_inverse=True)
     rows = layout.sites.rows[mesh.cells]
     mesh = replace(mesh, vertices=mesh.vertices[used], corners=corners, cells=rows)
@@ -38,13 +39,12 @@ def build_polygons(layout: Layout, count: int, whole: bool) -> NDArray[Any]:
     """Return a shapely polygon or multipolygon for each of the user's rows."""
     import shapely
 
-    layout = layout if whole else unroll(layout)
-    mesh = _convex_cells(layout)
+    copies = outline_copies(layout, whole)
+    mesh = _convex_cells(layout, copies)
     polygons = _as_polygons(mesh)
-    overhanging = _overhanging(layout, mesh)
-    polygons[overhanging] = _trim_polygons(layout, polygons[overhanging], mesh.cells[overhanging])
-
-    rows = layout.sites.rows[mesh.cells]
+    cut = _overhanging(layout, copies, mesh)
+    polygons[cut] = _trim_polygons(layout, copies, polygons[cut], mesh.cells[cut])
+    rows = layout.sites.rows[copies.sites[mesh.cells]]
     result = np.full(count, shapely.Polygon(), dtype=object)
     result[rows] = polygons
     order = np.argsort(rows, kind="stable")
@@ -63,28 +63,28 @@ def _welded(frame: Frame, points: Floats, sizes: Indices, cells: Indices) -> Cel
     width = np.maximum(width, 4 * np.spacing(np.maximum(abs(frame.origin), abs(frame.corner))))
     mesh = CellMesh.from_soup(points, sizes, cells, width)
     vertices = frame.origin + mesh.vertices
-    for wall in frame.walls:
+    for wall in () if frame.is_skewed else (frame.origin, frame.corner):
         vertices = np.where(abs(vertices - wall) < 0.1 * width, wall, vertices)
     return replace(mesh, vertices=vertices)
 
 
-def _convex_cells(layout: Layout) -> CellMesh:
-    """Return the whole cells, within the frame, of the sites that have a part in the domain."""
-    frame, found = layout.domain.frame, layout.evaluation
-    mesh = _welded(frame, *found.diagram.outlines(frame.origin))
-    if not (found.volumes[mesh.cells] > 0).all():
-        mesh = mesh.select(np.flatnonzero(found.volumes[mesh.cells] > 0))
-    if frame.dim == 2:
+def _convex_cells(layout: Layout, copies: Copies) -> CellMesh:
+    """Return the copies that have a part in the domain, labelled with their numbers."""
+    mesh = _welded(layout.domain.frame, copies.corners, copies.sizes, copies.parts)
+    if not (inside := layout.evaluation.volumes[copies.sites[mesh.cells]] > 0).all():
+        mesh = mesh.select(np.flatnonzero(inside))
+    if layout.domain.dim == 2:
         return mesh
     # A plane along an edge can leave a vertex in the middle of it, which other cells do not have.
     apart = mesh.separated().corners
     return mesh.without(np.bincount(apart)[apart] < 3)
 
 
-def _overhanging(layout: Layout, mesh: CellMesh) -> Indices:
+def _overhanging(layout: Layout, copies: Copies, mesh: CellMesh) -> Indices:
     """Return the polygons of the cells that reach out of the domain or of their ball."""
     found = layout.evaluation
-    return np.flatnonzero((found.volumes < (1 - 1e-12) * found.frame_volumes)[mesh.cells])
+    is_cut = found.volumes < (1 - 1e-12) * found.frame_volumes
+    return np.flatnonzero(is_cut[copies.sites[mesh.cells]])
 
 
 def _as_polygons(mesh: CellMesh) -> NDArray[Any]:
@@ -93,26 +93,38 @@ def _as_polygons(mesh: CellMesh) -> NDArray[Any]:
     closed = np.insert(mesh.corners, mesh.starts + mesh.sizes, mesh.corners[mesh.starts])
     offsets = (np.r_[0, np.cumsum(mesh.sizes + 1)], np.arange(len(mesh.sizes) + 1))
     coordinates = mesh.vertices.take(closed, axis=0)
-    return shapely.from_ragged_array(shapely.GeometryType.POLYGON, coordinates, offsets)
+    polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, coordinates, offsets)
+    # Welding can fold a sliver, which then turns right somewhere.
+    following = mesh.following
+    x, y = (values[following] - values for values in mesh.vertices.T.take(mesh.corners, axis=1))
+    dents = np.flatnonzero(x * y[following] - y * x[following] < 1e-14 * abs(x * y[following]))
+    bent = np.unique(np.searchsorted(mesh.starts, dents, side="right") - 1)
+    bent = bent[~shapely.is_valid(polygons[bent])]
+    polygons[bent] = shapely.make_valid(polygons[bent], method="structure", keep_collapsed=False)
+    return polygons
 
 
-def _trim_polygons(layout: Layout, polygons: NDArray[Any], cells: Indices) -> NDArray[Any]:
+def _trim_polygons(
+    layout: Layout, copies: Copies, polygons: NDArray[Any], cells: Indices
+) -> NDArray[Any]:
     import shapely
 
     from geomot.domains.region import areal
 
     if layout.caps is not None:
-        centres = shapely.points(layout.sites.points[cells])
-        discs = shapely.buffer(centres, np.sqrt(layout.caps[cells]), quad_segs=SEGMENTS)
+        centres = shapely.points(copies.centres[cells])
+        discs = shapely.buffer(
+            centres, np.sqrt(layout.caps[copies.sites[cells]]), quad_segs=SEGMENTS
+        )
         polygons = areal(shapely.intersection(polygons, discs))
     if layout.domain.outline is not None:
         polygons = areal(shapely.intersection(polygons, layout.domain.outline))
     return polygons
 
 
-def _trimmed(layout: Layout, mesh: CellMesh) -> CellMesh:
+def _trimmed(layout: Layout, copies: Copies, mesh: CellMesh) -> CellMesh:
     """Replace the cells that overhang by triangles of what remains of them."""
-    overhanging = _overhanging(layout, mesh)
+    overhanging = _overhanging(layout, copies, mesh)
     if not len(overhanging):
         return mesh
     cut, kept = (
@@ -123,17 +135,19 @@ def _trimmed(layout: Layout, mesh: CellMesh) -> CellMesh:
     if frame.dim == 2:
         from geomot.domains.region import triangulate
 
-        triangles, sources = triangulate(_trim_polygons(layout, _as_polygons(cut), cut.cells))
+        triangles, sources = triangulate(
+            _trim_polygons(layout, copies, _as_polygons(cut), cut.cells)
+        )
         triangles, cells = triangles - frame.origin, cut.cells[sources]
     else:
-        triangles, cells = _trim_polyhedra(layout, cut.separated())
+        triangles, cells = _trim_polyhedra(layout, copies, cut.separated())
     points = np.r_[kept.vertices[kept.corners] - frame.origin, triangles.reshape(-1, frame.dim)]
     return _welded(
         frame, points, np.r_[kept.sizes, np.full(len(cells), 3)], np.r_[kept.cells, cells]
     )
 
 
-def _trim_polyhedra(layout: Layout, mesh: CellMesh) -> tuple[Floats, Indices]:
+def _trim_polyhedra(layout: Layout, copies: Copies, mesh: CellMesh) -> tuple[Floats, Indices]:
     """Return triangles, relative to the frame's origin, and the site that each belongs to."""
     from manifold3d import Error, Manifold, Mesh64
 
@@ -153,8 +167,8 @@ def _trim_polyhedra(layout: Layout, mesh: CellMesh) -> tuple[Floats, Indices]:
     ):
         piece = Manifold.hull_points(points)
         if layout.caps is not None:
-            radius = np.sqrt(layout.caps[cell])
-            piece ^= ball.scale([radius] * 3).translate(layout.sites.points[cell] - origin)
+            radius = np.sqrt(layout.caps[copies.sites[cell]])
+            piece ^= ball.scale([radius] * 3).translate(copies.centres[cell] - origin)
         result = (piece if body is None else piece ^ body).to_mesh64()
         pieces.append(np.asarray(result.vert_properties)[np.asarray(result.tri_verts), :3])
     return np.concatenate(pieces), np.repeat(cells, [len(piece) for piece in pieces])

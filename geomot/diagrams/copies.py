@@ -1,0 +1,49 @@
+"""The outlines of cells, whole or as the copies of periodic ones that meet the unit cell."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geomot.arrays import Floats, Indices, ranges
+from geomot.diagrams.layout import Layout
+from geomot.domains import Frame
+from geomot.validation import check_size
+
+
+class Copies(NamedTuple):
+    """Convex parts of cells, as polygons whose corners are relative to the frame's origin."""
+
+    corners: Floats
+    sizes: Indices  # Of each polygon,
+    parts: Indices  # and the part that it belongs to.
+    sites: Indices  # Of each part,
+    centres: Floats  # and where the copy of that site lies.
+
+
+def outline_copies(layout: Layout, whole: bool) -> Copies:
+    """Return the cells within the frame. Unless they are wanted whole, cut them to the window."""
+    window, diagram, points = layout.domain.window, layout.evaluation.diagram, layout.sites.points
+    corners, sizes, cells = diagram.outlines(window.origin)
+    if whole or not window.periodic.any():
+        return Copies(corners, sizes, cells, np.arange(len(points)), points)
+    sites, shifts = _shifts_into(window, corners, np.repeat(cells, sizes))
+    normals = window.duals[window.periodic]
+    walls = np.c_[np.r_[-normals, normals], np.repeat([0, 1], len(normals))]
+    outlines = diagram.outline_copies(sites, shifts, walls, window.origin)
+    return Copies(*outlines, sites, points[sites] + shifts)
+
+
+def _shifts_into(window: Frame, corners: Floats, cells: Indices) -> tuple[Indices, Floats]:
+    """Return a cell and a sum of periods for each copy whose bounding box meets the window."""
+    firsts = np.flatnonzero(np.diff(cells, prepend=-1))
+    copied, places = cells[firsts], window.count_edges(corners)
+    lowest = (np.floor(-np.maximum.reduceat(places, firsts) + 1e-12) + 1) * window.periodic
+    highest = (np.ceil(1 - np.minimum.reduceat(places, firsts) - 1e-12) - 1) * window.periodic
+    check_size("the list of periodic copies", int((highest - lowest + 1).prod(axis=1).sum()), 200)
+    shifts, counts = lowest.astype(int), (highest - lowest + 1).astype(int)
+    for axis in range(window.dim):
+        repeats = counts[:, axis]
+        along = ranges(shifts[:, axis], repeats)
+        copied, shifts, counts = (x.repeat(repeats, axis=0) for x in (copied, shifts, counts))
+        shifts[:, axis] = along
+    return copied, window.combine_edges(shifts)

@@ -1,0 +1,1 @@
+"""Seeded degenerate and random problems, each checked by a route of its own."""

@@ -1,0 +1,145 @@
+"""Problems on power diagrams. Each takes a generator and a number of points."""
+
+import numpy as np
+import shapely
+from numpy.testing import assert_allclose
+
+import geomot as gm
+from geomot.domains.grid import pixel_centres
+from stress import clipping
+from stress.worlds import amounts, pick, world_with_points
+
+WORKERS = 3
+
+
+def _totals(world):
+    """The volume and mass of the domain."""
+    volume, mass, *_ = clipping.integrals(np.dstack([world.corners, world.densities]))
+    is_stacked = isinstance(world.domain, gm.Region)
+    return (shapely.union_all(shapely.polygons(world.corners)).area if is_stacked else volume), mass
+
+
+def check_cells(rng, world, cells, scale, radii=None):
+    """One cell must lie between those of the oracle, with bisectors moved by rounding each way."""
+    volume, mass = _totals(world)
+    assert min(cells.volumes.min(), cells.masses.min(), cells.costs.min()) >= 0
+    assert np.isfinite(np.c_[cells.costs, cells.centroids][cells.masses > 0]).all()
+    if radii is None:
+        assert_allclose([cells.volumes.sum(), cells.masses.sum()], [volume, mass], rtol=1e-8)
+    owners = np.unique(cells.owner)
+    points, weights, row = cells.points[owners], cells.weights[owners], rng.integers(len(owners))
+    members = cells.owner == owners[row]
+    found = cells.masses[members].sum()
+
+    reach = abs(points).max() + abs(world.corners).max()
+    turned = 4e-15 * reach * scale if len(world.periods) else 0
+    slack = np.array([1e-14 * reach, 1e-15 * abs(weights).max() + turned + 1e-15 * scale**2])
+    error = 1e-9 * mass
+    outer = clipping.pieces(world, points, weights, row, slack)
+    _, most, first, cost = clipping.integrals(outer)
+    if radii is None and abs(found - most) <= error:
+        if found > 1e-4 * mass and members.sum() == 1:
+            arm = cells.centroids[owners[row]] - points[row]
+            assert_allclose(arm, first / most, atol=1e-4 * scale)
+            assert_allclose(cells.costs[owners[row]], cost, rtol=1e-4, atol=1e-8 * mass * scale**2)
+        return
+    inner = clipping.pieces(world, points, weights, row, -slack)
+    least = clipping.integrals(inner)[1]
+    if radii is not None:
+        radius = np.broadcast_to(radii, len(cells))[owners[row]]
+        least = np.subtract(*clipping.mass_within(inner, radius, rng))
+        most = min(most, np.add(*clipping.mass_within(outer, radius, rng)))
+    assert least - error <= found <= most + error, (owners[row], least, found, most)
+
+
+def _weighted(rng, count):
+    world, points, scale = world_with_points(rng, count)
+    weights = pick(rng, 0, 0, 1 / 16, 1 / 64, 1e-3 * rng.random(count)) * rng.integers(0, 3, count)
+    radii = None
+    if world.domain.takes_radii and rng.random() < 0.25:
+        radii = scale * pick(rng, 0.25, 0.5, 0.5**0.5, 0.6 * rng.random(count))
+    cells = gm.power_diagram(
+        world.domain, points, scale**2 * weights, max_radius=radii, workers=WORKERS
+    )
+    return world, cells, scale, radii
+
+
+def diagram(rng, count):
+    world, cells, scale, radii = _weighted(rng, count)
+    check_cells(rng, world, cells, scale, radii)
+    hessian = cells.hessian()
+    assert np.isfinite(hessian.data).all()
+    assert (hessian.diagonal() >= 0).all()
+    assert (cells.adjacency.data > 0).all()
+
+
+def geometry(rng, count):
+    """Exported cells have the sizes that were computed, and labels name the least power."""
+    world, cells, scale, radii = _weighted(rng, min(count, 300))
+    domain, whole = world.domain, rng.random() < 0.5
+    # A ball is exported as a polyhedron.
+    close = {"atol": 1e-7 * scale**domain.rank, "rtol": 0}
+    if radii is not None:
+        close["atol"] += 0.01 * np.max(radii) ** domain.dim * 4 * 2
+    mesh = cells.to_mesh(whole=whole)
+    faces, polygons = mesh.triangles
+    corners, rows = mesh.vertices[faces], mesh.cells[polygons]
+    if domain.dim == 1:
+        parts, rows = np.diff(mesh.vertices[mesh.corners, 0])[::2], mesh.cells
+    elif domain.rank == 2:
+        parts = clipping.sizes(corners)
+    else:
+        parts = np.linalg.det(corners - domain.frame.origin) / 6
+    assert_allclose(np.bincount(rows, parts, len(cells)), cells.volumes, **close)
+    if domain.dim == 2:
+        shapes = cells.to_shapely(whole=whole)
+        assert shapely.is_valid(shapes).all()
+        assert_allclose(shapely.area(shapes), cells.volumes, **close)
+
+    if domain.rank == domain.dim:
+        shape = tuple(rng.integers(1, 7, domain.dim))
+        labels = cells.rasterize(shape).ravel()
+        x = pixel_centres(domain.window, shape)
+    else:
+        labels, x = cells.rasterize(), world.corners.mean(axis=1)
+    powers = clipping.powers(world, cells.points, x) - cells.weights
+    for found in (labels, cells.locate(x)):
+        assert (
+            radii is not None or domain.outline is not None or domain.rank < 3 or found.min() >= 0
+        )
+        chosen = powers[np.arange(len(x)), found]
+        slack = 1e-9 * scale**2 + 1e-13 * abs(powers).max()
+        assert (chosen <= powers.min(axis=1) + slack)[found >= 0].all()
+
+
+def transport(rng, count):
+    world, points, scale = world_with_points(rng, count)
+    shares = amounts(rng, count)
+    fill = pick(rng, 1, 1, 1, 1, 0.9, 0.3) if world.domain.takes_radii else 1
+    init = scale**2 * rng.normal(0, 0.01, count) if rng.random() < 0.1 else None
+    plan = gm.transport(world.domain, points, shares, fill=fill, init=init, workers=WORKERS)
+    targets = fill * _totals(world)[1] * shares / shares.sum()
+    assert_allclose(plan.cells.masses, targets, rtol=1.01e-6)
+    if fill == 1 or shares.all():
+        radii = np.sqrt(plan.weights) if fill < 1 else None
+        check_cells(rng, world, plan.cells, scale, radii)
+
+
+def quantize(rng, count):
+    world, points, scale = world_with_points(rng, count)
+    equal_mass, inside = rng.random(2) < 0.4
+    result = gm.quantize(
+        world.domain,
+        pick(rng, count, points),
+        method=pick(rng, "lbfgs", "lloyd"),
+        equal_mass=equal_mass,
+        inside=inside,
+        max_iter=5,
+        rng=rng,
+        workers=WORKERS,
+    )
+    check_cells(rng, world, result.cells, scale)
+    if equal_mass:
+        assert_allclose(result.cells.masses, world.domain.mass / count, rtol=1.01e-6)
+    else:
+        assert (np.diff(result.history) < 0).all()

@@ -1,0 +1,112 @@
+"""Problems for what stands on or beside the diagrams. Each takes a generator and a size."""
+
+import re
+
+import numpy as np
+import ot
+import trimesh
+from numpy.testing import assert_allclose
+from oracles import topology
+from scipy.sparse.csgraph import csgraph_from_dense, shortest_path
+from scipy.spatial.distance import cdist
+
+import geomot as gm
+from geomot.remeshing.welded import Welded
+from stress.cells import WORKERS
+from stress.worlds import amounts, cloud, pick, triangles
+
+
+def remesh(rng, count):
+    vertices, faces = triangles(rng)
+    vertices = vertices + pick(rng, 0, 0, 1e-12, 1e-6) * rng.normal(size=vertices.shape)
+    options = {"adaptivity": pick(rng, 0, 1), "crease_angle": pick(rng, None, 20, 180)}
+    count *= 4
+    try:
+        result = gm.remesh((vertices, faces), count, workers=WORKERS, **options)
+    except ValueError as error:
+        count = int(re.search(r"(\d+) works", str(error))[1])
+        result = gm.remesh((vertices, faces), count, workers=WORKERS, **options)
+    welded = Welded.of(vertices, faces)
+    assert len(result.vertices) == count
+    source = trimesh.Trimesh(welded.points, welded.faces, process=False)
+    assert topology(result.to_trimesh()) == topology(source)
+    assert_allclose(result.transfer(vertices), result.vertices, atol=1e-6)
+
+
+def _measures(rng, shape):
+    return [each / each.sum() for each in (amounts(rng, shape), amounts(rng, shape))]
+
+
+def graph_flow(rng, count):
+    count = min(count, 200)
+    ring = np.c_[np.arange(count), np.roll(np.arange(count), 1)]
+    edges, directed = np.r_[ring, rng.integers(count, size=(count, 2))], rng.random() < 0.5
+    lengths, (a, b) = amounts(rng, len(edges)), _measures(rng, count)
+    found = gm.wasserstein1(gm.Graph(edges, lengths=lengths, directed=directed), a, b)
+    direct = np.full((count, count), np.inf)
+    np.minimum.at(direct, tuple(edges.T), lengths + 1e-300)
+    costs = shortest_path(csgraph_from_dense(direct, np.inf), directed=directed)
+    assert_allclose(found.cost, ot.emd2(a, b, costs), rtol=1e-7, atol=1e-12)
+
+
+def pixel_flow(rng, count):
+    """The flow must turn one image into the other, at a cost near that of the exact plan."""
+    dim = pick(rng, 1, 2, 2, 3)
+    shape = tuple(rng.integers(1, 2 + min(2 * count, 400) ** (1 / dim), dim))
+    a, b = _measures(rng, shape)
+    found = gm.wasserstein1(gm.Box([0] * dim, shape), a, b)
+    outflow = sum(np.diff(found.flow[..., k], axis=k, prepend=0) for k in range(dim))
+    assert_allclose(outflow, a - b, atol=1e-10)
+    centres = np.indices(shape).reshape(dim, -1).T
+    exact = ot.emd2(a.ravel(), b.ravel(), cdist(centres, centres))
+    assert (
+        exact / np.sqrt(dim) * 0.999 - 1e-12 <= found.cost <= exact * np.sqrt(dim) * 1.001 + 1e-12
+    )
+
+
+def mesh_flow(rng, count):
+    """The cost lies between the move of the centre of mass and that of a flow along edges."""
+    vertices, faces = triangles(rng)
+    faces = faces[Welded.of(vertices, faces).rows]
+    a, b = np.zeros((2, len(vertices)))
+    ends, masses = rng.permuted(faces, axis=1), amounts(rng, len(faces))
+    np.add.at(a, ends[:, 0], masses)
+    np.add.at(b, ends[:, 1], masses)
+    found = gm.wasserstein1((vertices, faces), a, b)
+    along_edges = masses @ np.linalg.norm(vertices[ends[:, 0]] - vertices[ends[:, 1]], axis=1)
+    assert np.linalg.norm((a - b) @ vertices) * 0.999 - 1e-12 <= found.cost <= along_edges * 1.001
+
+
+def plan(rng, count):
+    dim, count = rng.integers(1, 5), min(5 * count, 600)
+    x, y = cloud(rng, count, dim), cloud(rng, rng.integers(1, count + 1), dim)
+    a, b = (each / each.sum() for each in (amounts(rng, len(x)), amounts(rng, len(y))))
+    found, costs = gm.discrete.solve(x, y, a, b), cdist(x, y, "sqeuclidean")
+    assert_allclose(np.r_[found.plan.sum(axis=1), found.plan.sum(axis=0)], np.r_[a, b], atol=1e-12)
+    f, g = found.potentials
+    slack = 1e-9 * costs.max() + 1e-300
+    assert (f[:, None] + g - costs).max() <= slack
+    assert abs(a @ f + b @ g - (found.plan * costs).sum()) <= slack
+    assert abs(a @ f + b @ g - found.cost) <= slack
+
+
+def partition(rng, count):
+    points, masses = cloud(rng, 5 * count, rng.integers(1, 4)), amounts(rng, 5 * count)
+    shares = amounts(rng, rng.integers(1, 6))
+    found = gm.partition(points, shares, masses=masses, rng=rng)
+    totals = np.bincount(found.labels, masses, len(shares))
+    assert abs(totals - masses.sum() * shares / shares.sum()).max() <= masses.max() * (1 + 1e-9)
+
+
+def geodesic(rng, count):
+    shape = tuple(rng.integers(2, 5, rng.integers(1, 3)))
+    space, (a, b) = gm.Box([0] * len(shape), shape), _measures(rng, shape)
+    options = {
+        "mean": pick(rng, "logarithmic", "geometric", "arithmetic", "harmonic"),
+        "n_steps": 4,
+    }
+    there, back = (gm.dynamic.geodesic(space, *pair, **options) for pair in ((a, b), (b, a)))
+    assert_allclose(there.distance, back.distance, rtol=1e-5, atol=1e-12)
+    outflow = np.zeros((4, a.size))
+    np.add.at(outflow.T, there.edges.T.ravel(), np.c_[there.flux, -there.flux].T)
+    assert_allclose(outflow, -4 * np.diff(there.masses, axis=0).reshape(4, -1), atol=1e-7)
