@@ -7,6 +7,7 @@
 #include "diagram/raster.hpp"
 #include "diagram/tessellate.hpp"
 #include "search/locator.hpp"
+#include "surface/outlines.hpp"
 
 namespace geomot {
 namespace {

@@ -97,7 +97,14 @@ class Polyhedron {
   // Valid after `measure`. Zero for a face that was cut away.
   double face_size(int face) const { return 0.5 * norm(faces_[face].doubled_area); }
 
-  // These three are for faces whose size is above zero.
+  // Valid after `measure`. A face that remains may still have no area, and be long.
+  bool has_face(int face) const {
+    const int* around = left_faces_ + 4 * faces_[face].corner;
+    return vertices_.has(faces_[face].corner) &&
+           (around[0] == face || around[1] == face || around[2] == face);
+  }
+
+  // These three are for faces that remain, and the first for those with an area.
   Vec<3> face_normal(int face) const { return 0.5 / face_size(face) * faces_[face].doubled_area; }
   Vec<3> face_corner(int face) const { return vertices_[faces_[face].corner]; }
 

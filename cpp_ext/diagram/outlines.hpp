@@ -31,8 +31,8 @@ struct Outlines {
     }
   }
   void add(std::size_t cell, const Polyhedron& polyhedron, const Vec<3>& shift) {
-    polyhedron.for_each_face([&](int face, double size) {
-      if (!(size > 0)) return;
+    polyhedron.for_each_face([&](int face, double) {
+      if (!polyhedron.has_face(face)) return;
       start_polygon(cell);
       polyhedron.for_each_side(
           face, [&](const Vec<3>& from, const Vec<3>&) { add_corner(from + shift); });
@@ -73,29 +73,6 @@ Outlines outline_copies(const Diagram<D>& diagram, std::span<const std::int32_t>
     });
     part.measure();
     outlines.add(k, part, shift);
-  }
-  return outlines;
-}
-
-// For a diagram on a surface, the part of each given triangle in the given cell.
-inline Outlines outline_pieces(const Diagram<3>& diagram, const double* triangles,
-                               std::span<const std::int32_t> cells, const Vec<3>& origin,
-                               Team& team) {
-  Outlines outlines;
-  Stored<Polygon<3>> piece;
-  for (std::size_t k = 0; k < cells.size(); ++k) {
-    if (k % 1024 == 0) team.poll();
-    const Centre<3> centre = diagram.frame.centre(diagram.sites[cells[k]]);
-    Vec<3> corners[3];
-    for (int c = 0; c < 3; ++c)
-      corners[c] = Vec<3>::load(triangles + 9 * k + 3 * c) - centre.anchor;
-    piece.build([&](Polygon<3>& polygon) {
-      polygon.set_corners(corners, 3);
-      for (const Link link : diagram.facets.links(cells[k])) {
-        polygon.clip(diagram.frame.bisector(centre, diagram.sites[link.site], 0));
-      }
-    });
-    outlines.add(cells[k], *piece, centre.anchor - origin);
   }
   return outlines;
 }

@@ -47,11 +47,14 @@ class PatchCutter {
     }
     queued_.assign(patch.sites.size(), false);
     hints_.assign(patch.sites.size(), {-1, -1, -1, -1});
+    ranks_.clear();
     queue_.clear();
     enqueue(best);
     for (std::size_t k = 0; k < queue_.size(); ++k) {
       if (k % 256 == 255) team.poll();
       const int own = queue_[k];
+      find_twins(own);
+      if (!twins_.empty() && is_outranked(own)) continue;
       clip(own);
       if (record(own, parts) && list_overlaps) {
         parts.overlaps.insert(parts.overlaps.end(),
@@ -63,6 +66,7 @@ class PatchCutter {
  private:
   using Hints = std::array<int, 4>;  // Sites whose pieces were found to border this one's.
   enum State : char { kUnknown, kClear, kTied };
+  enum Rank : char { kStanding, kOutranked };
 
   void start(const Patch& patch) {
     patch_ = &patch;
@@ -81,12 +85,32 @@ class PatchCutter {
     if (!std::exchange(queued_[number], true)) queue_.push_back(number);
   }
 
+  void find_twins(int own) {
+    twins_.clear();
+    if (patch_->sites.size() == 1) return;
+    rivals_.for_each_twin(own, patch_->corners, [&](int twin) {
+      twins_.push_back(twin);
+      enqueue(twin);
+    });
+  }
+
+  // Of sites that tie all over the triangle, the first takes what either would get.
+  bool is_outranked(int site) {
+    for (int next = static_cast<int>(ranks_.size()); next <= site; ++next) {
+      bool outranked = false;
+      rivals_.for_each_twin(next, patch_->corners, [&](int twin) {
+        if (twin > next || ranks_[twin] == kOutranked) return;
+        outranked |= lies_in_bisector(triangles_[patch_->triangle].corners_from(origin_),
+                                      twin_bisector(twin, next));
+      });
+      ranks_.push_back(outranked ? kOutranked : kStanding);
+    }
+    return ranks_[site] == kOutranked;
+  }
+
   // A convex piece is right once no site beats its own at any of its vertices.
   void clip(int own) {
     centre_ = frame_.centre(sites_[patch_->sites[own]]);
-    twins_.clear();
-    if (patch_->sites.size() > 1)
-      rivals_.for_each_twin(own, patch_->corners, [&](int twin) { twins_.push_back(twin); });
     piece_.build([&](Polygon<3>& piece) {
       piece.set_corners(patch_->corners.data(), 3);
       states_.resize(piece_.capacity());
@@ -134,16 +158,14 @@ class PatchCutter {
     return piece_->clip(bisector(centre_, number));
   }
 
-  // Twins take the two sides of one plane, bit for bit. If they tie all over the patch, the first
-  // takes what either would get.
+  HalfSpace<3> twin_bisector(int first, int second) const {
+    return bisector(frame_.centre(sites_[patch_->sites[first]]), second);
+  }
+
+  // Twins take the two sides of one plane, bit for bit.
   void clip_by_twin(int own, int twin) {
-    enqueue(twin);
-    const Centre<3> first = frame_.centre(sites_[patch_->sites[std::min(own, twin)]]);
-    HalfSpace<3> half = bisector(first, std::max(own, twin));
-    const auto is_tied = [&](const Vec<3>& x) {
-      return std::fabs(dot(half.normal, x) - half.offset) <= 4 * half.tolerance;
-    };
-    if (std::ranges::all_of(patch_->corners, is_tied)) half = {Vec<3>::filled(0), 1, 0};
+    if (is_outranked(twin)) return;
+    const HalfSpace<3> half = twin_bisector(std::min(own, twin), std::max(own, twin));
     const double side = own < twin ? 1 : -1;
     cutters_[piece_->face_count()] = twin;
     piece_->clip({side * half.normal, side * half.offset, 0});
@@ -207,6 +229,7 @@ class PatchCutter {
   Rivals rivals_;
   std::vector<int> queue_;
   std::vector<int> twins_;
+  std::vector<Rank> ranks_;  // Of the first few sites: as many as were asked about.
   std::vector<char> queued_;
   std::vector<Hints> hints_;
 

@@ -15,6 +15,17 @@ namespace geomot {
 // The values are the density at the corners.
 using Triangles = SimplexSet<3, 3, 3>;
 
+// In units of rounding. Ties are wide enough that it cannot put the sites that do not tie in a
+// cycle.
+inline constexpr double kTieWidth = 1e4;
+
+// Whether two sites tie all over a triangle.
+inline bool lies_in_bisector(const std::array<Vec<3>, 3>& corners, const HalfSpace<3>& half) {
+  return std::ranges::all_of(corners, [&](const Vec<3>& x) {
+    return std::fabs(dot(half.normal, x) - half.offset) <= kTieWidth * half.tolerance;
+  });
+}
+
 struct Patch {
   std::size_t node = 1;  // Or 0, for a triangle or a part of one.
   std::size_t triangle = 0;
@@ -114,7 +125,8 @@ class PatchSplitter {
     for (const std::int32_t site : patch.sites) {
       const HalfSpace<3> half = frame_.bisector(centre, sites_[site], 0);
       *end = site;
-      end += dot(half.normal, x) + reach(half.normal) - half.offset >= -8 * half.tolerance;
+      end +=
+          dot(half.normal, x) + reach(half.normal) - half.offset >= -2 * kTieWidth * half.tolerance;
     }
     part.sites.resize(end - part.sites.data());
   }

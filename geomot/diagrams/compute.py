@@ -61,7 +61,7 @@ def power_diagram(
     space = as_domain(domain)
     given = as_points("points", points, space.dim, bytes_each=0.6 * BYTES_PER_SITE[space.dim])
     squares = _as_weights(weights, radii, len(given))
-    caps = None if max_radius is None else _as_caps(space, max_radius, len(given))
+    caps = None if max_radius is None else _as_caps(space, max_radius, given)
     threads = as_workers(workers)
 
     placed = place(space.frame, given)
@@ -71,11 +71,12 @@ def power_diagram(
     return PowerDiagram._assemble(layout, given, squares)
 
 
-def _as_caps(domain: Domain, max_radius: ArrayLike, count: int) -> Floats:
-    domain.check_takes_radii("max_radius")
+def _as_caps(domain: Domain, max_radius: ArrayLike, points: Floats) -> Floats:
+    count = len(points)
     radii = np.minimum(as_numbers("max_radius", max_radius), np.float64(LONGEST))
     radii = as_vector("max_radius", radii, count) if radii.ndim else as_floats("max_radius", radii)
-    return np.broadcast_to(check_not_negative("max_radius", radii) ** 2, count)
+    domain.check_caps("max_radius", points, check_not_negative("max_radius", radii))
+    return np.broadcast_to(radii**2, count)
 
 
 def _as_weights(weights: ArrayLike | None, radii: ArrayLike | None, count: int) -> Floats:

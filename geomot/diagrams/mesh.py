@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from geomot.arrays import Bools, Floats, Indices, in_space, ranges
+from geomot.arrays import Bools, Floats, Indices, in_space, ranges, row_dots
 from geomot.immutable import Immutable
 from geomot.welding import weld
 
@@ -104,6 +104,21 @@ class CellMesh(Immutable):
         sizes = self.sizes - np.add.reduceat(dropped, self.starts, dtype=int)
         mesh = replace(self, corners=self.corners[~dropped], sizes=sizes)
         return mesh.select(np.flatnonzero(sizes >= 3))
+
+    def straightened(self, width: float) -> Self:
+        """Drop each vertex from the parts in which no polygon turns at it by more than `width`."""
+        following = self.following
+        points = self.vertices.take(self.corners, axis=0)
+        before = points.take(following, axis=0) - points
+        after = before.take(following, axis=0)
+        ahead = np.flatnonzero(row_dots(before, after) > 0)
+        turns, chords = np.cross(before[ahead], after[ahead]), before[ahead] + after[ahead]
+        is_straight = np.zeros(len(points), dtype=bool)
+        is_straight[following[ahead]] = row_dots(turns, turns) < width**2 * row_dots(chords, chords)
+        if not is_straight.any():
+            return self
+        apart = self.separated().corners
+        return self.without(np.bincount(apart, ~is_straight)[apart] == 0)
 
     def separated(self) -> Self:
         """Return the mesh in which each part has vertices of its own, and no vertex is unused."""

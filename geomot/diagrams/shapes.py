@@ -76,8 +76,7 @@ def _convex_cells(layout: Layout, copies: Copies) -> CellMesh:
     if layout.domain.dim == 2:
         return mesh
     # A plane along an edge can leave a vertex in the middle of it, which other cells do not have.
-    apart = mesh.separated().corners
-    return mesh.without(np.bincount(apart)[apart] < 3)
+    return mesh.straightened(WELD_WIDTH * layout.domain.frame.diameter)
 
 
 def _overhanging(layout: Layout, copies: Copies, mesh: CellMesh) -> Indices:
@@ -97,7 +96,7 @@ def _as_polygons(mesh: CellMesh) -> NDArray[Any]:
     # Welding can fold a sliver, which then turns right somewhere.
     following = mesh.following
     x, y = (values[following] - values for values in mesh.vertices.T.take(mesh.corners, axis=1))
-    dents = np.flatnonzero(x * y[following] - y * x[following] < 1e-14 * abs(x * y[following]))
+    dents = np.flatnonzero(x * y[following] - y * x[following] <= 1e-14 * abs(x * y[following]))
     bent = np.unique(np.searchsorted(mesh.starts, dents, side="right") - 1)
     bent = bent[~shapely.is_valid(polygons[bent])]
     polygons[bent] = shapely.make_valid(polygons[bent], method="structure", keep_collapsed=False)

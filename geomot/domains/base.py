@@ -14,6 +14,9 @@ from geomot.domains.evaluation import Evaluation
 from geomot.domains.frame import Frame
 from geomot.immutable import Immutable
 
+# The integrals over a ball's cap lose a digit or more each time that its radius grows tenfold.
+FARTHEST_BALL = 1000
+
 
 class Domain(Immutable, ABC):
     """A shape with a density on it."""
@@ -72,12 +75,20 @@ class Domain(Immutable, ABC):
     def _integrator(self) -> _core.Integrator:
         return _core.Uniform2() if self.dim == 2 else _core.Uniform3()
 
-    def check_takes_radii(self, name: str) -> None:
-        """Refuse an option that caps cells, if this domain cannot have it."""
+    def check_caps(self, name: str, points: Floats, radii: Floats | None = None) -> None:
+        """Refuse an option that caps cells, if it cannot be had. Without radii, all balls cut."""
         if not self.takes_radii:
             raise ValueError(
                 f"{name} is not available on a {self.dim}D {type(self).__name__}; it needs a Box "
                 "or Torus in 2D or 3D, a Region, or a 2D Grid"
+            )
+        distances = np.linalg.norm(points - self.frame.anchors(points), axis=1)
+        size = self.frame.diameter
+        cuts = True if radii is None else abs(radii - distances) < 2 * size
+        if len(far := np.flatnonzero(cuts & (distances > FARTHEST_BALL * size))):
+            raise ValueError(
+                f"points[{far[0]}] is {distances[far[0]] / size:.3g} times the domain's size away; "
+                f"with {name}, a ball can cut the domain from at most {FARTHEST_BALL} times"
             )
 
     def contains(self, points: Floats) -> Bools:

@@ -50,6 +50,11 @@ class Confinement:
             ahead[self.fixed] = points[self.fixed]
         return self.parted(ahead)
 
+    def shaken(self, points: Floats, scale: float) -> Floats:
+        """Move the points at random, by about this fraction of the domain's size."""
+        size = scale * self.domain.frame.diameter
+        return self.moved(points, size * self.rng.standard_normal(points.shape))
+
     def parted(self, points: Floats) -> Floats:
         """Nudge apart the points that coincide, but for one of each group: a fixed one, if any."""
         frame, rows = self.domain.frame, np.arange(len(points))

@@ -52,9 +52,14 @@ class Descent:
         self._energy, self._confinement = energy, confinement
         self.n_evaluations = 1
         self._accuracy = 0.01  # The loosest that masses may be.
-        self.position = Position(
-            energy(confinement.parted(points), None, self._accuracy), confinement
-        )
+        placement = energy(confinement.parted(points), None, self._accuracy)
+        # Points that contest a flat face have no transport, and so no energy, until they move.
+        for scale in (1e-4, 1e-3, 1e-2):
+            if placement.cost < np.inf:
+                break
+            placement = energy(confinement.shaken(points, scale), None, self._accuracy)
+            self.n_evaluations += 1
+        self.position = Position(placement, confinement)
 
     def run(self, method: str, relaxation: float, tol: float) -> Iterator[Position]:
         """Yield each new position, until one is within `tol` or no step helps."""

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from geomot import _core
 from geomot.arrays import Bools, Floats
-from geomot.diagrams import power_diagram
+from geomot.diagrams import PowerDiagram, power_diagram
 from geomot.diagrams.sites import BYTES_PER_SITE, place
 from geomot.domains import Domain, as_domain
 from geomot.domains.frame import spatial_order
@@ -90,6 +90,11 @@ def quantize(
     Quantization
         With ``converged=False`` if `tol` was missed.
 
+    Raises
+    ------
+    ConvergenceError
+        If the cells cannot be given their fixed masses, as in `transport`.
+
     Examples
     --------
     >>> import geomot as gm
@@ -137,19 +142,20 @@ def quantize(
             report(position.residual, current)
 
     final, weights = current()
-    converged = descent.has_converged(tol)
+
+    def result_of(cells: PowerDiagram, converged: bool) -> Quantization:
+        cost = float(cells.costs.sum() / space.mass)
+        figures = (len(history) - 1, descent.n_evaluations, descent.position.residual)
+        return Quantization(cells, cost, converged, *figures, np.array(history))
+
     if not balanced:
-        cells = power_diagram(space, final, workers=threads)
-    else:
-        try:
-            cells = transport(space, final, amounts, init=weights, workers=threads).cells
-        except ConvergenceError as error:
-            cells, converged = error.result.cells, False
-    cost = float(cells.costs.sum() / space.mass)
-    counts = (len(history) - 1, descent.n_evaluations)
-    return Quantization(
-        cells, cost, converged, *counts, descent.position.residual, np.array(history)
-    )
+        return result_of(power_diagram(space, final, workers=threads), descent.has_converged(tol))
+    try:
+        cells = transport(space, final, amounts, init=weights, workers=threads).cells
+    except ConvergenceError as error:
+        error.result = result_of(error.result.cells, False)
+        raise
+    return result_of(cells, descent.has_converged(tol))
 
 
 def _start(

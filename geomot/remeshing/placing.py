@@ -18,6 +18,11 @@ def barycentric_coordinates(points: Floats, triangles: Floats) -> Floats:
     height = apex - start - foot[:, None] * base
     rest = points - start - along[:, None] * base
     up = np.clip(row_dots(rest, height) / (row_dots(height, height) + 1e-28 * squares), 0, 1)
+    # The height is the less certain of the two, so it gives way if they lie outside the triangle.
+    room = np.minimum(
+        (along + 1e-14) / (abs(foot) + 1e-14), (1 - along + 1e-14) / (abs(1 - foot) + 1e-14)
+    )
+    up = np.minimum(up, room.clip(0))
     on = np.clip(along - up * foot, 0, 1 - up)
     coordinates = np.empty((len(points), 3))
     np.put_along_axis(coordinates, order, np.c_[1 - up - on, on, up], axis=1)

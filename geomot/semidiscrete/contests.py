@@ -17,27 +17,19 @@ def find_contest(cells: PowerDiagram, targets: Floats) -> tuple[int, int, int] |
     surface = cells.domain
     if not isinstance(surface, Surface) or surface.dim == 2:
         return None
-    corners = surface.vertices[surface.faces]
+    layout = cells._layout
+    faces, sites = surface.overlaps(layout.sites.points, layout.levels, layout.workers)
+    holders, corners = layout.sites.rows[sites], surface.vertices[surface.faces[faces]]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    owners = cells.rasterize()
-    errors = abs(cells.masses - targets)
-    suspects = np.argsort(-errors)[:SUSPECTS]
-    suspects = suspects[targets[suspects] > 0]
-    for first in suspects:
-        faces = np.flatnonzero((owners == first) & normals.any(axis=1))
-        for second in suspects[suspects != first]:
-            between = cells.points[second] - cells.points[first]
-            tilts = np.cross(normals[faces], between)
-            sizes = row_dots(normals[faces], normals[faces]) * (between @ between)
-            flat = faces[row_dots(tilts, tilts) < 1e-14 * sizes]
-            arms = corners[flat, 0] - cells.points[first]
-            margins = (
-                between @ between
-                - 2 * arms @ between
-                + cells.weights[first]
-                - cells.weights[second]
-            )
-            tied = flat[abs(margins) < 1e-4 * np.linalg.norm(between) * surface.frame.diameter]
-            if len(tied):
-                return int(min(first, second)), int(max(first, second)), int(tied[0])
+    for rival in np.argsort(cells.masses - targets)[:SUSPECTS]:
+        between = cells.points[rival] - cells.points[holders]
+        squares, tilts = row_dots(between, between), np.cross(normals, between)
+        is_flat = row_dots(tilts, tilts) < 1e-14 * row_dots(normals, normals) * squares
+        margins = squares - 2 * row_dots(corners[:, 0] - cells.points[holders], between)
+        margins += cells.weights[holders] - cells.weights[rival]
+        is_tied = abs(margins) < 1e-4 * np.sqrt(squares) * surface.frame.diameter
+        found = np.flatnonzero(is_flat & (is_tied | (cells.masses[rival] == 0)))
+        if targets[rival] > 0 and len(found):
+            first, second = sorted([int(rival), int(holders[found[0]])])
+            return first, second, int(faces[found[0]])
     return None

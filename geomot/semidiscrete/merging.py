@@ -45,7 +45,9 @@ def check_separable(problem: Problem, state: State, hessian: Laplacian, tol: flo
     first, second = first[suspect], hessian.columns[entries[suspect]]
     frame = problem.domain.frame
     between = frame.shortest(problem.points[second] - problem.points[first])
-    close = np.linalg.norm(between, axis=1) < NEVER_MERGED * min(problem.spread, frame.diameter)
+    # Levels can shrink with a small cloud, unless they are also radii.
+    size = frame.diameter if problem.partial else min(problem.spread, frame.diameter)
+    close = np.linalg.norm(between, axis=1) < NEVER_MERGED * size
     if (excess[suspect][close] > 1).any():
         raise InseparableSites((first[close], second[close]), state.levels)
 

@@ -99,7 +99,7 @@ def transport(
     amounts = as_shares(shares, len(given))
     fill = as_number("fill", fill, at_most=1)
     if fill < 1:
-        space.check_takes_radii("fill below 1")
+        space.check_caps("fill below 1", given)
     tol = as_number("tol", tol)
     most = METHODS[as_choice("method", method, tuple(METHODS))][1]
     max_iter = as_count("max_iter", most if max_iter is None else max_iter, least=0)

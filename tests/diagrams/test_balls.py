@@ -123,3 +123,13 @@ def test_other_pairings_are_refused(domain):
         gm.power_diagram(domain, points, max_radius=1)
     with pytest.raises(ValueError, match="fill below 1 is not available"):
         gm.transport(domain, points, fill=0.5)
+
+
+def test_a_ball_from_too_far_away_is_refused_only_if_it_cuts():
+    cube, point = unit_box(3), [[-1e6, 0.5, 0.5]]
+    with pytest.raises(ValueError, match=r"points\[0\] is 5.77e\+05 times"):
+        gm.power_diagram(cube, point, max_radius=1e6 + 0.5)
+    with pytest.raises(ValueError, match="with fill below 1"):
+        gm.transport(cube, point, fill=0.5)
+    volumes = [gm.power_diagram(cube, point, max_radius=r).volumes[0] for r in (9e5, 2e6)]
+    assert_allclose(volumes, [0, 1])

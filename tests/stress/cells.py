@@ -1,5 +1,7 @@
 """Problems on power diagrams. Each takes a generator and a number of points."""
 
+import re
+
 import numpy as np
 import shapely
 from numpy.testing import assert_allclose
@@ -33,7 +35,9 @@ def check_cells(rng, world, cells, scale, radii=None):
 
     reach = abs(points).max() + abs(world.corners).max()
     turned = 4e-15 * reach * scale if len(world.periods) else 0
-    slack = np.array([1e-14 * reach, 1e-15 * abs(weights).max() + turned + 1e-15 * scale**2])
+    squared_span = np.ptp(np.r_[points, world.corners[0]], axis=0).max() ** 2 + scale**2
+    blur = 1e-10 if world.domain.rank < world.domain.dim else 1e-14
+    slack = np.array([blur * reach, 1e-15 * abs(weights).max() + turned + 1e-15 * squared_span])
     error = 1e-9 * mass
     outer = clipping.pieces(world, points, weights, row, slack)
     _, most, first, cost = clipping.integrals(outer)
@@ -109,15 +113,28 @@ def geometry(rng, count):
         )
         chosen = powers[np.arange(len(x)), found]
         slack = 1e-9 * scale**2 + 1e-13 * abs(powers).max()
-        assert (chosen <= powers.min(axis=1) + slack)[found >= 0].all()
+        assert (chosen <= powers[:, cells.volumes > 0].min(axis=1, initial=np.inf) + slack)[
+            found >= 0
+        ].all()
+
+
+def _check_contest(world, points, message):
+    first, second, face = map(int, re.findall(r"\[(\d+)\]", message))
+    between, sides = points[first] - points[second], np.diff(world.corners[face], axis=0)
+    assert abs(sides @ between).max() < 1e-6 * np.linalg.norm(sides) * np.linalg.norm(between)
 
 
 def transport(rng, count):
     world, points, scale = world_with_points(rng, count)
     shares = amounts(rng, count)
     fill = pick(rng, 1, 1, 1, 1, 0.9, 0.3) if world.domain.takes_radii else 1
+    if abs(points - world.corners[0, 0]).max() > 900 * world.domain.frame.diameter / 2:
+        fill = 1
     init = scale**2 * rng.normal(0, 0.01, count) if rng.random() < 0.1 else None
-    plan = gm.transport(world.domain, points, shares, fill=fill, init=init, workers=WORKERS)
+    try:
+        plan = gm.transport(world.domain, points, shares, fill=fill, init=init, workers=WORKERS)
+    except gm.NoSolutionError as error:
+        return _check_contest(world, points, str(error))
     targets = fill * _totals(world)[1] * shares / shares.sum()
     assert_allclose(plan.cells.masses, targets, rtol=1.01e-6)
     if fill == 1 or shares.all():

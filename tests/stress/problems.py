@@ -1,10 +1,7 @@
 """Turns a seed into a problem."""
 
-from contextlib import suppress
-
 import numpy as np
 
-import geomot as gm
 from stress import cells, methods
 
 FREQUENCIES = {
@@ -32,5 +29,4 @@ def solve_and_check(seed, large=False):
     rng = np.random.default_rng(seed)
     is_large = rng.random() < 0.01 or large
     count = int(rng.integers(800, 2500) if is_large else 40 ** rng.random() + 0.5)
-    with suppress(gm.NoSolutionError):
-        kind_of(seed)(rng, count)
+    kind_of(seed)(rng, count)

@@ -1,0 +1,29 @@
+import pytest
+
+from stress.problems import solve_and_check
+
+# The seeds that have exposed a fault, by what it was.
+HARD = {
+    "twins on a surface": [338, 974, 2760, 3039],
+    "twins that contest a face": [12801, 35806],
+    "twins across a periodic wall": [6707, 6780],
+    "a sliver that welding folds": [2958, 3061, 137877],
+    "a long face of no area": [523, 12531, 38942],
+    "the outline of a contested face": [43480, 48423, 66361, 72558, 124080],
+    "a contest that is hard to spot": [167, 4891, 8513, 9340, 28359],
+    "partial transport to a tiny cloud": [30691],
+    "quantization from a contest": [63024],
+    "coordinates on a sliver": [67243],
+}
+
+
+@pytest.mark.parametrize("first", range(0, 1000, 100))
+def test_a_slice_of_the_seeds(first):
+    for seed in range(first, first + 100):
+        solve_and_check(seed)
+
+
+@pytest.mark.parametrize("seeds", HARD.values(), ids=list(HARD))
+def test_hard_seeds(seeds):
+    for seed in seeds:
+        solve_and_check(seed)
