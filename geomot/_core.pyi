@@ -30,6 +30,15 @@ def solve_laplacian(
 ) -> tuple[_Floats, int, float]:
     """Return the solution, the steps taken, and the largest ratio of a residual to its bound."""
 
+class Factors:
+    """L D Lᵀ of a matrix with the entries ``(first[k], second[k])`` of one triangle."""
+
+    def __init__(self, first: _Ints, second: _Ints, ranks: _Ints, limit: int, /) -> None:
+        """Analyse the elimination in the order of `ranks`, but stop if L outgrows `limit`."""
+    def __len__(self) -> int: ...
+    def factor(self, values: _Floats, workers: int, /) -> None: ...
+    def solve(self, rhs: _Floats, /) -> _Floats: ...
+
 class CellIntegrals:
     masses: _Floats
     centroids: _Floats  # Flat. It and `costs` are empty unless moments were asked for.

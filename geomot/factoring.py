@@ -1,12 +1,15 @@
-"""Symmetric systems whose pattern is fixed while their values change, by QDLDL."""
-
-from typing import Any
+"""Symmetric systems whose pattern is fixed while their values change."""
 
 import numpy as np
-import qdldl
+import pymetis
 from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
+from geomot import _core
 from geomot.arrays import Floats, Indices, group_sums, largest_in_groups
+from geomot.validation import MAX_COUNT, as_workers, check_size
+
+MOST_BANDED = 2500  # With fewer unknowns, nested dissection takes longer than it saves.
 
 
 class Pattern:
@@ -19,17 +22,22 @@ class Pattern:
         self._columns, self._rows = np.divmod(keys, count)
         starts = np.r_[0, self._diagonal + 1]
         self._matrix = sparse.csc_array((np.ones(len(keys)), self._rows, starts), (count, count))
-        self._solver: Any = None
+        self._factors = _core.Factors(self._rows, self._columns, self._ranks(), MAX_COUNT)
+        check_size("the factored system", len(self._factors), 24)
+
+    def _ranks(self) -> Indices:
+        """Return when each unknown is eliminated."""
+        upper = sparse.triu(self._matrix, k=1, format="csr")
+        graph = upper + upper.T
+        if graph.shape[0] <= MOST_BANDED:
+            return np.argsort(reverse_cuthill_mckee(graph, symmetric_mode=True))
+        adjacency = pymetis.CSRAdjacency(graph.indptr, graph.indices)
+        return np.asarray(pymetis.nested_dissection(adjacency, options=pymetis.Options(niter=1))[1])
 
     def assemble(self, values: Floats, diagonal: Floats) -> None:
-        """Set the matrix to the sum of the entries and a diagonal. The old factors stay."""
+        """Set the matrix to the sum of the entries and a diagonal."""
         self._matrix.data = group_sums(self._slots, values, len(self._rows))
         self._matrix.data[self._diagonal] += diagonal
-
-    @property
-    def is_factored(self) -> bool:
-        """Whether there are factors, of this matrix or an earlier one."""
-        return self._solver is not None
 
     def factor_laplacian(self, conductances: Floats, labels: Indices) -> None:
         """Factor the Laplacian of the entries, given the component of each node.
@@ -49,14 +57,11 @@ class Pattern:
 
     def factor(self) -> None:
         """Factor the matrix, which must be positive definite or quasi-definite."""
-        if self._solver is None:
-            self._solver = qdldl.Solver(self._matrix, upper=True)
-        else:
-            self._solver.update(self._matrix, upper=True)
+        self._factors.factor(self._matrix.data, as_workers(None))
 
     def solve(self, sources: Floats) -> Floats:
         """Solve with the last matrix that was factored."""
-        return self._solver.solve(sources)
+        return self._factors.solve(sources)
 
     def times(self, vector: Floats) -> Floats:
         """Multiply by the matrix."""

@@ -36,6 +36,14 @@ std::span<const T> span_of(const Array<T>& array, std::size_t size) {
   return span_of(array);
 }
 
+inline std::span<const std::int32_t> numbers_below(const Array<std::int32_t>& array,
+                                                   std::size_t size, std::int64_t least,
+                                                   std::int64_t limit) {
+  for (const std::int32_t number : span_of(array, size))
+    require(least <= number && number < limit, "a number is out of range");
+  return span_of(array);
+}
+
 // The number of rows of a table with this many columns.
 template <class T>
 std::size_t rows_of(const Array<T>& array, int columns) {

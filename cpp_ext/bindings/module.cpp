@@ -5,6 +5,7 @@ void bind_points(py::module_& module);
 void bind_diagrams(py::module_& module);
 void bind_grids(py::module_& module);
 void bind_meshes(py::module_& module);
+void bind_factoring(py::module_& module);
 void bind_multigrid(py::module_& module);
 void bind_remeshing(py::module_& module);
 }  // namespace geomot
@@ -15,6 +16,7 @@ PYBIND11_MODULE(_core, module) {
   geomot::bind_diagrams(module);
   geomot::bind_grids(module);
   geomot::bind_meshes(module);
+  geomot::bind_factoring(module);
   geomot::bind_multigrid(module);
   geomot::bind_remeshing(module);
 }

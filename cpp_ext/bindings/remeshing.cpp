@@ -14,13 +14,6 @@ struct Remesher {
   int workers;
 };
 
-std::span<const std::int32_t> numbers_below(const Ints& array, std::size_t size, std::int64_t least,
-                                            std::int64_t limit) {
-  for (const std::int32_t number : span_of(array, size))
-    require(least <= number && number < limit, "a number is out of range");
-  return span_of(array);
-}
-
 std::unique_ptr<Remesher> make_remesher(const Array<double>& points, const Array<double>& sizes,
                                         const Ints& faces, const Ints& across, const Ints& patches,
                                         int workers) {

@@ -5,10 +5,10 @@
 #include <bit>
 #include <cmath>
 #include <memory>
-#include <numeric>
 #include <optional>
 
 #include "base/dispatch.hpp"
+#include "base/sums.hpp"
 #include "base/vec.hpp"
 #include "multigrid/aggregation.hpp"
 #include "multigrid/block.hpp"
@@ -19,22 +19,6 @@ namespace {
 
 constexpr std::size_t kCoarsest = 64;
 constexpr std::int64_t kWorthThreads = 20'000;  // Entries.
-
-// Sums in eight fixed lanes, which vectorises and rounds alike at every vector width.
-template <class Term, class Combine>
-double reduce(std::size_t size, Term term, Combine combine) {
-  double lanes[8] = {};
-  std::size_t i = 0;
-  for (; i + 8 <= size; i += 8) {
-    for (std::size_t k = 0; k < 8; ++k) lanes[k] = combine(lanes[k], term(i + k));
-  }
-  for (; i < size; ++i) lanes[0] = combine(lanes[0], term(i));
-  return std::accumulate(lanes + 1, lanes + 8, lanes[0], combine);
-}
-
-double inner(const double* a, const double* b, std::size_t size) {
-  return reduce(size, [=](std::size_t i) { return a[i] * b[i]; }, std::plus{});
-}
 
 class Level {
  public:

@@ -16,7 +16,6 @@ from geomot.dynamic.chains import Chain
 from geomot.factoring import Pattern
 
 REGULARIZATION = 1e-8  # Lets the system be factored in any order. Refinement undoes it.
-LEAST_REUSED = 3000  # With fewer unknowns, new factors cost less than refining with old ones.
 
 
 class Motion(NamedTuple):
@@ -126,25 +125,8 @@ class Action:
         system = self._system
         system.assemble(entries[self._kept], shift + np.r_[np.zeros(half), curvature.ravel()])
         sources = np.r_[np.zeros(half), -gradient.ravel()]
-
-        def correction(step: Floats) -> Floats:
-            return system.solve(sources - system.times(step) + shift * step)
-
-        def size(step: Floats) -> float:
-            return float(abs(step[half:] / free.ravel()).max())
-
-        # Near the end the system changes little, and its last factors serve to refine a step.
-        if system.is_factored and len(sources) > LEAST_REUSED:
-            step = change = system.solve(sources)
-            for _ in range(20):
-                last, change = size(change), correction(step)
-                step = step + change
-                if size(change) <= 1e-3 * size(step):
-                    return step[half:].reshape(free.shape)
-                if not size(change) < 0.9 * last:
-                    break
         system.factor()
         step = system.solve(sources)
         for _ in range(2):
-            step += correction(step)
+            step += system.solve(sources - system.times(step) + shift * step)
         return step[half:].reshape(free.shape)
