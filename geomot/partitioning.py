@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import breadth_first_order
 from scipy.spatial import KDTree
 
 from geomot.arrays import Floats, Indices, group_sums, inner, lowest_joined
-from geomot.discrete.candidates import Matching, as_integers, match_pairs
+from geomot.discrete.candidates import Matching, as_integers, match_pairs, staircase
 from geomot.discrete.clouds import as_cloud, compact_order, run_means
 from geomot.immutable import Immutable
 from geomot.validation import Seed, as_count, as_generator, as_shares, as_vector, check_amounts
@@ -117,11 +117,9 @@ def _improve(
     else:
         # The first plan fills the parts in turn, along axes that are turned at random.
         turn = np.linalg.qr(random.normal(size=(x.shape[1], min(x.shape[1], 8))))[0]
-        order, sizes = compact_order(x @ turn), b.cumsum()
-        filled = a[order].cumsum()
-        cuts = np.r_[0, filled[:-1], sizes[:-1]]
-        rows = order[np.searchsorted(filled, cuts, "right").clip(max=n - 1)]
-        columns = np.searchsorted(sizes, cuts, "right").clip(max=k - 1)
+        order = compact_order(x @ turn)
+        ranks, columns, _ = staircase(a[order], b)
+        rows = order[ranks]
         centres = _centroids(x[rows], columns, np.ones(len(rows)), np.tile(x[0], (k, 1)))
         keys, g = rows * k + columns, np.zeros(k)
 

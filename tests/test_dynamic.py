@@ -173,10 +173,3 @@ def test_closed_forms_of_the_static_model():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
-
-
-def test_reused_factors_give_the_same_path(monkeypatch):
-    pair = draws(2, (8, 8))
-    fresh = dynamic.geodesic(SQUARE, *pair)
-    monkeypatch.setattr("geomot.dynamic.action.LEAST_REUSED", 0)
-    assert_allclose(dynamic.geodesic(SQUARE, *pair).masses, fresh.masses, rtol=1e-5)

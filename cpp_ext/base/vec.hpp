@@ -91,6 +91,9 @@ struct Bounds {
   constexpr Vec<D> nearest_to(const Vec<D>& point) const {
     return lesser(greater(point, lower), upper);
   }
+  constexpr double squared_gap(const Vec<D>& point) const {
+    return squared_norm(point - nearest_to(point));
+  }
   constexpr bool contains(const Bounds& other) const {
     bool inside = true;
     for (int k = 0; k < D; ++k)

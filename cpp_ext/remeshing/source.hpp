@@ -73,20 +73,17 @@ class Source {
                              const Vec<3>& normal) const {
     double least = radius * radius;
     std::int32_t best = -1;
-    const auto is_nearer = [&](const Bounds<3>& box) {
-      return squared_norm(box.nearest_to(x) - x) < least;
-    };
     const auto visit = [&](std::size_t k) {
       const Triangles::Simplex& triangle = triangles_[k];
       const Card& card = cards_[triangle.number];
-      if (card.patch != patch || card.flat || !is_nearer(triangle.bounds())) return;
+      if (card.patch != patch || card.flat || triangle.bounds().squared_gap(x) >= least) return;
       if (dot(cross(card.duals[0], card.duals[1]), normal) < 0) return;
       const double distance = squared_norm(closest_on(triangle.corners_from(x)));
       if (distance >= least) return;
       least = distance;
       best = triangle.number;
     };
-    triangles_.tree().scan(is_nearer, visit, [] { return true; });
+    triangles_.tree().scan_near(x, least, visit);
     return best < 0 ? std::nullopt : std::optional(spot_near(best, x));
   }
 

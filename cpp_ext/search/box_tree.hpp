@@ -57,6 +57,21 @@ class BoxTree {
     scan([&](const Bounds<D>& box) { return box.meets(query); }, visit, [] { return true; });
   }
 
+  // Calls `visit(k)` on the items of the leaves that are within a squared distance of `x`, nearer
+  // branches first. `visit` may lower `least`.
+  template <class Visit>
+  void scan_near(const Vec<D>& x, const double& least, Visit visit, std::size_t node = 1) const {
+    if (shape_.is_leaf(node)) {
+      for (std::size_t k = shape_.begin(node), end = shape_.end(node); k < end; ++k) visit(k);
+      return;
+    }
+    const double gaps[2] = {boxes_[2 * node].squared_gap(x), boxes_[2 * node + 1].squared_gap(x)};
+    const int nearer = gaps[1] < gaps[0];
+    for (const int side : {nearer, 1 - nearer}) {
+      if (gaps[side] < least) scan_near(x, least, visit, 2 * node + side);
+    }
+  }
+
  private:
   KdShape shape_;
   std::vector<Bounds<D>> boxes_;

@@ -103,7 +103,7 @@ class PowerTree {
     if (bound.pivot.absent()) return kInfinity;
     Vec<D> q = centre.point - bound.pivot.point;
     if (image != 0) q = q - frame_.shift(image);
-    return squared_norm(q - bound.box.nearest_to(q));
+    return bound.box.squared_gap(q);
   }
 
   // Every image but zero, the farthest first.

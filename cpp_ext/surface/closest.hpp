@@ -26,12 +26,9 @@ inline Vec<3> closest_point(const Triangles& triangles, const Vec<3>& x, bool ne
                             std::size_t& triangle) {
   Vec<3> best = x;
   double least = kInfinity;
-  const auto is_nearer = [&](const Bounds<3>& box) {
-    return squared_norm(box.nearest_to(x) - x) < least;
-  };
   const auto visit = [&](std::size_t k) {
     const Triangles::Simplex& simplex = triangles[k];
-    if (!is_nearer(simplex.bounds())) return;
+    if (simplex.bounds().squared_gap(x) >= least) return;
     if (needs_mass && simplex.values == std::array<double, 3>{}) return;
     const Vec<3> offset = closest_on(simplex.corners_from(x));
     if (squared_norm(offset) >= least) return;
@@ -40,7 +37,7 @@ inline Vec<3> closest_point(const Triangles& triangles, const Vec<3>& x, bool ne
     triangle = k;
   };
   visit(triangle);
-  triangles.tree().scan(is_nearer, visit, [] { return true; });
+  triangles.tree().scan_near(x, least, visit);
   return best;
 }
 

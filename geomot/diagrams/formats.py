@@ -62,8 +62,10 @@ def write_vtu(path: Path, mesh: CellMesh, rank: int, fields: Fields) -> None:
     if rank == 3:
         firsts = np.flatnonzero(np.diff(mesh.parts, prepend=-1))
         items = [items[a:b] for a, b in zip(firsts, [*firsts[1:], len(items)], strict=True)]
-        rows = rows[firsts]
-        sizes = np.array([len(np.unique(np.concatenate(faces))) for faces in items])
+        apart = mesh.separated()
+        parts = np.zeros(len(apart.vertices), dtype=int)
+        parts[apart.corners] = np.repeat(mesh.parts, mesh.sizes)
+        rows, sizes = rows[firsts], np.bincount(parts)[mesh.parts[firsts]]
 
     # meshio wants blocks of one size, and reads polyhedra back rightly only in ascending order.
     blocks = {size: np.flatnonzero(sizes == size) for size in np.unique(sizes)}
@@ -88,9 +90,14 @@ def write_ply(path: Path, mesh: CellMesh) -> None:
 
 def write_obj(path: Path, mesh: CellMesh) -> None:
     """Write an object named ``cell_<row>`` for each cell."""
-    import trimesh
+    apart = mesh.separated()
+    faces, polygons = apart.triangles
+    rows, starts = np.unique(apart.cells[polygons], return_index=True)
+    with path.open("w", encoding="ascii") as file:
+        file.write(_lines("v %r %r %r\n", in_space(apart.vertices)))
+        for row, own in zip(rows, np.split(faces + 1, starts[1:]), strict=True):
+            file.write(f"o cell_{row}\n" + _lines("f %d %d %d\n", own))
 
-    objects: dict[str, Any] = {f"cell_{row}": mesh.cell(row) for row in np.unique(mesh.cells)}
-    digits = max(15 - int(np.log10(np.ptp(mesh.vertices, axis=0).max())), 1)
-    scene: Any = trimesh.Scene(objects)
-    scene.export(path, "obj", include_color=False, digits=digits, header=None)
+
+def _lines(template: str, table: NDArray[Any]) -> str:
+    return template * len(table) % tuple(table.ravel().tolist())

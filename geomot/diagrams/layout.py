@@ -11,6 +11,7 @@ import numpy as np
 from geomot.arrays import Floats, Indices, row_dots
 from geomot.diagrams.sites import Sites
 from geomot.domains import Domain, Evaluation
+from geomot.domains.frame import spatial_order
 from geomot.immutable import Immutable
 
 
@@ -40,7 +41,9 @@ class Layout(Immutable):
         """Return the user's row for the cell at each point, or -1 where there is none."""
         frame = self.domain.frame
         wrapped = frame.wrap(x)
-        inside = np.flatnonzero(self.domain.contains(wrapped))
+        # Each search starts from the last one's answer, so it is fast for points that lie close.
+        order = spatial_order(wrapped, self.workers)
+        inside = order[self.domain.contains(wrapped.take(order, axis=0))]
         queries = wrapped.take(inside, axis=0)
         levels = self.evaluation.present(self.levels)
         nearest, images = frame.locate(self.sites.points, levels, queries, self.workers)

@@ -14,8 +14,6 @@ from geomot.domains import Frame, Surface
 
 # Corners closer than about this fraction of the domain become one vertex.
 WELD_WIDTH = 1e-10
-# A circle becomes a polygon of four times this many sides, and a sphere has this many round it.
-SEGMENTS = 64
 
 
 def build_mesh(layout: Layout, whole: bool) -> CellMesh:
@@ -39,11 +37,15 @@ def build_polygons(layout: Layout, count: int, whole: bool) -> NDArray[Any]:
     """Return a shapely polygon or multipolygon for each of the user's rows."""
     import shapely
 
+    from geomot.diagrams.trimming import trim_polygons
+
     copies = outline_copies(layout, whole)
     mesh = _convex_cells(layout, copies)
     polygons = _as_polygons(mesh)
     cut = _overhanging(layout, copies, mesh)
-    polygons[cut] = _trim_polygons(layout, copies, polygons[cut], mesh.cells[cut])
+    polygons[cut] = trim_polygons(
+        polygons[cut], *_balls(layout, copies, mesh.cells[cut]), layout.domain.outline
+    )
     rows = layout.sites.rows[copies.sites[mesh.cells]]
     result = np.full(count, shapely.Polygon(), dtype=object)
     result[rows] = polygons
@@ -103,74 +105,58 @@ def _as_polygons(mesh: CellMesh) -> NDArray[Any]:
     return polygons
 
 
-def _trim_polygons(
-    layout: Layout, copies: Copies, polygons: NDArray[Any], cells: Indices
-) -> NDArray[Any]:
-    import shapely
-
-    from geomot.domains.region import areal
-
-    if layout.caps is not None:
-        centres = shapely.points(copies.centres[cells])
-        discs = shapely.buffer(
-            centres, np.sqrt(layout.caps[copies.sites[cells]]), quad_segs=SEGMENTS
-        )
-        polygons = areal(shapely.intersection(polygons, discs))
-    if layout.domain.outline is not None:
-        polygons = areal(shapely.intersection(polygons, layout.domain.outline))
-    return polygons
+def _balls(layout: Layout, copies: Copies, parts: Indices) -> tuple[Floats, Floats | None]:
+    radii = None if layout.caps is None else np.sqrt(layout.caps[copies.sites[parts]])
+    return copies.centres[parts], radii
 
 
 def _trimmed(layout: Layout, copies: Copies, mesh: CellMesh) -> CellMesh:
-    """Replace the cells that overhang by triangles of what remains of them."""
+    """Replace the cells that overhang by convex polygons that fill or bound what remains."""
     overhanging = _overhanging(layout, copies, mesh)
     if not len(overhanging):
         return mesh
-    cut, kept = (
-        mesh.select(overhanging),
+    frame, kept = (
+        layout.domain.frame,
         mesh.select(np.delete(np.arange(len(mesh.sizes)), overhanging)),
     )
-    frame = layout.domain.frame
-    if frame.dim == 2:
-        from geomot.domains.region import triangulate
+    trim = _trimmed_in_plane if frame.dim == 2 else _trimmed_in_space
+    points, sizes, parts = trim(layout, copies, mesh.select(overhanging))
+    points = np.r_[kept.vertices[kept.corners] - frame.origin, points]
+    return _welded(frame, points, np.r_[kept.sizes, sizes], np.r_[kept.cells, parts])
 
-        triangles, sources = triangulate(
-            _trim_polygons(layout, copies, _as_polygons(cut), cut.cells)
-        )
-        triangles, cells = triangles - frame.origin, cut.cells[sources]
-    else:
-        triangles, cells = _trim_polyhedra(layout, copies, cut.separated())
-    points = np.r_[kept.vertices[kept.corners] - frame.origin, triangles.reshape(-1, frame.dim)]
-    return _welded(
-        frame, points, np.r_[kept.sizes, np.full(len(cells), 3)], np.r_[kept.cells, cells]
+
+def _trimmed_in_plane(
+    layout: Layout, copies: Copies, mesh: CellMesh
+) -> tuple[Floats, Indices, Indices]:
+    from geomot.diagrams.trimming import trim_polygons
+    from geomot.domains.region import ring_edges, triangulate
+
+    origin, outline = layout.domain.frame.origin, layout.domain.outline
+    polygons = trim_polygons(_as_polygons(mesh), *_balls(layout, copies, mesh.cells), outline)
+    if outline is None:
+        points, starts, sources = ring_edges(polygons)
+        rows, sizes = np.unique(sources, return_counts=True)
+        return points[starts] - origin, sizes, mesh.cells[rows]
+    triangles, sources = triangulate(polygons)
+    return triangles.reshape(-1, 2) - origin, np.full(len(sources), 3), mesh.cells[sources]
+
+
+def _trimmed_in_space(
+    layout: Layout, copies: Copies, mesh: CellMesh
+) -> tuple[Floats, Indices, Indices]:
+    from geomot.diagrams.trimming import trim_polyhedra
+
+    origin, outline, mesh = layout.domain.frame.origin, layout.domain.outline, mesh.separated()
+    parts, firsts = np.unique(mesh.cells, return_index=True)
+    hulls = np.split(
+        mesh.vertices - origin, np.minimum.reduceat(mesh.corners, mesh.starts[firsts])[1:]
     )
-
-
-def _trim_polyhedra(layout: Layout, copies: Copies, mesh: CellMesh) -> tuple[Floats, Indices]:
-    """Return triangles, relative to the frame's origin, and the site that each belongs to."""
-    from manifold3d import Error, Manifold, Mesh64
-
-    origin, body = layout.domain.frame.origin, None
-    if layout.domain.outline is not None:
-        vertices, faces = layout.domain.outline
-        body = Manifold(Mesh64(vertices - origin, np.ascontiguousarray(faces, dtype=np.uint64)))
-        if body.status() != Error.NoError:
-            raise ValueError(f"the solid's surface cannot be cut into cells: {body.status().name}")
-    ball = Manifold.sphere(1.0, SEGMENTS)
-
-    cells, firsts = np.unique(mesh.cells, return_index=True)
-    first_vertices = np.minimum.reduceat(mesh.corners, mesh.starts[firsts])
-    pieces = []
-    for cell, points in zip(
-        cells, np.split(mesh.vertices - origin, first_vertices[1:]), strict=True
-    ):
-        piece = Manifold.hull_points(points)
-        if layout.caps is not None:
-            radius = np.sqrt(layout.caps[copies.sites[cell]])
-            piece ^= ball.scale([radius] * 3).translate(copies.centres[cell] - origin)
-        result = (piece if body is None else piece ^ body).to_mesh64()
-        pieces.append(np.asarray(result.vert_properties)[np.asarray(result.tri_verts), :3])
-    return np.concatenate(pieces), np.repeat(cells, [len(piece) for piece in pieces])
+    centres, radii = _balls(layout, copies, parts)
+    pieces = trim_polyhedra(
+        hulls, centres - origin, radii, outline and (outline[0] - origin, outline[1])
+    )
+    parts = np.repeat(parts, [len(piece) for piece in pieces])
+    return np.concatenate(pieces).reshape(-1, 3), np.full(len(parts), 3), parts
 
 
 def _patches(layout: Layout, surface: Surface) -> CellMesh:

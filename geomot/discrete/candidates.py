@@ -59,12 +59,36 @@ def match_pairs(
     return Matching(rows[used], columns[used], amounts[used], f, g), 16 * unit
 
 
+def staircase(a: Indices, b: Indices) -> tuple[Indices, Indices, Indices]:
+    """Return the rows, columns and amounts of the plan that fills `b` from `a`, both in order.
+
+    Each pair is one row or one column on from the last, so some amounts are zero.
+    """
+    marks = np.r_[a[:-1].cumsum(), b[:-1].cumsum()]
+    order = np.argsort(marks, kind="stable")
+    rows = np.r_[0, (order < len(a) - 1).cumsum()]
+    return rows, np.arange(len(rows)) - rows, np.diff(np.r_[0, marks[order], a.sum()])
+
+
+def line_plan(x: Floats, y: Floats, a: Floats, b: Floats, power: float) -> Matching:
+    """Solve on a line, where the sorted plan is the best for any power from 1."""
+    first, second = np.argsort(x[:, 0]), np.argsort(y[:, 0])
+    rows, columns, amounts = staircase(*as_integers(a[first], b[second]))
+    rows, columns = first[rows], second[columns]
+    costs = abs(x[rows, 0] - y[columns, 0]) ** power
+    f, g = np.empty(len(x)), np.empty(len(y))
+    f[rows] = np.r_[0, (np.diff(costs) * (np.diff(rows) != 0)).cumsum()]
+    g[columns] = costs - f[rows]
+    used = amounts > 0
+    return Matching(rows[used], columns[used], amounts[used], f, g)
+
+
 def exact_plan(x: Floats, y: Floats, a: Floats, b: Floats) -> Matching:
-    """Solve for clouds of up to three dimensions. The potentials are feasible for all pairs."""
+    """Solve for clouds in two or three dimensions. The potentials are feasible for all pairs."""
     first, second = compact_order(x), compact_order(y)
     points = np.r_[x[first], y[second]]
     scale = 2.0 ** np.frexp(np.ptp(points, axis=0).max())[1]
-    points = np.pad((points - points.min(axis=0)) / scale, [(0, 0), (0, int(x.shape[1] == 1))])
+    points = (points - points.min(axis=0)) / scale
     found = _refine(points[: len(x)], points[len(x) :], *as_integers(a[first], b[second]), True)
     f, g = (scale**2 * v[np.argsort(order)] for v, order in ((found.f, first), (found.g, second)))
     return Matching(first[found.rows], second[found.columns], found.amounts, f, g)

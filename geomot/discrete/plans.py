@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from geomot.arrays import Floats, inner, row_dots
-from geomot.discrete.candidates import exact_plan
+from geomot.discrete.candidates import exact_plan, line_plan
 from geomot.discrete.clouds import as_pair, distances
 from geomot.discrete.sinkhorn import entropic_potentials, soft_minimum
 from geomot.errors import ConvergenceError
@@ -71,8 +71,8 @@ def solve(
     reg : float, optional
         Add this multiple of the plan's relative entropy to ``outer(a, b)``. By default it is exact.
     p : float
-        The cost is this power of the distance. With 2, in up to three dimensions and without `reg`,
-        no dense matrix is formed.
+        The cost is this power of the distance. Without `reg`, no dense matrix is formed for 2 in
+        up to three dimensions, or for any power from 1 on a line.
     cost_matrix : array_like, shape (n, m), optional
         In place of `x` and `y`.
     tol : float
@@ -91,8 +91,9 @@ def solve(
     power, tol = as_number("p", p, at_most=6), as_number("tol", tol)
     if x is not None and y is not None and cost_matrix is None:
         sources, targets, first, second = as_pair(x, y, a, b)
-        if reg is None and power == 2 and sources.shape[1] <= 3:
-            return _on_candidates(sources, targets, first, second)
+        dim = sources.shape[1]
+        if reg is None and (power >= 1 if dim == 1 else power == 2 and dim <= 3):
+            return _without_matrix(sources, targets, first, second, power)
         return _on_matrix(
             distances(sources, targets, power), first, second, reg, tol, sources, targets
         )
@@ -156,10 +157,11 @@ def as_costs(cost_matrix: ArrayLike) -> Floats:
     return costs
 
 
-def _on_candidates(x: Floats, y: Floats, a: Floats, b: Floats) -> Plan:
-    rows, columns, amounts, f, g = exact_plan(x, y, a, b)
+def _without_matrix(x: Floats, y: Floats, a: Floats, b: Floats, power: float) -> Plan:
+    found = line_plan(x, y, a, b, power) if x.shape[1] == 1 else exact_plan(x, y, a, b)
+    rows, columns, amounts, f, g = found
     masses, moves = amounts / amounts.sum(), x[rows] - y[columns]
-    cost, dual = inner(masses, row_dots(moves, moves)), inner(a, f) + inner(b, g)
+    cost, dual = inner(masses, row_dots(moves, moves) ** (power / 2)), inner(a, f) + inner(b, g)
     plan = sparse.csr_array((masses, (rows, columns)), shape=(len(x), len(y)))
     return Plan(cost, max(cost - dual, 0.0), dual, plan, (f, g), x, y, True)
 

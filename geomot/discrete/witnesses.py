@@ -52,7 +52,8 @@ def witness(
         Functions of slope at most 1; those that also lie within ±1; those within ±1/2; or the unit
         ball of a Gaussian kernel.
     bandwidth : float, optional
-        The kernel's standard deviation; by default, the median distance between distinct points.
+        The kernel's standard deviation; by default, the median distance among up to 1,000 of
+        the distinct points.
 
     Examples
     --------
@@ -71,7 +72,8 @@ def witness(
     if kind == "total_variation":
         return Witness(kind, float(abs(excess).sum() / 2), centres, np.sign(excess) / 2, 0.0)
     if bandwidth is None:
-        gaps = distances(centres, centres, 1)
+        some = centres[:: len(centres) // 1000 + 1]
+        gaps = distances(some, some, 1)
         bandwidth = float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
     width = as_number("bandwidth", bandwidth)
     value = max(inner(excess, Witness(kind, 0, centres, excess, width)(centres)), 0) ** 0.5

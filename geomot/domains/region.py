@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from geomot.arrays import Bools, Floats, Indices
 from geomot.domains.enclosed import Enclosed
 from geomot.domains.frame import Frame
-from geomot.domains.simplices import bounding_frame, cancel, sample_simplices
+from geomot.domains.simplices import bounding_frame, cancel, sample_simplices, signed_sizes
 from geomot.validation import LONGEST, as_vector, check_amounts, refuse_entries
 from geomot.welding import weld
 
@@ -114,25 +114,34 @@ class Region(Enclosed):
     def _walls(self) -> tuple[Floats, Indices, Floats]:
         geometries, densities = self._layers
         values = np.r_[[[1, 0]], np.c_[0 * densities, densities / self.density_unit]]
-        oriented = shapely.orient_polygons([self.outline, *geometries])
-        parts, of_geometry = shapely.get_parts(oriented, return_index=True)
-        rings, of_part = shapely.get_rings(parts, return_index=True)
-        points, of_ring = shapely.get_coordinates(rings, return_index=True)
+        points, starts, sources = ring_edges(np.array([self.outline, *geometries]))
         vertices, numbers = weld(points)
-        starts = np.flatnonzero(np.diff(of_ring) == 0)
-        edges = np.stack([numbers[starts], numbers[starts + 1]], axis=1)
-        return vertices, *cancel(edges, values[of_geometry[of_part[of_ring[starts]]]])
+        return vertices, *cancel(numbers[np.c_[starts, starts + 1]], values[sources])
 
     def __repr__(self) -> str:
         return f"Region({len(self.polygons)} polygons, mass={self.mass:.6g})"
 
 
+def ring_edges(geometries: NDArray[Any]) -> tuple[Floats, Indices, Indices]:
+    """Return the points of closed rings, those that start an edge, and each edge's geometry.
+
+    The inside lies to the left of each edge.
+    """
+    parts, of_geometry = shapely.get_parts(shapely.orient_polygons(geometries), return_index=True)
+    rings, of_part = shapely.get_rings(parts, return_index=True)
+    points, of_ring = shapely.get_coordinates(rings, return_index=True)
+    starts = np.flatnonzero(np.diff(of_ring) == 0)
+    return points, starts, of_geometry[of_part[of_ring[starts]]]
+
+
 def triangulate(geometries: NDArray[Any]) -> tuple[Floats, Indices]:
     """Return anticlockwise triangles that fill geometries, and the geometry that each is in."""
-    collections = shapely.constrained_delaunay_triangles(geometries)
-    triangles, sources = shapely.get_parts(collections, return_index=True)
-    corners = shapely.get_coordinates(shapely.orient_polygons(triangles))
-    return corners.reshape(-1, 4, 2)[:, :3], sources
+    triangles = shapely.constrained_delaunay_triangles(geometries)
+    points, sources = shapely.get_coordinates(triangles, return_index=True)
+    corners = points.reshape(-1, 4, 2)[:, :3]
+    return np.where(signed_sizes(corners)[:, None, None] < 0, corners[:, ::-1], corners), sources[
+        ::4
+    ]
 
 
 def areal(geometries: NDArray[Any]) -> NDArray[Any]:

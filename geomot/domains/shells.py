@@ -1,5 +1,7 @@
 """Turns a closed surface, as files hold it, into one that is welded and faces outward."""
 
+from typing import Any
+
 import numpy as np
 
 from geomot import _core
@@ -36,6 +38,16 @@ def close_shells(vertices: Floats, faces: Indices) -> tuple[Floats, Indices]:
         f"mesh is not closed: {len(loose)} edges lack a face on one side, such as the edge of "
         f"faces[{face}] from {start} to {end}; fill its holes, or use it as a Surface"
     )
+
+
+def as_manifold(vertices: Floats, faces: Indices) -> Any:
+    """Return a closed, outward surface in the form on which Manifold takes unions and cuts."""
+    from manifold3d import Error, Manifold, Mesh64
+
+    body = Manifold(Mesh64(np.array(vertices), np.array(faces, dtype=np.uint64, order="C")))
+    if body.status() != Error.NoError:
+        raise ValueError(f"the solid's surface cannot be cut or joined: {body.status().name}")
+    return body
 
 
 def enclosed_volumes(vertices: Floats, faces: Indices) -> Floats:

@@ -18,7 +18,7 @@ from geomot.diagrams import PowerDiagram
 from geomot.diagrams.formats import cell_colours
 from geomot.domains import Domain, Grid, Surface
 from geomot.domains.grid import pixel_centres
-from geomot.domains.region import Region
+from geomot.domains.region import Region, ring_edges
 from geomot.quantization import Quantization
 from geomot.semidiscrete import Transport
 from geomot.validation import as_count, as_number, as_vector
@@ -235,9 +235,8 @@ def _colours(diagram: PowerDiagram, rows: Indices, values: ArrayLike | None) -> 
 
 def _paths(geometries: Any) -> list[Path]:
     """Return a path for each polygon or multipolygon, whose holes stay open when it is filled."""
-    parts, of_geometry = shapely.get_parts(shapely.orient_polygons(geometries), return_index=True)
-    rings, of_part = shapely.get_rings(parts, return_index=True)
-    points, of_ring = shapely.get_coordinates(rings, return_index=True)
-    codes = np.where(np.diff(of_ring, prepend=-1), Path.MOVETO, Path.LINETO)
-    starts = np.searchsorted(of_geometry[of_part[of_ring]], np.arange(1, len(geometries)))
-    return list(map(Path, np.split(points, starts), np.split(codes, starts)))
+    points, starts, sources = ring_edges(np.asarray(geometries))
+    codes = np.full(len(points), Path.MOVETO)
+    codes[starts + 1] = Path.LINETO
+    cuts = np.r_[starts, len(points)][np.searchsorted(sources, np.arange(1, len(geometries)))]
+    return list(map(Path, np.split(points, cuts), np.split(codes, cuts)))
