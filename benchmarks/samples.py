@@ -77,63 +77,12 @@ def score_series(folder: Path) -> None:
         table.add(name, *(f1_score(each, list(marks.values())) for each in (ours, theirs)))
 
 
-def time_the_rest(rng: np.random.Generator) -> None:
-    def cloud(n: int, dim: int = 2) -> np.ndarray:
-        return rng.random((n, dim))
-
-    variants, bounds = gm.variants, {"strong_convexity": 0.5, "smoothness": 2}
-    jobs = {
-        "`partition`, 100 parts": (1000, 100_000, lambda n: gm.partition(cloud(n), 100)),
-        "`solve`, `reg=1e-3`": (
-            100,
-            2000,
-            lambda n: gm.discrete.solve(cloud(n), cloud(n), reg=1e-3),
-        ),
-        "`witness`": (100, 2000, lambda n: gm.discrete.witness(cloud(n), cloud(n))),
-        "`from_sampler`, 10D": (
-            10,
-            300,
-            lambda n: gm.discrete.from_sampler(lambda k, _: cloud(k, 10), cloud(n, 10)),
-        ),
-        "`change_points`, window 50": (
-            1000,
-            10**6,
-            lambda n: gm.series.change_points(cloud(n, 1), 50),
-        ),
-        "`subspace_robust`, 2 of 10D": (
-            30,
-            300,
-            lambda n: variants.subspace_robust(cloud(n, 10), cloud(n, 10) ** 2, k=2),
-        ),
-        "`brenier_map`, 2D": (
-            20,
-            100,
-            lambda n: variants.brenier_map(cloud(n), cloud(n), **bounds),
-        ),
-        "`adversarial_cost`, quadratic": (
-            20,
-            200,
-            lambda n: variants.adversarial_cost(cloud(n, n), reg=1, kind="quadratic"),
-        ),
-        "`weak_transport`": (
-            10,
-            200,
-            lambda n: variants.weak_transport(cloud(n), cloud(n), production=variants.ces(0.5)),
-        ),
-    }
-    table = Table("Function", "Size", "Seconds", "Size", "Seconds")
-    for name, (small, large, job) in jobs.items():
-        first, second = (best_time(partial(job, n))[0] for n in (small, large))
-        table.add(name, f"{small:,}", first, f"{large:,}", second)
-
-
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("series", type=Path, help="a folder of the Turing Change Point Dataset")
     arguments = options.parse_args()
     compare(np.random.default_rng(arguments.seed))
     score_series(arguments.series)
-    time_the_rest(np.random.default_rng(arguments.seed))
     found = run(sys.executable, "samples.large_plan", arguments.seed)
     Table("Exact plan", "Seconds", "Peak GB (target 2)").add(
         "100,000 a side in 2D", *found.values(), met=found["gigabytes"] < 2

@@ -149,6 +149,8 @@ class Triangles:
     def closest(self, points: _Floats, needs_mass: bool, workers: int, /) -> tuple[_Floats, _Ints]:
         """Return the nearest point of the triangles, or of those with some density, and its row."""
 
+    def pierced_by(self, segments: _Floats, workers: int, /) -> _Ints:
+        """Return 1 for each row of two ends that passes through a triangle, and else 0."""
     def restrict(
         self, frame: Frame2, sites: _Floats, levels: _Floats, list_overlaps: bool, workers: int, /
     ) -> tuple[Diagram, DensityIntegrals, _Ints]:
@@ -183,6 +185,8 @@ class Remesher:
         """Return vertices, faces, the source face of each vertex, and whether it is free."""
 
     def compact(self) -> None: ...
+    def refine(self, vertices: _Ints, factor: float, /) -> None:
+        """Multiply the lengths at some vertices, and at those that are made beside them."""
     def set_lengths(self, scale: float, slope: float, /) -> float: ...
     def split(self, ratio: float, budget: int, cosine: float, /) -> int: ...
     def collapse(self, ratio: float, longest: float, budget: int, cosine: float, /) -> int: ...

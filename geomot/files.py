@@ -1,6 +1,7 @@
 """Writes files so that a failure leaves the old ones as they were."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,4 +17,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     with TemporaryDirectory(prefix=".geomot-", dir=target.parent) as folder:
         scratch = Path(folder) / target.name
         yield scratch
+        if target.exists():
+            shutil.copymode(target, scratch)
         os.replace(scratch, target)

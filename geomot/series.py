@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy.signal import find_peaks
 from scipy.spatial.distance import cdist
+from scipy.stats import circmean
 
 from geomot.arrays import Floats, Indices
 from geomot.immutable import Immutable
@@ -14,6 +15,8 @@ from geomot.validation import as_count, as_floats, as_number, as_numbers, check_
 
 __all__ = ["Changes", "change_points", "cluster_segments"]
 
+SHUFFLES = 48
+TAIL = 2.0  # The decay length of the tail of W2², in standard deviations, with a margin.
 QUANTILES = 64  # That stand for a segment.
 
 
@@ -41,7 +44,8 @@ def change_points(
 ) -> Changes:
     """Find the peaks of the metric derivative that stand above a quantile of it.
 
-    The cut-off is relative, so noise without a change also has peaks: compare their `speed`.
+    A peak must also be higher than the noise in its two windows could make it. That test takes
+    samples to be independent, so a slow wander still has peaks.
 
     Parameters
     ----------
@@ -71,6 +75,7 @@ def change_points(
     level = as_number("quantile", quantile, or_zero=True, at_most=1)
     cut_off = np.quantile(np.sqrt(squares[width:-width]), level)
     peaks = find_peaks(np.r_[speed, 0], height=cut_off, distance=width)[0]
+    peaks = peaks[squares[peaks] > _noise_ceilings(series, peaks, width, period)]
     slopes = sliding_window_view(np.diff(speed, prepend=0, append=0), width)
     rises = peaks - width + 1 + slopes[peaks - width + 1].argmax(axis=1)
     return Changes(peaks, np.c_[rises, peaks + 1 + slopes[peaks + 1].argmin(axis=1)], speed)
@@ -144,6 +149,26 @@ def _squared_distances(a: Floats, b: Floats, period: float | None, turns: int = 
         gaps = abs(a - np.roll(b, turn, axis=1))
         least = np.minimum(least, (np.minimum(gaps, period - gaps) ** 2).mean(axis=1))
     return least
+
+
+def _noise_ceilings(series: Floats, peaks: Indices, width: int, period: float | None) -> Floats:
+    """Return the squared speed that chance seldom reaches anywhere in such a series.
+
+    The two windows at a peak are centred, and dealt out again at random. W2² then has about an
+    exponential tail.
+    """
+    rng, squares = np.random.default_rng(0), np.zeros((SHUFFLES, len(peaks)))
+    for component in series.T:
+        pairs = component[peaks[:, None] + np.arange(-width, width)].reshape(-1, 2, width)
+        if period is None:
+            pool = pairs - pairs.mean(axis=2, keepdims=True)
+        else:
+            pool = (pairs - circmean(pairs, period, axis=2, keepdims=True)) % period
+        for row in squares:
+            dealt = rng.permuted(pool.reshape(-1, 2 * width), axis=1).reshape(pool.shape)
+            dealt.sort()
+            row += _squared_distances(dealt[:, 0], dealt[:, 1], period)
+    return squares.mean(axis=0) + squares.std(axis=0) * TAIL * np.log(100 * len(series) / width)
 
 
 def _density_peaks(gaps: Floats, spread: float, count: int | None) -> Indices:

@@ -2,6 +2,7 @@
 #include "integration/elements.hpp"
 #include "integration/enclosure.hpp"
 #include "surface/closest.hpp"
+#include "surface/crossings.hpp"
 #include "surface/restrict.hpp"
 
 namespace geomot {
@@ -63,6 +64,19 @@ py::tuple closest_points(const Triangles& triangles, const Array<double>& points
   return py::make_tuple(found, homes);
 }
 
+py::array pierced_by(const Triangles& triangles, const Array<double>& segments, int workers) {
+  Buffer<std::int8_t> found(rows_of(segments, 6));
+  with_team(workers, [&](Team& team) {
+    team.for_ranges(found.size(), 512, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t k = begin; k < end; ++k) {
+        const double* ends = segments.data() + 6 * k;
+        found[k] = pierces(triangles, Vec<3>::load(ends), Vec<3>::load(ends + 3));
+      }
+    });
+  });
+  return array_from(std::move(found));
+}
+
 }  // namespace
 
 void bind_meshes(py::module_& module) {
@@ -71,6 +85,7 @@ void bind_meshes(py::module_& module) {
   py::class_<Triangles>(module, "Triangles")
       .def(from_simplices<Triangles, Triangles>())
       .def("closest", &closest_points)
+      .def("pierced_by", &pierced_by)
       .def("restrict", &restrict_diagram);
 }
 

@@ -98,6 +98,12 @@ void bind_remeshing(py::module_& module) {
       .def("add_features", &add_features)
       .def("__len__", [](const Remesher& self) { return self.mesh.count; })
       .def("arrays", &arrays_of)
+      .def("refine",
+           [](Remesher& self, const Ints& vertices, double factor) {
+             for (const Mesh::Id v :
+                  numbers_below(vertices, vertices.size(), 0, self.mesh.vertices.size()))
+               self.mesh.vertices[v].refinement *= factor;
+           })
       .def("compact", method<>([](Remesher& r, Team& t) { r.mesh.compact(t); }))
       .def("set_lengths", method<double, double>([](Remesher& r, Team& t, auto... a) {
              return set_lengths(r.mesh, a..., t);

@@ -26,7 +26,8 @@ class Mesh {
   };
 
   struct Vertex : Spot {
-    double length = 0;  // That its edges should have.
+    double length = 0;      // That its edges should have.
+    double refinement = 1;  // A factor on its size that moves with it.
     Id node = kFree;
     std::vector<Wedge> ring = {};  // Empty once it is gone.
     std::vector<Id> ends = {};     // The nodes of a corner.
@@ -76,7 +77,8 @@ class Mesh {
   Id split(Id a, Id b, const Spot& spot) {
     const auto middle = static_cast<Id>(vertices.size());
     const Id node = feature_node(a, b);
-    vertices.push_back({spot, 0.5 * (vertices[a].length + vertices[b].length)});
+    vertices.push_back({spot, 0.5 * (vertices[a].length + vertices[b].length),
+                        0.5 * (vertices[a].refinement + vertices[b].refinement)});
     vertices.back().ring.reserve(8);
     if (node >= 0) vertices.back().node = curves.insert_after(node, middle);
     ++count;
@@ -118,6 +120,7 @@ class Mesh {
   void collapse(Id a, Id b) {
     if (vertices[a].node >= 0) curves.remove(vertices[a].node);
     --count;
+    vertices[b].refinement = lesser(vertices[a].refinement, vertices[b].refinement);
     for (const Wedge& w : std::exchange(vertices[a].ring, {})) {
       detach(w.face, {a, w.from, w.to});
       if (!w.has(b)) attach(w.face, {b, w.from, w.to});

@@ -97,7 +97,7 @@ double set_lengths(Mesh& mesh, double scale, double slope, Team& team) {
   std::vector<Id> queue;
   double largest = 0;
   for (Mesh::Vertex& vertex : mesh.vertices)
-    largest = greater(largest, vertex.length = scale * vertex.size);
+    largest = greater(largest, vertex.length = scale * vertex.size * vertex.refinement);
   for (Id v = 0; v < static_cast<Id>(mesh.vertices.size()); ++v) {
     if (mesh.vertices[v].length < 0.99 * largest) queue.push_back(v);
   }

@@ -12,7 +12,7 @@ from geomot.cosmology.fields import periodic_box
 from geomot.cosmology.result import Reconstruction
 from geomot.domains import Box, Grid, Solid
 from geomot.errors import ConvergenceError
-from geomot.monitoring import Callback, Iteration
+from geomot.monitoring import Callback, Iteration, as_callback
 from geomot.semidiscrete import transport
 from geomot.validation import as_count, as_number, as_points, as_shares
 
@@ -93,11 +93,13 @@ def reconstruct(
     fill = as_number("fill", fill, at_most=1)
     store = None if checkpoint is None else Checkpoint(checkpoint, points, shares, fill, *numbers)
 
+    notify = as_callback(callback)
+
     def after_step(step: Iteration) -> None:
         if store:
             store.save(step.weights)
-        if callback:
-            callback(step)
+        if notify:
+            notify(step)
 
     try:
         plan = transport(
@@ -126,8 +128,6 @@ def _scaled(volume: Box | Grid | Solid, factors: Floats) -> tuple[Any, list[Any]
     if isinstance(volume, Grid):
         box, numbers = _scaled(volume.box, factors)
         return Grid(volume.values, box), [volume.values, *numbers]
-    fields = volume.__getstate__() | {"vertices": volume.vertices * factors}
-    solid = object.__new__(Solid)
-    solid.__setstate__(fields)
+    solid = volume.stretched(factors)
     densities = [] if solid.corner_densities is None else [solid.corner_densities]
     return solid, [solid.vertices, solid.faces, *densities]

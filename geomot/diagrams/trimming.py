@@ -12,6 +12,7 @@ from geomot.arrays import Floats, Indices
 from geomot.domains.frame import spatial_order
 from geomot.domains.region import areal, ring_edges
 from geomot.domains.shells import as_manifold
+from geomot.validation import check_size
 
 # A circle becomes a polygon of four times this many sides, and a sphere has this many round it.
 SEGMENTS = 64
@@ -47,6 +48,7 @@ def trim_polyhedra(
     def crop(shape: Any, box: Floats) -> Any:
         return shape ^ Manifold.cube(box[1] - box[0]).translate(box[0])
 
+    check_size("the list of capped cells", 0 if radii is None else len(hulls), 300_000)
     groups: Any = [(range(len(hulls)), None)]
     if outline is not None:
         boxes = np.array([[points.min(axis=0), points.max(axis=0)] for points in hulls])

@@ -1,5 +1,6 @@
 """Training pairs for flow matching (Lipman and others, 2023)."""
 
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ def flow_matching_batch(
     sigma : float
         The part of the noise that is left at time 1.
     rng : int or Generator, optional
-        Pass one Generator to all the calls of a training loop; the default seed is fixed.
+        By default the seed follows from the noise, so a script repeats and its batches differ.
 
     Examples
     --------
@@ -49,7 +50,8 @@ def flow_matching_batch(
     >>> gm.discrete.flow_matching_batch([0, 1], [7, 5]).velocities.ravel()
     array([5., 6.])
     """
-    starts, random = as_cloud("noise", noise), as_generator(rng)
+    starts = as_cloud("noise", noise)
+    random = as_generator(zlib.crc32(starts.data) if rng is None else rng)
     shrink = 1 - as_number("sigma", sigma, or_zero=True, at_most=1)
     if isinstance(data, SampledTransport):
         ends, targets = data.points, data.locate(starts)

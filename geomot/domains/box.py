@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Bools, Floats
+from geomot.arrays import Bools, Floats, Indices
 from geomot.domains.base import Filled
 from geomot.domains.frame import Frame
 from geomot.validation import LONGEST, as_floats, as_numbers, as_vector, refuse_entries
@@ -68,6 +68,18 @@ class Box(Filled):
                 f"the masses have shape {shape}; the box needs {self.dim} axes of them"
             )
         return (self.upper - self.lower) / shape
+
+    def pixel_neighbours(self, shape: tuple[int, ...]) -> Indices:
+        """Return the pixel behind and ahead of each along each axis, or itself at a wall."""
+        numbers = np.arange(np.prod(shape)).reshape(shape)
+        found = [
+            numbers.take(
+                np.arange(count) + step, axis, mode="wrap" if self.periodic[axis] else "clip"
+            )
+            for step in (-1, 1)
+            for axis, count in enumerate(shape)
+        ]
+        return np.reshape(found, (2, self.dim, -1))
 
     def __repr__(self) -> str:
         periodic = f", periodic={self.periodic.tolist()}" if self.periodic.any() else ""

@@ -29,7 +29,8 @@ def close_shells(vertices: Floats, faces: Indices) -> tuple[Floats, Indices]:
         edges = sides(triangles)
         loose, _ = cancel(edges, np.ones((len(edges), 1)))
         if not len(loose):
-            return points, _face_outward(points, triangles, shells)
+            triangles = _face_outward(points, triangles, shells)
+            return _united(points, triangles) if shells.any() else (points, triangles)
     if not len(rows):
         raise ValueError("mesh has no volume; a solid needs a closed surface")
     face = rows[(np.sort(edges, axis=1) == loose[0]).all(axis=1).argmax() // 3]
@@ -86,3 +87,31 @@ def _face_outward(vertices: Floats, faces: Indices, shells: Indices) -> Indices:
     in_solid[inward] = np.sign(outer.levels_at(vertices[faces[inward]].mean(axis=1), 1)[:, 0] - 0.5)
     stray = inward & (group_sums(shells, in_solid)[shells] < 0)
     return np.where(stray[:, None], faces[:, ::-1], faces)
+
+
+def _united(vertices: Floats, faces: Indices) -> tuple[Floats, Indices]:
+    """Return the union of bodies that overlap, or else the mesh as it is."""
+    from manifold3d import Manifold, OpType
+
+    origin = vertices.min(axis=0)
+    shells = as_manifold(vertices - origin, faces).decompose()
+    volumes = np.array([shell.volume() for shell in shells])
+    bodies = [shells[k] for k in np.argsort(volumes) if volumes[k] > 0]
+    if len(bodies) < 2:
+        return vertices, faces
+    boxes = np.array([body.bounding_box() for body in bodies])
+    solids = bodies.copy()
+    for k in np.flatnonzero(volumes < 0):
+        mesh = shells[k].to_mesh64()
+        cavity = as_manifold(mesh.vert_properties, mesh.tri_verts[:, ::-1])
+        margins = (boxes - cavity.bounding_box()) * np.repeat([-1, 1], 3)
+        # A cavity belongs to the smallest body round it.
+        for host in np.flatnonzero((margins >= 0).all(axis=1)):
+            if (cavity - bodies[host]).volume() < -1e-9 * volumes[k]:
+                solids[host] -= cavity
+                break
+    union = Manifold.batch_boolean(solids, OpType.Add)
+    if union.volume() > (1 - 1e-10) * volumes.sum():
+        return vertices, faces
+    mesh = union.to_mesh64()
+    return origin + mesh.vert_properties, mesh.tri_verts.astype(np.int64)

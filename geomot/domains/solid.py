@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from functools import cached_property
 from typing import Any
 
@@ -23,7 +24,7 @@ class Solid(Meshed):
     ----------
     mesh : Trimesh, (vertices, triangles) or (vertices, tetrahedra)
         A surface must be closed. Its seams are welded and its winding is mended. A shell that faces
-        inward within another is a cavity, and where bodies overlap their densities add up.
+        inward within another is a cavity, and bodies that overlap stand for their union.
     cell_density : array_like, shape (len(tetrahedra),), optional
     vertex_density : array_like, shape (len(vertices),), optional
         Densities need tetrahedra.
@@ -57,6 +58,12 @@ class Solid(Meshed):
             self._check_mass("volume")
         elif not self.mass > 1e-10 * np.ptp(vertices, axis=0).max() ** 3:
             raise ValueError("mesh encloses no volume; a solid must have some")
+
+    def stretched(self, factors: Floats) -> Solid:
+        """Return it with each coordinate multiplied by a positive factor."""
+        solid = copy.copy(self)
+        solid._set(vertices=self.vertices * factors)
+        return solid
 
     @property
     def _is_hollow(self) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from geomot.arrays import Floats, inner
 from geomot.dynamic.action import Action, Motion
+from geomot.monitoring import Record
 
 MAX_STEPS = 300
 
@@ -25,7 +26,12 @@ def free_energy(masses: Floats, volumes: Floats, potential: Floats) -> float:
 
 
 def minimize(
-    action: Action, start: Floats, blur: Floats, tol: float, potential: Floats | None = None
+    action: Action,
+    start: Floats,
+    blur: Floats,
+    tol: float,
+    record: Record,
+    potential: Floats | None = None,
 ) -> Minimum:
     """Start from rows of masses, each free one mixed with the fraction `blur` of an even measure.
 
@@ -63,6 +69,7 @@ def minimize(
         decrement = -inner(gradient, step)
         converged = bool(gap <= wanted and abs(decrement) <= wanted)
 
+        record(max(gap, abs(decrement)) * tol / wanted)
         length = _reach(free, step)
         while length > 1e-8:
             trial = action.rescaled(free + length * step)

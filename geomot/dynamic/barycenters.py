@@ -14,6 +14,7 @@ from geomot.dynamic.chains import Chain
 from geomot.dynamic.paths import Paths, links_along
 from geomot.dynamic.results import Barycenter, Coordinates, delivered
 from geomot.measures import listed
+from geomot.monitoring import Record, recording
 from geomot.validation import as_choice, as_number, as_shares
 
 MAX_DESCENTS = 500
@@ -29,6 +30,7 @@ def barycenter(
     n_steps: int = 16,
     tol: float = 1e-8,
     normalize: bool = False,
+    progress: bool = False,
 ) -> Barycenter:
     """Find the measure with the least weighted mean of squared distances to some references.
 
@@ -41,7 +43,7 @@ def barycenter(
     method : {"joint", "descent"}
         One convex problem for all the geodesics, or intrinsic gradient descent. The descent is
         slower, and needs a barycenter that has mass on every node.
-    space, mean, n_steps, tol, normalize
+    space, mean, n_steps, tol, normalize, progress
         As for `geodesic`.
 
     Returns
@@ -62,11 +64,12 @@ def barycenter(
     n_steps, tol = chain.as_steps(n_steps, len(chain.measures)), as_number("tol", tol, at_most=1)
     masses, cost, converged = weights @ chain.measures, 0.0, True
     ends = chain.measures[weights > 0][:, chain.active]
-    if np.ptp(ends, axis=0).any():
-        masses[chain.active], cost, converged = solver(
-            chain, ends, weights[weights > 0], n_steps, tol
-        )
-    return delivered(Barycenter(cost, chain.by_entry(masses), converged), tol)
+    with recording("barycenter", progress) as (record, history):
+        if np.ptp(ends, axis=0).any():
+            masses[chain.active], cost, converged = solver(
+                chain, ends, weights[weights > 0], n_steps, tol, record
+            )
+    return delivered(Barycenter(cost, chain.by_entry(masses), converged, np.array(history)), tol)
 
 
 def coordinates(
@@ -78,6 +81,7 @@ def coordinates(
     n_steps: int = 16,
     tol: float = 1e-8,
     normalize: bool = False,
+    progress: bool = False,
 ) -> Coordinates:
     """Find the weights for which `measure` is most nearly the barycenter of some references.
 
@@ -101,19 +105,19 @@ def coordinates(
     same = (rows[:-1] == rows[-1]).all(axis=1)
     if same.any():
         return Coordinates(same / same.sum(), 0.0, True)
-    paths = Paths(chain, n_steps)
-    slopes, _, converged = _logarithms(paths, rows[-1], rows[:-1], tol)
+    with recording("coordinates", progress) as (record, _history):
+        paths = Paths(chain, n_steps, record)
+        slopes, _, converged = _logarithms(paths, rows[-1], rows[:-1], tol)
     maps = slopes * np.sqrt(_mobilities(chain, paths.action, rows[-1]))
     # The least of |maps x|² + (Σx - 1)² over x ≥ 0 is a multiple of the least on the simplex.
-    found = nnls(np.c_[maps / (abs(maps).max() or 1), np.ones(len(maps))].T, np.r_[0 * maps[0], 1])[
-        0
-    ]
+    system = np.c_[maps / (abs(maps).max() or 1), np.ones(len(maps))].T
+    found, _ = nnls(system, np.r_[np.zeros(maps.shape[1]), 1])
     found /= found.sum()
     return delivered(Coordinates(found, float(np.linalg.norm(found @ maps)), converged), tol)
 
 
 def _jointly(
-    chain: Chain, ends: Floats, weights: Floats, n_steps: int, tol: float
+    chain: Chain, ends: Floats, weights: Floats, n_steps: int, tol: float, record: Record
 ) -> tuple[Floats, float, bool]:
     """The rows are the references, the inner steps of each path, and last the barycenter."""
     count = len(ends)
@@ -124,15 +128,17 @@ def _jointly(
     blend = weights @ ends
     inner_rows = ends.repeat(n_steps - 1, axis=0) * (1 - times[:, None]) + np.outer(times, blend)
     blur = np.r_[times, 1] * max(abs(ends - blend).sum(axis=1).max() / 4, 1e-9)
-    masses, motion, converged = minimize(action, np.vstack([ends, inner_rows, blend]), blur, tol)
+    masses, motion, converged = minimize(
+        action, np.vstack([ends, inner_rows, blend]), blur, tol, record
+    )
     return masses[-1], 2 * motion.value, converged
 
 
 def _by_descent(
-    chain: Chain, ends: Floats, weights: Floats, n_steps: int, tol: float
+    chain: Chain, ends: Floats, weights: Floats, n_steps: int, tol: float, record: Record
 ) -> tuple[Floats, float, bool]:
     """Follow the continuity equation along the weighted mean of the logarithmic maps."""
-    paths = Paths(chain, n_steps)
+    paths = Paths(chain, n_steps, record)
     action = paths.action
     masses = 0.9 * weights @ ends + 0.1 * action.rescaled(action.volumes[None])[0]
     trial, cost, length, change = masses, np.inf, 1.0, 0 * masses

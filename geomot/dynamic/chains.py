@@ -98,13 +98,10 @@ def _of_graph(graph: Graph) -> tuple[Indices, Floats, Floats]:
 def _of_box(box: Box, shape: tuple[int, ...]) -> tuple[Indices, Floats, Floats]:
     steps = box.pixel_sides(shape)
     check_size("the grid", math.prod(shape), 200)
-    numbers = np.arange(math.prod(shape)).reshape(shape)
-    edges = []
-    for axis, repeats in enumerate(box.periodic):
-        pairs = np.stack([numbers, np.roll(numbers, -1, axis)], axis=-1)
-        edges.append((pairs if repeats else np.delete(pairs, -1, axis)).reshape(-1, 2))
-    conductances = (steps.prod() / steps**2).repeat([len(each) for each in edges])
-    return np.concatenate(edges), conductances, np.full(numbers.size, steps.prod())
+    ahead = box.pixel_neighbours(shape)[1]
+    axes, pixels = np.nonzero(ahead != np.arange(ahead.shape[1]))
+    conductances = (steps.prod() / steps**2)[axes]
+    return np.c_[pixels, ahead[axes, pixels]], conductances, np.full(ahead.shape[1], steps.prod())
 
 
 def _of_diagram(cells: PowerDiagram) -> tuple[Indices, Floats, Floats]:

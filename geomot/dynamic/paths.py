@@ -10,6 +10,7 @@ from geomot.dynamic.action import Action
 from geomot.dynamic.barrier import Minimum, free_energy, minimize
 from geomot.dynamic.chains import Chain
 from geomot.dynamic.results import Geodesic, GradientFlow, delivered
+from geomot.monitoring import Record, recording
 from geomot.validation import as_count, as_floats, as_number, check_size
 
 
@@ -22,7 +23,8 @@ def links_along(rows: ArrayLike) -> Indices:
 class Paths:
     """Finds geodesics on the active nodes of a chain."""
 
-    def __init__(self, chain: Chain, n_steps: int) -> None:
+    def __init__(self, chain: Chain, n_steps: int, record: Record) -> None:
+        self.record = record
         self.rows = np.r_[0, 2 : n_steps + 1, 1]  # In the order of time.
         self.action = Action(chain, 2, links_along(self.rows), np.full(n_steps, float(n_steps)))
         self.times = np.argsort(self.rows) / n_steps
@@ -31,7 +33,7 @@ class Paths:
         """The value is half the squared distance, and ``gradient[0]`` its derivative by `a`."""
         blend = np.outer(1 - self.times, a) + np.outer(self.times, b)
         blur = np.minimum(self.times, 1 - self.times)[2:] * max(abs(a - b).sum() / 2, 1e-9)
-        return minimize(self.action, blend, blur, tol)
+        return minimize(self.action, blend, blur, tol, self.record)
 
 
 def geodesic(
@@ -43,6 +45,7 @@ def geodesic(
     n_steps: int = 16,
     tol: float = 1e-6,
     normalize: bool = False,
+    progress: bool = False,
 ) -> Geodesic:
     """Find the path of least kinetic energy from `a` to `b`, in the metric of Maas (2011).
 
@@ -60,6 +63,8 @@ def geodesic(
         The relative error of the squared distance, for these steps.
     normalize : bool
         Scale both totals to 1.
+    progress : bool
+        Draw a progress bar.
 
     Returns
     -------
@@ -77,16 +82,19 @@ def geodesic(
     masses = np.linspace(chain.measures[0], chain.measures[1], n_steps + 1)
     flux = np.zeros((n_steps, len(chain.edges)))
     distance, converged = 0.0, True
+    history: list[float] = []
     if np.ptp(chain.measures[:, chain.active], axis=0).any():
-        paths = Paths(chain, n_steps)
-        found, motion, converged = paths.between(
-            masses[0, chain.active], masses[-1, chain.active], tol
-        )
+        with recording("geodesic", progress) as (record, history):
+            paths = Paths(chain, n_steps, record)
+            found, motion, converged = paths.between(
+                masses[0, chain.active], masses[-1, chain.active], tol
+            )
         masses[1:-1, chain.active] = found[2:]
         flux[:, paths.action.used] = n_steps * chain.total * motion.mobilities * motion.drops
         distance = float(np.sqrt(2 * max(motion.value, 0)))
     edges = np.unique(chain.nodes, return_index=True)[1][chain.edges]
-    return delivered(Geodesic(distance, chain.by_entry(masses), flux, edges, converged), tol)
+    result = Geodesic(distance, chain.by_entry(masses), flux, edges, converged, np.array(history))
+    return delivered(result, tol)
 
 
 def gradient_flow(
@@ -98,6 +106,7 @@ def gradient_flow(
     n_steps: int = 16,
     mean: str = "logarithmic",
     tol: float = 1e-9,
+    progress: bool = False,
 ) -> GradientFlow:
     """Descend entropy plus a potential, by the steps of Jordan, Kinderlehrer and Otto (1998).
 
@@ -105,7 +114,7 @@ def gradient_flow(
 
     Parameters
     ----------
-    space, mean
+    space, mean, progress
         As for `geodesic`.
     start : array_like
         Masses.
@@ -141,15 +150,18 @@ def gradient_flow(
 
     chain.as_steps(2)
     masses, converged = chain.measures.repeat(n_steps + 1, axis=0), True
+    history: list[float] = []
     if chain.active.any():
         # The distance that each step moves is itself measured along two links.
         action = Action(chain, 1, links_along(range(3)), np.full(2, 2 / times[1]))
         relative = heights[chain.active] - heights[chain.active].min()
-        for step in range(n_steps):
-            rows = np.tile(masses[step, chain.active], (3, 1))
-            found = minimize(action, rows, np.array([0.005, 0.01]), tol, relative)
-            masses[step + 1, chain.active] = found.masses[-1]
-            converged &= found.converged
+        with recording("gradient_flow", progress) as (record, history):
+            for step in range(n_steps):
+                rows = np.tile(masses[step, chain.active], (3, 1))
+                found = minimize(action, rows, np.array([0.005, 0.01]), tol, record, relative)
+                masses[step + 1, chain.active] = found.masses[-1]
+                converged &= found.converged
     volumes = np.where(chain.volumes > 0, chain.volumes, 1)
     energies = np.array([free_energy(row, volumes, heights) for row in masses])
-    return delivered(GradientFlow(times, chain.by_entry(masses), energies, converged), tol)
+    result = GradientFlow(times, chain.by_entry(masses), energies, converged, np.array(history))
+    return delivered(result, tol)

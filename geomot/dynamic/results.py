@@ -6,10 +6,11 @@ from typing import TypeVar
 from geomot.arrays import Floats, Indices
 from geomot.errors import ConvergenceError
 from geomot.immutable import Immutable
+from geomot.monitoring import Iterative
 
 
 @dataclass(frozen=True, eq=False)
-class Geodesic(Immutable):
+class Geodesic(Iterative):
     """A shortest path between two measures.
 
     Attributes
@@ -23,6 +24,8 @@ class Geodesic(Immutable):
     edges : ndarray, shape (m, 2)
         Those of a graph. Otherwise, pairs of places in a flattened measure.
     converged : bool
+    history : ndarray
+        After each Newton step, an estimate of the error that `tol` bounds.
     """
 
     distance: float
@@ -30,15 +33,17 @@ class Geodesic(Immutable):
     flux: Floats = field(repr=False)
     edges: Indices = field(repr=False)
     converged: bool
+    history: Floats = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
-class Barycenter(Immutable):
+class Barycenter(Iterative):
     """The `masses` with the least `cost`: the weighted mean of squared distances to references."""
 
     cost: float
     masses: Floats = field(repr=False)
     converged: bool
+    history: Floats = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +56,14 @@ class Coordinates(Immutable):
 
 
 @dataclass(frozen=True, eq=False)
-class GradientFlow(Immutable):
+class GradientFlow(Iterative):
     """The `masses` and their free `energies`, per unit of mass, at each of the `times`."""
 
     times: Floats = field(repr=False)
     masses: Floats = field(repr=False)
     energies: Floats = field(repr=False)
     converged: bool
+    history: Floats = field(repr=False)
 
 
 Result = TypeVar("Result", Geodesic, Barycenter, Coordinates, GradientFlow)

@@ -18,6 +18,7 @@ from geomot.flows.result import Flow
 from geomot.flows.space import Space, Supply
 from geomot.graph import Graph
 from geomot.measures import Measure, listed
+from geomot.monitoring import recording
 from geomot.validation import as_number, as_numbers
 
 
@@ -29,6 +30,7 @@ def wasserstein1(
     tol: float = 1e-4,
     normalize: bool = False,
     mask: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Flow:
     """Find the least mass times distance that turns `a` into `b`, with a certificate.
 
@@ -46,6 +48,8 @@ def wasserstein1(
         Scale both totals to 1.
     mask : array_like of bool, optional
         In a box, the pixels that mass may cross. The others must hold zero or NaN.
+    progress : bool
+        Draw a progress bar.
 
     Returns
     -------
@@ -67,7 +71,7 @@ def wasserstein1(
     (6.0, array([2., 1.]))
     """
     prepared, measures = _prepare(space, {"a": a, "b": b}, normalize, mask)
-    return _solve(prepared, measures[0], measures[1], as_number("tol", tol, at_most=1))
+    return _solve(prepared, measures[0], measures[1], as_number("tol", tol, at_most=1), progress)
 
 
 def pairwise(
@@ -121,16 +125,17 @@ def _as_space(space: Any, shape: tuple[int, ...], mask: ArrayLike | None) -> Spa
     )
 
 
-def _solve(space: Space, a: Measure, b: Measure, tol: float) -> Flow:
+def _solve(space: Space, a: Measure, b: Measure, tol: float, progress: bool = False) -> Flow:
     supply = Supply(a.masses - b.masses, a.masses + b.masses, space.check_balance(a, b))
-    flow, upper, potential = space.solve(supply, tol)
+    with recording("wasserstein1", progress) as (record, history):
+        flow, upper, potential = space.solve(supply, tol, record)
     potential = supply.centred(potential, space.labels)
     # Only rounding can put the lower bound outside this range.
     lower = min(max(inner(potential, supply.balanced(space.labels)), 0.0), upper)
     by_entry = potential[space.nodes].reshape(space.shape)
-    mask = space.mask if isinstance(space, PixelSpace) else True
-    result = Flow(lower, upper, flow, by_entry, space.source, mask, upper - lower <= tol * upper)
+    gap = 1 - lower / upper if upper else 0.0
+    gaps = np.array([*history[:-1], gap])
+    result = Flow(lower, upper, flow, by_entry, space.source, space.mask, gap <= tol, gaps)
     if not result.converged:
-        gap = 1 - lower / upper
         raise ConvergenceError(f"the relative gap stopped at {gap:.2g}; raise tol={tol:g}", result)
     return result

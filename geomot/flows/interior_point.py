@@ -10,11 +10,12 @@ import numpy as np
 from geomot.arrays import Floats, inner
 from geomot.flows.elements import Elements, dots, norms
 from geomot.flows.space import Solution
+from geomot.monitoring import Record
 
 MAX_STEPS = 100
 
 
-def solve_cones(elements: Elements, excess: Floats, tol: float) -> Solution:
+def solve_cones(elements: Elements, excess: Floats, tol: float, record: Record) -> Solution:
     """Return the vectors m as the flow. They point up the potential."""
     potential = np.zeros(len(excess))
     total = abs(excess).sum()
@@ -39,6 +40,7 @@ def solve_cones(elements: Elements, excess: Floats, tol: float) -> Solution:
                 break
             if gap < least:
                 best, least = (x[1:], potential), gap
+            record(least)
             if gap <= 0.95 * tol:
                 break
     vectors = elements.made_feasible(best[0], excess)

@@ -9,6 +9,7 @@ from geomot.domains.simplices import as_mesh
 from geomot.flows.elements import Elements
 from geomot.flows.interior_point import solve_cones
 from geomot.flows.space import Solution, Space, Supply
+from geomot.monitoring import Record
 from geomot.remeshing.welded import Welded
 from geomot.validation import check_size
 
@@ -42,9 +43,11 @@ class MeshSpace(Space):
         slopes.append([np.zeros_like(length), 1 / height])
         self.elements = Elements(corners, np.array(slopes), length * height / 2, self.labels)
 
-    def solve(self, supply: Supply, tol: float) -> Solution:
+    def solve(self, supply: Supply, tol: float, record: Record) -> Solution:
         """Solve by the interior-point method."""
-        vectors, cost, potential = solve_cones(self.elements, supply.balanced(self.labels), tol)
+        vectors, cost, potential = solve_cones(
+            self.elements, supply.balanced(self.labels), tol, record
+        )
         flux = np.einsum("km,kmi->mi", vectors / self.elements.sizes, self.frames)
         flow = np.zeros(self.flow_shape)
         flow[self.rows] = flux[:, : flow.shape[1]] / -self.scale

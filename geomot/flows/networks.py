@@ -7,6 +7,7 @@ import numpy as np
 from geomot.arrays import Floats, Indices, group_sums, inner, lowest_joined
 from geomot.flows.space import Solution, Space, Supply
 from geomot.graph import Graph
+from geomot.monitoring import Record
 from geomot.simplex import network, unit_for, whole_numbers
 
 
@@ -28,7 +29,7 @@ class Network(Space):
         self.rows = order[(np.diff(keys[order], prepend=-1) > 0) & np.not_equal(*arcs[order].T)]
         self.arcs, self.lengths = arcs[self.rows], lengths[self.rows]
 
-    def solve(self, supply: Supply, tol: float) -> Solution:
+    def solve(self, supply: Supply, tol: float, record: Record) -> Solution:
         """Solve exactly, whatever `tol` is."""
         moved, potential = self._solve_rounded(supply, self.lengths)
         # Unused edges of a huge length, which stand for closed roads, leave few digits for others.

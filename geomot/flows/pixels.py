@@ -12,24 +12,26 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, Indices, inner, lowest_joined
+from geomot.arrays import Bools, Floats, Indices, inner, lowest_joined
 from geomot.domains import Box
 from geomot.flows.elements import Elements
 from geomot.flows.interior_point import solve_cones
 from geomot.flows.space import Solution, Space, Supply
-from geomot.flows.splitting import solve_spectral
+from geomot.flows.splitting import Stencils, solve_spectral
 from geomot.measures import Measure
+from geomot.monitoring import Record
 from geomot.validation import as_numbers, check_size, refuse_entries
 
 # Splitting runs in single precision. Where it misses, grids up to these sizes are factored instead.
 LEAST_SPLIT_TOL = 2e-5
-MOST_FACTORED = {1: math.inf, 2: 2**20, 3: 2**15}
+MOST_FACTORED = {1: math.inf, 2: 2**20, 3: 2**17}
 
 
 class PixelSpace(Space):
     """The pixels of a box."""
 
     noun = "pixel"
+    mask: Bools
 
     def __init__(self, box: Box, shape: tuple[int, ...], mask: ArrayLike | None) -> None:
         steps = box.pixel_sides(shape)
@@ -38,7 +40,8 @@ class PixelSpace(Space):
         if given.shape != shape:
             raise ValueError(f"mask has shape {given.shape}; it must have shape {shape}")
         refuse_entries("mask", given, (given != 0) & (given != 1), "it must be True or False")
-        self.source, self.shape, self.mask = box, shape, given.astype(bool)
+        self.source = self.box = box
+        self.shape, self.mask = shape, given.astype(bool)
         self.nodes, self.periodic = np.arange(math.prod(shape)), box.periodic
         self.scale = float(steps.max())
         self.steps = steps / self.scale
@@ -59,15 +62,8 @@ class PixelSpace(Space):
     @cached_property
     def neighbours(self) -> Indices:
         """Behind and ahead of each pixel along each axis: another pixel, or itself if none."""
-        numbers = self.nodes.reshape(self.shape)
-        found = np.empty((2, len(self.shape), len(self.nodes)), dtype=int)
-        for axis, side in product(range(len(self.shape)), (0, 1)):
-            is_open = self.mask & np.roll(self.mask, 1 - 2 * side, axis)
-            if not self.periodic[axis]:
-                np.moveaxis(is_open, axis, 0)[-side] = False
-            others = np.roll(numbers, 1 - 2 * side, axis)
-            found[side, axis] = np.where(is_open, others, numbers).ravel()
-        return found
+        others, is_open = self.box.pixel_neighbours(self.shape), self.mask.ravel()
+        return np.where(is_open & is_open[others], others, self.nodes)
 
     @cached_property
     def elements(self) -> Elements:
@@ -83,7 +79,7 @@ class PixelSpace(Space):
         corners = np.vstack([np.tile(centres, 2**dim), np.concatenate(list(others), axis=1)])
         return Elements(corners, slopes, np.ones(corners.shape[1]), self.labels)
 
-    def solve(self, supply: Supply, tol: float) -> Solution:
+    def solve(self, supply: Supply, tol: float, record: Record) -> Solution:
         """Solve large open grids by splitting, and the rest by the interior-point method."""
         excess, dim = supply.balanced(self.labels), len(self.shape)
         can_split = self.mask.all() and dim > 1 and min(self.shape) > 8 and len(excess) > 5000
@@ -91,21 +87,19 @@ class PixelSpace(Space):
         found = None
         if can_split and (tol >= LEAST_SPLIT_TOL or not can_factor):
             grid, budget = excess.reshape(self.shape), 2000 if can_factor else 10_000
-            found = solve_spectral(grid, self.steps, self.periodic, tol, budget)
+            found = solve_spectral(grid, self.steps, self.periodic, tol, budget, record)
             if can_factor and inner(found.potential, excess) < (1 - tol) * found.cost:
                 found = None
         if found is None:
-            vectors, cost, potential = solve_cones(self.elements, excess, tol)
+            vectors, cost, potential = solve_cones(self.elements, excess, tol, record)
             found = Solution(self._crossings(vectors), cost, potential)
         return Solution(found.flow, found.cost * self.scale, found.potential.ravel() * self.scale)
 
     def _crossings(self, vectors: Floats) -> Floats:
         """Return the mass that goes from each pixel to the next along each axis."""
-        dim, centres = len(self.shape), np.flatnonzero(self.mask)
-        by_side = vectors.reshape(dim, 2**dim, -1)
-        flow = np.zeros((len(self.nodes), dim))
-        for axis, side in product(range(dim), (0, 1)):
-            others = self.neighbours[side, axis, centres]
-            moved = by_side[axis, self.sides[:, axis] == side].sum(axis=0) / self.steps[axis]
-            flow[(centres if side else others)[others != centres], axis] -= moved[others != centres]
-        return flow.reshape(*self.shape, dim)
+        dim = len(self.shape)
+        by_pixel = np.zeros((dim, 2**dim, *self.shape))
+        by_pixel[:, :, self.mask] = -vectors.reshape(dim, 2**dim, -1)
+        return np.stack(
+            Stencils(self.shape, self.steps, self.periodic).crossings(by_pixel), axis=-1
+        )

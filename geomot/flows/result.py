@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from geomot.arrays import Bools, Floats, Indices
 from geomot.domains import Box
 from geomot.graph import Graph
-from geomot.immutable import Immutable
+from geomot.monitoring import Iterative
 
 
 @dataclass(frozen=True, eq=False)
-class Flow(Immutable):
+class Flow(Iterative):
     """A way to move `a` to `b`, and the proof that no other is much cheaper.
 
     Attributes
@@ -28,6 +28,8 @@ class Flow(Immutable):
     mask : ndarray of bool, or True
         In a box, the pixels that mass may cross.
     converged : bool
+    history : ndarray
+        The relative gap between the bounds after each step. A graph takes one step.
     """
 
     lower_bound: float
@@ -37,6 +39,7 @@ class Flow(Immutable):
     space: Box | Graph | tuple[Floats, Indices] = field(repr=False)
     mask: Bools | bool = field(repr=False)
     converged: bool
+    history: Floats = field(repr=False)
 
     @property
     def cost(self) -> float:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomot.arrays import Floats, Indices, group_sums
+from geomot.arrays import Bools, Floats, Indices, group_sums
 from geomot.domains import Box
 from geomot.graph import Graph
 from geomot.measures import Support
+from geomot.monitoring import Record
 
 
 class Solution(NamedTuple):
@@ -43,7 +44,8 @@ class Space(Support, ABC):
     """The set-up that all pairs of measures on a space share."""
 
     source: Box | Graph | tuple[Floats, Indices]
+    mask: Bools | bool = True  # The entries that mass may cross.
 
     @abstractmethod
-    def solve(self, supply: Supply, tol: float) -> Solution:
+    def solve(self, supply: Supply, tol: float, record: Record) -> Solution:
         """Move a supply that balances, up to round-off, in each component."""

@@ -14,6 +14,7 @@ from scipy import fft
 from geomot.arrays import Bools, Floats, inner
 from geomot.flows.elements import dots, norms
 from geomot.flows.space import Solution
+from geomot.monitoring import Record
 from geomot.validation import as_workers
 
 RELAXATION = 1.8
@@ -89,16 +90,16 @@ class Stencils:
 
 
 def solve_spectral(
-    excess: Floats, steps: Floats, periodic: Bools, tol: float, budget: int
+    excess: Floats, steps: Floats, periodic: Bools, tol: float, budget: int, record: Record
 ) -> Solution:
     """Take at most `budget` steps on each grid. The flow is by pixel and axis."""
     total = abs(excess).sum() or 1.0
-    flow, cost, potential = _solve(excess / total, steps, periodic, tol, budget)[0]
+    flow, cost, potential = _solve(excess / total, steps, periodic, tol, budget, record)[0]
     return Solution(total * flow, total * cost, potential)
 
 
 def _solve(
-    excess: Floats, steps: Floats, periodic: Bools, tol: float, budget: int
+    excess: Floats, steps: Floats, periodic: Bools, tol: float, budget: int, record: Record
 ) -> tuple[Solution, Floats]:
     grid = Stencils(excess.shape, steps, periodic)
     state: Any = np.zeros((excess.ndim, 2**excess.ndim, *excess.shape), dtype=np.float32)
@@ -110,7 +111,7 @@ def _solve(
         coarse = excess
         for axis, count in enumerate(excess.shape):
             coarse = np.add.reduceat(coarse, np.arange(0, count, 2), axis)
-        state = _solve(coarse, steps, periodic, tol, 8 * CHECK_EVERY)[1]
+        state = _solve(coarse, steps, periodic, tol, 8 * CHECK_EVERY, lambda _: None)[1]
         for axis, count in enumerate(excess.shape):
             state = state.take(np.arange(count) // 2, axis + 2)
 
@@ -125,6 +126,7 @@ def _solve(
         potential = max(found.potential, best.potential, key=lambda each: inner(each, excess))
         best = min(found, best, key=lambda each: each.cost)._replace(potential=potential)
         lower = inner(potential, excess)
+        record(1 - lower / best.cost)
         if lower >= (1 - 0.99 * tol) * best.cost:
             break
         # A higher penalty serves the lower bound, and a lower one the upper. The potential before

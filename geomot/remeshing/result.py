@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from geomot.arrays import Floats, Indices, in_space
 from geomot.domains import Surface
 from geomot.immutable import Immutable
+from geomot.remeshing.crossings import crossing_edges
 from geomot.validation import as_numbers, as_workers
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class Quality:
     hausdorff, rms : float
         The largest and the root mean square distance, in the mesh's units, from the vertices and
         50,000 samples of each mesh to the other.
+    n_crossings : int
+        The edges that pass through a face.
     """
 
     min_angle: float
@@ -41,6 +44,7 @@ class Quality:
     min_q: float
     hausdorff: float
     rms: float
+    n_crossings: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +61,8 @@ class Remeshing(Immutable):
         Its coordinates in that triangle.
     converged, n_iter, residual, history
         Of the Lloyd steps. The residual is the root mean square distance from vertices to their
-        centroids, in edge lengths. The mesh is valid either way.
+        centroids, in edge lengths. The mesh has the right topology either way. `converged` is
+        also False if thin walls cross each other for want of vertices.
     """
 
     vertices: Floats
@@ -126,7 +131,8 @@ class Remeshing(Immutable):
             distances.max(),
             np.sqrt(np.mean(distances**2)),
         )
-        return Quality(*map(float, figures))
+        crossings = crossing_edges(in_space(self.vertices), self.faces, as_workers(None))
+        return Quality(*(*np.array(figures).tolist(), len(crossings)))
 
     def __repr__(self) -> str:
         return f"Remeshing({len(self.vertices)} vertices, {len(self.faces)} faces)"

@@ -23,8 +23,8 @@ class Schedule:
     def __init__(self, mesh: _core.Remesher, length: float, count: int | None) -> None:
         self._mesh, self._length, self._count = mesh, length, count
 
-    def resize(self) -> None:
-        """Split and collapse until the edges have their lengths, and then meet the count."""
+    def resize(self) -> bool:
+        """Split and collapse until the edges have their lengths, and say if the count is met."""
         mesh = self._mesh
         # A pass halves or doubles the edges, so this many are enough for any mesh.
         for _ in range(64):
@@ -44,6 +44,7 @@ class Schedule:
             self._loosen()
             self._meet_count(guard)
         mesh.compact()
+        return self._count in (None, len(mesh))
 
     def relax(self) -> Iterator[float]:
         """Take Lloyd steps, and yield the residual of each."""

@@ -1,5 +1,6 @@
 """Remeshing, from the user's arguments to the result."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -12,6 +13,7 @@ from geomot.arrays import Bools, Floats, Indices, in_space
 from geomot.domains import Surface
 from geomot.domains.simplices import as_mesh
 from geomot.monitoring import Callback, monitor
+from geomot.remeshing.crossings import tangled_vertices
 from geomot.remeshing.features import Curves, find_creases
 from geomot.remeshing.placing import barycentric_coordinates, fitted
 from geomot.remeshing.result import Remeshing
@@ -30,6 +32,7 @@ from geomot.validation import (
 )
 
 BYTES_PER_VERTEX = 1500
+MOST_REFINEMENTS = 6
 
 
 def remesh(
@@ -124,14 +127,20 @@ def remesh(
 
     history: list[float] = []
     with monitor("remesh", callback, progress) as report:
-        for residual in islice(schedule.relax(), max_iter):
-            history.append(residual)
-            report(residual, lambda: (in_user_units(remesher.arrays()[0]), np.zeros(len(remesher))))
-            if residual <= tol:
-                break
-    schedule.polish()
 
-    points, triangles, homes, free = remesher.arrays()
+        def smooth() -> None:
+            for residual in islice(schedule.relax(), max_iter):
+                history.append(residual)
+                report(
+                    residual, lambda: (in_user_units(remesher.arrays()[0]), np.zeros(len(remesher)))
+                )
+                if residual <= tol:
+                    break
+            schedule.polish()
+
+        smooth()
+        (points, triangles, homes, free), is_clear = _untangled(remesher, schedule, smooth, job)
+
     source_faces = welded.rows[homes]
     coordinates = barycentric_coordinates(
         points, welded.points[welded.numbers[faces[source_faces]]]
@@ -141,7 +150,7 @@ def remesh(
             points, triangles, free > 0, Surface((welded.points, welded.faces)), threads
         )
     residual = history[-1] if history else np.inf
-    progress_made = (residual <= tol, len(history), residual, np.array(history))
+    progress_made = (residual <= tol and is_clear, len(history), residual, np.array(history))
     visual = getattr(mesh, "visual", None)
     colours = (
         np.array(visual.vertex_colors) if visual is not None and visual.kind == "vertex" else None
@@ -199,6 +208,25 @@ class _Job:
         schedule = Schedule(remesher, length, count)
         schedule.resize()
         return remesher, schedule
+
+
+def _untangled(
+    remesher: _core.Remesher, schedule: Schedule, smooth: Callable[[], None], job: _Job
+) -> tuple[tuple[Floats, Indices, Indices, Indices], bool]:
+    """Give more of the vertices to where thin walls cross, and say if that parted them."""
+    first = arrays = remesher.arrays()
+    for attempt in range(MOST_REFINEMENTS + 1):
+        tangled = tangled_vertices(arrays[0], arrays[1], job.mesh, job.workers)
+        if not len(tangled):
+            return arrays, True
+        if attempt == MOST_REFINEMENTS or len(tangled) > len(remesher) / 3:
+            break
+        remesher.refine(tangled, 0.6)
+        if not schedule.resize():
+            break
+        smooth()
+        arrays = remesher.arrays()
+    return first, False
 
 
 def _length_for(mesh: Welded, count: int) -> float:
