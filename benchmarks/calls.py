@@ -349,6 +349,7 @@ CALLS: dict[str, Row] = {
     **plotted("convergence", 20_000, plan),
     **plotted("patches", 10_000, P(cells, "surface")),
     **plotted("section", 20_000, P(cells, "periodic cube")),
+    **plotted("mesh", 20_000, ring),
     **plotted("potential", 10_000, mesh_flow),
     **plotted("flow", 10_000, mesh_flow),
 }

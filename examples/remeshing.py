@@ -9,7 +9,6 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import trimesh
-from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 import geomot as gm
 
@@ -33,14 +32,7 @@ print(result.quality)
 figure = plt.figure(figsize=(16, 5.5), layout="constrained")
 for place, title, mesh in ((131, "Before", before), (132, "After", after)):
     ax = figure.add_subplot(place, projection="3d", title=f"{title}: {len(mesh.vertices)} vertices")
-    facing = mesh.face_normals @ [0.43, -0.75, 0.5]
-    shades = np.outer(0.6 + 0.4 * facing[facing > 0], [0.85, 0.92, 1])
-    ax.add_collection3d(
-        Poly3DCollection(mesh.triangles[facing > 0], facecolors=shades, edgecolors="k", lw=0.25)
-    )
-    ax.set(**dict(zip(("xlim", "ylim", "zlim"), mesh.bounds.T, strict=True)))
-    ax.set_box_aspect(tuple(mesh.extents), zoom=0.97)
-    ax.set_axis_off()
+    gm.plot.mesh(mesh, ax).set_axis_off()
 histogram = figure.add_subplot(133, xlabel="angle in degrees", ylabel="share of the corners")
 for label, angles in (("before", np.degrees(before.face_angles)), ("after", result.angles)):
     histogram.hist(angles.ravel(), np.arange(0, 181, 3), density=True, alpha=0.6, label=label)

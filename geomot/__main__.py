@@ -1,6 +1,6 @@
 """Runs the command as ``python -m geomot``."""
 
-from geomot.cli.commands import app
+from geomot.cli.commands import main
 
 if __name__ == "__main__":
-    app(prog_name="geomot")
+    main()

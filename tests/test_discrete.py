@@ -153,3 +153,19 @@ def test_partitions_are_compact():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("p", [1, 1.5, 3])
+def test_a_plan_on_a_line_has_feasible_potentials(p, rng):
+    x, y = rng.integers(0, 9, 40) / 3, rng.normal(size=25)
+    a, b = rng.integers(0, 3, 40), rng.integers(0, 3, 25)
+    found, costs = gm.discrete.solve(x, y, a, b, p=p), abs(x[:, None] - y) ** p
+    assert_allclose([found.cost, found.dual_value], ot.emd2(a / a.sum(), b / b.sum(), costs))
+    assert (np.add.outer(*found.potentials) <= costs + 1e-12).all()
+
+
+def test_batches_differ_without_a_seed_and_repeat(rng):
+    first, second, data = rng.normal(size=(3, 8, 2))
+    times = [gm.discrete.flow_matching_batch(noise, data).times for noise in (first, second, first)]
+    assert (times[0] != times[1]).all()
+    assert (times[0] == times[2]).all()

@@ -173,3 +173,9 @@ def test_closed_forms_of_the_static_model():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_history_ends_within_the_tolerance(capsys):
+    found = dynamic.geodesic(PAIR, [0.9, 0.1], [0.2, 0.8], progress=True)
+    assert found.residual <= 1e-6 < found.history[0]
+    assert f"{found.n_iter}step" in capsys.readouterr().err

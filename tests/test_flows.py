@@ -199,3 +199,10 @@ def test_an_unreachable_tolerance_keeps_its_bounds():
 def test_bad_input_is_named(space, a, b, options, message):
     with pytest.raises(ValueError, match=message):
         gm.wasserstein1(space, a, b, **options)
+
+
+def test_the_history_of_gaps_ends_at_the_bounds(rng, capsys):
+    a, b = rng.dirichlet(np.ones(64), 2).reshape(2, 8, 8)
+    found = gm.wasserstein1(gm.Box([0, 0], [1, 1]), a, b, progress=True)
+    assert found.residual == 1 - found.lower_bound / found.upper_bound <= 1e-4 < found.history[0]
+    assert f"{found.n_iter}step" in capsys.readouterr().err

@@ -185,3 +185,14 @@ def test_scenes_and_flat_meshes():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         gm.remesh(SHEET, **options)
+
+
+def test_a_wall_that_is_thin_in_one_place_does_not_cross_itself():
+    cavity = trimesh.creation.icosphere(4, 0.9).apply_translation([0.097, 0, 0])
+    shell = trimesh.creation.icosphere(4) + trimesh.Trimesh(cavity.vertices, cavity.faces[:, ::-1])
+    result = gm.remesh(shell, 700)
+    assert_valid(shell, result, 700)
+    assert (result.quality.n_crossings, result.converged) == (0, True)
+    coarse = gm.remesh(shell, 40)
+    assert coarse.quality.n_crossings > 0
+    assert not coarse.converged

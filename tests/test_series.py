@@ -43,3 +43,8 @@ def test_a_constant_has_no_changes_and_a_long_window_is_refused():
     assert not series.cluster_segments(np.ones(10), []).any()
     with pytest.raises(ValueError, match="window is 6"):
         series.change_points(np.ones(10), 6)
+
+
+@pytest.mark.parametrize("period", [None, 360])
+def test_noise_has_no_changes(period):
+    assert not len(series.change_points(10 * NOISE, 30, period=period).change_points)

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs, so that help comes at once."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,13 +8,15 @@ import numpy as np
 import typer
 
 import geomot as gm
-from geomot.cli.jobs import AsJson, Input, Output, Picture, job, reading
+from geomot.cli.jobs import AsJson, Input, Output, Picture, fail, job
+from geomot.cli.readers import read_field, read_image, read_mesh, read_particles
 from geomot.files import replacing
 
 app = typer.Typer(
     help="Equal-mass cells, stippling, remeshing and transport distances, from file to file.",
     add_completion=False,
-    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
@@ -22,63 +25,68 @@ app = typer.Typer(
 def remesh(
     mesh: Input,
     output: Output,
-    vertices: Annotated[int, typer.Option(help="How many the result has.")],
+    vertices: Annotated[int, typer.Option(help="How many the result has.", min=1)],
     as_json: AsJson = False,
     plot: Picture = None,
 ) -> None:
-    """Give a surface even triangles, with the same topology and creases.
+    """Give a surface even triangles.
 
     Example: geomot remesh scan.stl even.ply --vertices 5000
     """
     with job([mesh], output, (".ply", ".obj", ".stl", ".off", ".glb"), plot, as_json) as run:
-        result = gm.remesh(_read_mesh(mesh), vertices, progress=run.progress)
-        surface = result.to_trimesh()
+        result = gm.remesh(read_mesh(mesh), vertices, progress=run.progress)
         with replacing(output) as scratch:
-            surface.export(scratch, file_type=output.suffix[1:].lower())
-
-        def draw() -> Any:
-            import matplotlib.pyplot as plt
-
-            ax = plt.figure().add_subplot(projection="3d")
-            style = {"color": "w", "edgecolor": "k", "lw": 0.1}
-            ax.plot_trisurf(*surface.vertices.T, triangles=surface.faces, **style)
-            ax.set_aspect("equal")
-            return ax
-
+            result.to_trimesh().export(scratch, file_type=output.suffix[1:].lower())
         quality = result.quality
-        run.finish(draw, vertices=vertices, min_angle=quality.min_angle, rms_distance=quality.rms)
+        run.finish(
+            lambda: gm.plot.mesh(result),
+            vertices=vertices,
+            min_angle=quality.min_angle,
+            rms_distance=quality.rms,
+            crossings=quality.n_crossings,
+        )
 
 
 @app.command()
 def partition(
     region: Input,
     output: Output,
-    parts: Annotated[int | None, typer.Option(help="A number of compact, equal parts.")] = None,
+    parts: Annotated[
+        int | None, typer.Option(help="A number of compact, equal parts.", min=1)
+    ] = None,
     sites: Annotated[
         Path | None, typer.Option(help="Or a CSV of x, y, and share and name.")
     ] = None,
     mass: Annotated[str | None, typer.Option(help="A field to balance, and not the area.")] = None,
+    crs: Annotated[
+        str | None, typer.Option(help="The map's system, as EPSG:4326, or plane.")
+    ] = None,
     as_json: AsJson = False,
     plot: Picture = None,
 ) -> None:
-    """Divide a map into parts of equal or given area, or population.
+    """Divide a map by area or population.
 
     Example: geomot partition tracts.gpkg zones.geojson --parts 12 --mass population
     """
-    from geomot.cli.maps import Map
-    from geomot.cli.tables import read_table
+    from geomot.cli.maps import DRIVERS, Map
+    from geomot.cli.tables import read_points
 
-    with job([region, sites], output, (".geojson", ".gpkg"), plot, as_json) as run:
+    with job([region, sites], output, tuple(DRIVERS), plot, as_json) as run:
         if (parts is None) == (sites is None):
             raise ValueError("give either --parts or --sites")
-        source, fields = Map(region), {}
+        source = Map(region, crs)
         domain = source.region(mass)
+        fields: dict[str, Any] = {}
         if sites is None:
             found = gm.quantize(domain, parts or 0, equal_mass=True, progress=run.progress).cells
         else:
-            fields = read_table(sites, ("share", "name"))
-            points = source.to_plane(fields.pop("points")[:, :2])
+            given, fields, in_degrees = read_points(sites, ("share", "name"))
+            points = source.to_plane(
+                source.from_degrees(given[:, :2]) if in_degrees else given[:, :2]
+            )
             found = gm.transport(domain, points, fields.get("share"), progress=run.progress).cells
+            if len(twins := np.flatnonzero(found.owner != np.arange(len(found)))):
+                raise ValueError(f"{sites} has two sites at {given[twins[0]].tolist()}; merge them")
         fields |= {"part": np.arange(len(found)), "area": found.volumes, "mass": found.masses}
         source.save(output, found.to_shapely(), fields)
         least, most = found.masses.min(), found.masses.max()
@@ -89,16 +97,18 @@ def partition(
 def stipple(
     image: Input,
     output: Output,
-    points: Annotated[int, typer.Option(help="How many dots.")],
+    points: Annotated[int, typer.Option(help="How many dots.", min=1)],
     as_json: AsJson = False,
     plot: Picture = None,
 ) -> None:
-    """Draw a picture with dots of equal ink, or list them in pixels from its lower left corner.
+    """Draw a picture with dots of equal ink.
+
+    A .csv lists them in pixels, from the lower left corner.
 
     Example: geomot stipple portrait.jpg dots.svg --points 20000
     """
     with job([image], output, (".svg", ".png", ".pdf", ".csv"), plot, as_json) as run:
-        ink = _read_image(image, invert=True)
+        ink = read_image(image, invert=True)
         dots = gm.quantize(ink, points, equal_mass=True, inside=True, progress=run.progress)
         with replacing(output) as scratch:
             if output.suffix.lower() == ".csv":
@@ -114,29 +124,44 @@ def cells(
     output: Output,
     box: Annotated[str | None, typer.Option(help="Lower and upper corner, as 0,0,4,3.")] = None,
     periodic: Annotated[bool, typer.Option("--periodic", help="The box repeats.")] = False,
-    domain: Annotated[Path | None, typer.Option(help="Or a map, or a closed mesh in 3D.")] = None,
+    domain: Annotated[Path | None, typer.Option(help="Or a map, or in 3D a solid.")] = None,
     as_json: AsJson = False,
     plot: Picture = None,
 ) -> None:
-    """Cut the cells of points with given radii, or with given relative volumes.
+    """Cut cells of given radii or relative volumes.
 
     Example: geomot cells grains.csv grains.vtu --box 0,0,0,1,1,1 --periodic
     """
-    from geomot.cli.tables import read_table
+    from geomot.cli.tables import read_points
 
     suffixes = (".vtu", ".ply", ".obj", ".geojson", ".svg")
     with job([points, domain], output, suffixes, plot, as_json) as run:
-        table = read_table(points, ("radius", "volume"))
-        if len(table) > 2:
+        if (box is None) == (domain is None) or (periodic and box is None):
+            raise ValueError("give either --box, which may be --periodic, or --domain")
+        places, sizes, in_degrees = read_points(points, ("radius", "volume"))
+        if len(sizes) > 1:
             raise ValueError(f"{points} has both radius and volume; keep one of them")
-        space = _read_domain(box, periodic, domain, table["points"].shape[1])
-        if "volume" in table:
-            found = gm.transport(
-                space, table["points"], table["volume"], progress=run.progress
-            ).cells
+        if in_degrees:
+            raise ValueError(f"{points} is in degrees; use geomot partition --sites")
+        source = None
+        if domain is None:
+            space: gm.Domain = _as_box(box or "", periodic, places.shape[1])
+        elif places.shape[1] == 3:
+            space = gm.Solid(read_mesh(domain, solid=True))
         else:
-            found = gm.power_diagram(space, table["points"], radii=table.get("radius"))
-        found.save(output)
+            from geomot.cli.maps import Map
+
+            source = Map(domain, "plane")
+            space = source.region(None)
+        if "volume" in sizes:
+            found = gm.transport(space, places, sizes["volume"], progress=run.progress).cells
+        else:
+            found = gm.power_diagram(space, places, radii=sizes.get("radius"))
+        if source and output.suffix.lower() == ".geojson":
+            fields = {"cell": np.arange(len(found)), "volume": found.volumes, "mass": found.masses}
+            source.save(output, found.to_shapely(), fields | {"weight": found.weights})
+        else:
+            found.save(output)
         run.finish(
             lambda: (gm.plot.cells if space.dim == 2 else gm.plot.patches)(found),
             cells=len(found),
@@ -154,17 +179,26 @@ def w1(
     as_json: AsJson = False,
     plot: Picture = None,
 ) -> None:
-    """Measure the earth mover's distance between two images, in pixels, or two fields on a mesh.
+    """Measure the earth mover's distance.
 
-    Both totals are scaled to 1. Example: geomot w1 before.png after.png
+    A and B are images, and the distance is in pixels, or they are fields on a mesh. Both totals are
+    scaled to 1.
+
+    Example: geomot w1 before.png after.png
     """
     with job([a, b, mesh], None, (), plot, as_json) as run:
+        space: Any
         if mesh is None:
-            first, second = _read_image(a), _read_image(b)
+            first, second = read_image(a), read_image(b)
+            if first.values.shape != second.values.shape:
+                sizes = (" x ".join(map(str, each.values.shape)) for each in (first, second))
+                raise ValueError(f"the images have {' and '.join(sizes)} pixels; resize one")
             space, pair = first.box, [first.values, second.values]
         else:
-            space, pair = _read_mesh(mesh, maintain_order=True), [_read_field(a), _read_field(b)]
-        found = gm.wasserstein1(space, pair[0], pair[1], tol=tol, normalize=True)
+            space, pair = read_mesh(mesh, in_order=True), [read_field(a), read_field(b)]
+        found = gm.wasserstein1(
+            space, pair[0], pair[1], tol=tol, normalize=True, progress=run.progress
+        )
         run.finish(
             lambda: gm.plot.flow(found, gm.plot.potential(found)),
             distance=found.cost,
@@ -183,12 +217,12 @@ def reconstruct(
     as_json: AsJson = False,
     plot: Picture = None,
 ) -> None:
-    """Find the initial positions and density field of a cosmological snapshot.
+    """Find the initial state of a cosmological snapshot.
 
     Example: geomot reconstruct snapshot.npz initial.npz --box-size 250
     """
     with job([snapshot], output, (".npz",), plot, as_json) as run:
-        positions, masses = _read_particles(snapshot)
+        positions, masses = read_particles(snapshot)
         past = gm.cosmology.reconstruct(
             positions, masses, boxsize=box_size, fill=fill, progress=run.progress
         )
@@ -211,52 +245,15 @@ def reconstruct(
         run.finish(draw, particles=len(positions), rms_displacement=past.cost**0.5)
 
 
-def _read_mesh(path: Path, **options: bool) -> Any:
-    import trimesh
-
-    with reading(path):
-        return trimesh.load_mesh(path, process=False, skip_materials=True, **options)
-
-
-def _read_image(path: Path, invert: bool = False) -> Any:
-    with reading(path):
-        return gm.Grid.from_image(path, invert=invert)
+def _as_box(corners: str, periodic: bool, dim: int) -> "gm.Box":
+    if len(numbers := corners.split(",")) != 2 * dim:
+        raise ValueError(f"--box is {corners}; for points in {dim}D it must have {2 * dim} numbers")
+    return gm.Box(*np.array(numbers, dtype=float).reshape(2, dim), periodic=periodic)
 
 
-def _read_field(path: Path) -> Any:
-    with reading(path):
-        return (
-            np.load(path)
-            if path.suffix.lower() == ".npy"
-            else np.loadtxt(path, encoding="utf-8-sig")
-        )
-
-
-def _read_particles(path: Path) -> tuple[Any, Any]:
-    if path.suffix.lower() not in (".npy", ".npz"):
-        from geomot.cli.tables import read_table
-
-        table = read_table(path, ("mass",))
-        return table["points"], table.get("mass")
-    with reading(path), path.open("rb") as file:
-        stored = np.load(file)
-        if isinstance(stored, np.ndarray):
-            return stored, None
-        return stored["positions"], stored.get("masses")
-
-
-def _read_domain(box: str | None, periodic: bool, path: Path | None, dim: int) -> Any:
-    if box is not None and path is None:
-        if len(corners := box.split(",")) != 2 * dim:
-            raise ValueError(f"--box is {box}; for points in {dim}D it must have {2 * dim} numbers")
-        return gm.Box(*np.array(corners, dtype=float).reshape(2, dim), periodic=periodic)
-    if box is not None or path is None or periodic:
-        raise ValueError("give either --box, which may be --periodic, or --domain")
-    if dim == 3:
-        return gm.Solid(_read_mesh(path))
-    from geomot.cli.maps import Map
-
-    source = Map(path)
-    if source.projection is not None:
-        raise ValueError(f"{path} is in degrees; project it, or use geomot partition --sites")
-    return source.region(None)
+def main() -> None:
+    """Run the command line, with a mistake in it reported on one line."""
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], "geomot", standalone_mode=False))
+    except typer.TyperException as error:
+        fail(error.format_message(), 2)

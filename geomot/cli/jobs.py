@@ -2,14 +2,14 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
-from geomot.errors import ConvergenceError
 from geomot.files import replacing
 from geomot.validation import as_choice
 
@@ -57,9 +57,14 @@ def job(
                 _check_target(target, allowed, taken)
                 taken.append(target)
         yield Job(picture, as_json)
-    except (ConvergenceError, MemoryError, OSError, TypeError, ValueError) as error:
-        typer.echo("Error: " + " ".join(str(error).split()), err=True)
-        raise typer.Exit(1) from None
+    except (MemoryError, OSError, RuntimeError, TypeError, ValueError) as error:
+        fail(str(error) or "there is not enough memory", 1)
+
+
+def fail(message: str, status: int) -> NoReturn:
+    """Print one line, and exit."""
+    typer.echo("Error: " + " ".join(message.split()), err=True)
+    sys.exit(status)
 
 
 def _check_target(target: Path, suffixes: tuple[str, ...], taken: list[Path]) -> None:
@@ -68,14 +73,17 @@ def _check_target(target: Path, suffixes: tuple[str, ...], taken: list[Path]) ->
         if target.samefile(other) if exist else target.resolve() == other.resolve():
             raise ValueError(f"{target} is already an input or output; write to another file")
     as_choice(f"the suffix of {target}", target.suffix.lower(), suffixes)
+    if target.is_dir():
+        raise ValueError(f"{target} is a folder; name a file")
     if not target.parent.is_dir():
         raise ValueError(f"the folder of {target} does not exist")
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Name the file in whatever error a library's reader raises."""
+    """Name the file in whatever error a library's reader raises, and silence its warnings."""
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except Exception as error:
         raise ValueError(f"{path} cannot be read: {error}") from error

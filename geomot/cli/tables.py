@@ -1,73 +1,99 @@
-"""Points from CSV files, as spreadsheets save them."""
+"""Numbers from CSV files, as spreadsheets save them."""
 
 import csv
 import io
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from geomot.arrays import Floats
 from geomot.cli.jobs import reading
 
-ALIASES = {"lon": "x", "longitude": "x", "lat": "y", "latitude": "y"}
+IN_DEGREES = {"lon": "x", "lng": "x", "long": "x", "longitude": "x", "lat": "y", "latitude": "y"}
+PLURALS = {"masses": "mass", "radii": "radius", "shares": "share", "volumes": "volume"}
 MOST_TITLE_ROWS = 50
 
 
-def read_table(path: Path, optional: tuple[str, ...]) -> dict[str, Any]:
-    """Return the `points` (x, y and perhaps z), and those optional columns that are there.
+class Points(NamedTuple):
+    """Rows of x, y and perhaps z, the other columns, and whether the header says lon and lat."""
 
-    The column `name` stays text. The others are numbers.
-    """
+    points: Floats
+    columns: dict[str, Any]
+    in_degrees: bool
+
+
+def read_points(path: Path, optional: tuple[str, ...]) -> Points:
+    """Read points, and those optional columns that are there. All but `name` hold numbers."""
     with reading(path):
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise ValueError("it is not UTF-8 text; save it as CSV UTF-8") from None
-        lines = text.split("\n")
-        start, separator = _find_header(lines)
-        body = io.StringIO("\n".join(lines[start:]))
-        table = pd.read_csv(
-            body, sep=separator, header=None, dtype=str, na_filter=False, skip_blank_lines=False
-        )
-        totals = (
-            table.stack()
-            .str.fullmatch(r"(?i)\s*(grand )?(total|sum)s?:?\s*")
-            .iloc[table.shape[1] :]
-        )
-        if totals.any():
-            raise ValueError(f"line {start + 1 + totals.idxmax()[0]} is a row of totals; delete it")
-        names = [_column_name(each) for each in table.iloc[0]]
-        wanted = [name for name in ("x", "y", "z", *optional) if name in names]
-        if repeated := [name for name in wanted if names.count(name) > 1]:
-            raise ValueError(f"it has more than one column for {repeated[0]}")
-        table = (
-            table.set_axis(names, axis=1).iloc[1:][wanted].apply(lambda cells: cells.str.strip())
-        )
-        table = table[(table != "").any(axis=1)]
-        table.index += start + 1
-        if table.empty:
-            raise ValueError("it has no rows under its header")
+        table, titles, separator = _cells(_lines(path), ("x", "y"), ("z", *optional))
         columns = _as_numbers(table.drop(columns="name", errors="ignore"), separator)
-    if "name" in wanted:
+    if "name" in table:
         columns["name"] = table["name"].to_numpy(dtype=object)
     points = np.transpose([columns.pop(axis) for axis in "xyz" if axis in columns])
-    return {"points": points, **columns}
+    return Points(points, columns, any(title in IN_DEGREES for title in titles))
 
 
-def _column_name(text: str) -> str:
-    name = text.strip().lower()
-    return ALIASES.get(name, name)
+def read_column(path: Path, name: str) -> Floats:
+    """Read the column of that name, or a file that is nothing but one number a line."""
+    with reading(path):
+        lines = _lines(path)
+        if re.fullmatch(r"\s*[-+.\d][-+.,\deE]*\s*", next(filter(str.strip, lines), "")):
+            cells = pd.Series(lines, 1 + np.arange(len(lines))).str.strip()
+            return _as_numbers(cells[cells != ""].to_frame(name), ",")[name]
+        table, _, separator = _cells(lines, (name,), ())
+        return _as_numbers(table, separator)[name]
 
 
-def _find_header(lines: list[str]) -> tuple[int, str]:
+def _lines(path: Path) -> list[str]:
+    try:
+        return path.read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8 text; save it as CSV UTF-8") from None
+
+
+def _cells(
+    lines: list[str], required: tuple[str, ...], optional: tuple[str, ...]
+) -> tuple[Any, list[str], str]:
+    """Return the wanted columns as text by line number, all titles, and the separator."""
+    start, separator = _find_header(lines, required)
+    body = io.StringIO("\n" * start + "\n".join(lines[start:]))
+    options = {"header": None, "dtype": str, "na_filter": False, "skip_blank_lines": False}
+    table = pd.read_csv(body, sep=separator, skiprows=start, **options)
+    table = table.apply(lambda cells: cells.str.strip())
+    table.index += start + 1
+    titles, table = [_title(each) for each in table.iloc[0]], table.iloc[1:]
+    names = [_name(title) for title in titles]
+    wanted = [name for name in (*required, *optional) if name in names]
+    if repeated := [name for name in wanted if names.count(name) > 1]:
+        raise ValueError(f"it has more than one column for {repeated[0]}")
+    totals = table.stack().str.fullmatch(r"(?i)(grand )?(total|sum)s?:?")
+    if totals.any():
+        raise ValueError(f"line {totals.idxmax()[0]} is a row of totals; delete it")
+    table = table[(table != "").any(axis=1)].set_axis(names, axis=1)[wanted]
+    if table.empty:
+        raise ValueError("it has no rows under its header")
+    return table, titles, separator
+
+
+def _title(text: str) -> str:
+    """Drop a comment mark before a title, as NumPy writes it, and a unit after it."""
+    return re.sub(r"^#|[(\[].*", "", text.strip().lower()).strip()
+
+
+def _name(title: str) -> str:
+    return (IN_DEGREES | PLURALS).get(title, title)
+
+
+def _find_header(lines: list[str], required: tuple[str, ...]) -> tuple[int, str]:
     for number, line in enumerate(lines[:MOST_TITLE_ROWS]):
-        for separator in ",;\t|":
-            if {"x", "y"} <= set(
-                map(_column_name, next(csv.reader([line], delimiter=separator), []))
-            ):
+        for separator in ";,\t|":
+            titles = next(csv.reader([line], delimiter=separator), [])
+            if set(required) <= {_name(_title(title)) for title in titles}:
                 return number, separator
-    raise ValueError("no header row names the columns x and y, or lon and lat")
+    raise ValueError(f"no header row names {' and '.join(required)}; add one")
 
 
 def _as_numbers(table: Any, separator: str) -> dict[str, Any]:

@@ -52,14 +52,18 @@ def _decode(picture: Any) -> Any:
 
     if isinstance(picture, str | PathLike):
         try:
-            with Image.open(picture) as opened:
+            # Given a path, Pillow maps a TIFF into memory, and scrambles one that is turned.
+            with open(picture, "rb") as file, Image.open(file) as opened:
                 return _decode(opened)
-        except (UnidentifiedImageError, Image.DecompressionBombError) as error:
+        except UnidentifiedImageError:
+            raise ValueError("image cannot be read: it is in no format that Pillow knows") from None
+        except Image.DecompressionBombError as error:
             raise ValueError(f"image cannot be read: {error}") from None
     if not isinstance(picture, Image.Image):
         return picture
     upright = ImageOps.exif_transpose(picture)
     # Pillow clips deep grey levels to 8 bits when it converts them.
     if upright.mode.startswith(("I", "F")):
-        return np.asarray(upright)
+        grey, key = np.asarray(upright), upright.info.get("transparency")
+        return grey if key is None else np.dstack([grey, np.uint16(65535) * (grey != key)])
     return np.asarray(upright.convert("RGBA" if upright.has_transparency_data else "RGB"))

@@ -2,6 +2,7 @@
 
 from geomot.plot.fields import flow, potential
 from geomot.plot.partitions import arrows, cells, convergence, density, dots, patches, section
+from geomot.plot.surfaces import mesh
 
 __all__ = [
     "arrows",
@@ -10,6 +11,7 @@ __all__ = [
     "density",
     "dots",
     "flow",
+    "mesh",
     "patches",
     "potential",
     "section",

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
-from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from numpy.typing import ArrayLike
 
 from geomot.arrays import Floats, group_sums
@@ -16,6 +15,7 @@ from geomot.domains.grid import pixel_centres
 from geomot.flows import Flow
 from geomot.graph import Graph
 from geomot.plot.partitions import INK
+from geomot.plot.surfaces import shaded
 from geomot.validation import as_count, as_points
 from geomot.welding import weld
 
@@ -41,8 +41,7 @@ def potential(result: Flow, ax: Any = None, *, positions: ArrayLike | None = Non
         ax.tripcolor(*space[0].T, space[1], values, shading="gouraud", cmap=COLOURS)
     else:
         colours = plt.colormaps[COLOURS](Normalize()(values[space[1]].mean(axis=1)))
-        style = {"facecolors": colours, "shade": True, "antialiased": False, "lw": 0}
-        ax.add_collection3d(Poly3DCollection(space[0][space[1]], **style))
+        shaded(space[0][space[1]], colours[:, :3], ax)
     return ax
 
 

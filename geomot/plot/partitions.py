@@ -10,7 +10,6 @@ from matplotlib.collections import EllipseCollection, PathCollection, PolyCollec
 from matplotlib.colors import Normalize, to_rgba
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
-from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from numpy.typing import ArrayLike
 
 from geomot.arrays import Floats, Indices
@@ -19,6 +18,7 @@ from geomot.diagrams.formats import cell_colours
 from geomot.domains import Domain, Grid, Surface
 from geomot.domains.grid import pixel_centres
 from geomot.domains.region import Region, ring_edges
+from geomot.plot.surfaces import shaded
 from geomot.quantization import Quantization
 from geomot.semidiscrete import Transport
 from geomot.validation import as_count, as_number, as_vector
@@ -75,9 +75,9 @@ def cells(
     """
     found = _diagram(diagram)
     ax = density(found.domain, _plane(found.domain, ax, "cells"))
-    shaded = bool(ax.images or any(each.get_array() is not None for each in ax.collections))
+    is_shaded = bool(ax.images or any(each.get_array() is not None for each in ax.collections))
     colours = _colours(found, np.arange(len(found)), values)
-    faces = np.c_[colours, np.full(len(found), 0.35 if shaded and values is None else 1)]
+    faces = np.c_[colours, np.full(len(found), 0.35 if is_shaded and values is None else 1)]
     width = _line_width(len(found))
     ax.add_collection(
         PathCollection(_paths(found.to_shapely()), facecolors=faces, edgecolors=INK, lw=width)
@@ -128,24 +128,13 @@ def patches(diagram: Cells, ax: Any = None, *, values: ArrayLike | None = None) 
     found = _diagram(diagram)
     if found.domain.dim != 3:
         raise ValueError(f"the domain is {found.domain.dim}D; patches needs 3D, so use cells")
-    ax = ax or plt.figure().add_subplot(projection="3d")
     mesh = found.to_mesh()
     faces, polygons = mesh.triangles
     # Facets between two cells are there twice, and are hidden.
     _, first, counts = np.unique(np.sort(faces), axis=0, return_index=True, return_counts=True)
     shown = first[counts == 1]
     colours = _colours(found, mesh.cells[polygons[shown]], values)
-    triangles = mesh.vertices[faces[shown]]
-    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    light = abs(normals @ [0.4, -0.5, 0.77]) / np.maximum(np.linalg.norm(normals, axis=1), 1e-300)
-    lit = colours * np.minimum(0.6 + 0.4 * light, 1)[:, None]
-    ax.add_collection3d(Poly3DCollection(triangles, facecolors=lit, antialiased=False, lw=0))
-    lower, upper = found.domain.frame.origin, found.domain.frame.corner
-    if found.domain.frame.is_skewed:
-        lower, upper = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
-    xlim, ylim, zlim = zip(lower, upper, strict=True)
-    ax.set(xlim=xlim, ylim=ylim, zlim=zlim, box_aspect=upper - lower)
-    return ax
+    return shaded(mesh.vertices[faces[shown]], colours, ax)
 
 
 def section(

@@ -17,8 +17,10 @@ def crossing_edges(points: Floats, faces: Indices, workers: int) -> Indices:
 
 
 def tangled_vertices(points: Floats, faces: Indices, source: Welded, workers: int) -> Indices:
-    """Return the ends of the crossing edges, unless the source crosses itself as well."""
+    """Return the vertices at and round crossing edges, unless the source crosses itself as well."""
     edges = crossing_edges(points, faces, workers)
-    if len(edges) and len(crossing_edges(source.points, source.faces, workers)):
+    if not len(edges) or len(crossing_edges(source.points, source.faces, workers)):
         return edges[:0, 0]
-    return np.unique(edges)
+    from scipy.spatial import KDTree
+
+    return np.unique(KDTree(points).query(points[edges], min(6, len(points)))[1])

@@ -219,7 +219,7 @@ def _untangled(
         tangled = tangled_vertices(arrays[0], arrays[1], job.mesh, job.workers)
         if not len(tangled):
             return arrays, True
-        if attempt == MOST_REFINEMENTS or len(tangled) > len(remesher) / 3:
+        if attempt == MOST_REFINEMENTS or len(tangled) > 0.7 * len(remesher):
             break
         remesher.refine(tangled, 0.6)
         if not schedule.resize():

@@ -179,3 +179,15 @@ def test_an_open_surface_is_no_solid():
 def test_bad_meshes_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_bodies_that_overlap_stand_for_their_union():
+    def block(extents, sign=1, at=(0, 0, 0)):
+        mesh = trimesh.creation.box(extents).apply_translation(at)
+        return trimesh.Trimesh(mesh.vertices, mesh.faces[:, ::sign])
+
+    cross = gm.Solid(block([9, 1, 1]) + block([1, 9, 1]))
+    assert_allclose(gm.power_diagram(cross, [[-1, 0, 0], [1, 0, 0]]).masses, 8.5)
+    pierced = block([4, 4, 4]) + block([2, 2, 2], -1) + block([20, 1, 1])
+    assert_allclose(gm.Solid(pierced).mass, 64 - 8 + 16 + 2)
+    assert_allclose(gm.Solid(block([4, 4, 4]) + block([1, 1, 1], at=(1, 0, 0))).mass, 64)

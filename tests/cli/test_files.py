@@ -1,0 +1,149 @@
+"""Files as people save them give the results of clean ones, or a message that names the cause."""
+
+import os
+import sys
+from pathlib import Path
+
+import geopandas
+import meshio
+import numpy as np
+import pyproj
+import pytest
+import shapely
+import trimesh
+from numpy.testing import assert_allclose
+from PIL import Image
+
+import geomot as gm
+from geomot.cli.readers import read_field
+
+pytestmark = pytest.mark.native_speed
+
+GREY = np.random.default_rng(0).integers(1, 4, (6, 9), dtype=np.uint8) * 85
+GREY[:2, :3] = 0
+EARTH = pyproj.Geod(ellps="WGS84")
+
+
+def save_turned(name):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(GREY)).save(name, exif=exif)
+
+
+def save_with_a_key(name, pixels, key):
+    Image.fromarray(np.where(GREY == 0, key, pixels).astype(pixels.dtype)).save(
+        name, transparency=key
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("UPPER.BMP", Image.fromarray(GREY).save),
+        ("deep.png", Image.fromarray(GREY * np.uint16(257)).save),
+        ("deep.tif", Image.fromarray((GREY * np.uint16(257)).astype(">u2")).save),
+        ("float.tif", Image.fromarray(GREY / np.float32(255)).save),
+        ("palette.gif", Image.fromarray(GREY).quantize(4).save),
+        ("cmyk.tif", Image.fromarray(GREY).convert("CMYK").save),
+        ("alpha.png", Image.fromarray(np.dstack([0 * GREY + 255, GREY])).save),
+        ("key.png", lambda name: save_with_a_key(name, GREY, 7)),
+        ("deep_key.png", lambda name: save_with_a_key(name, GREY * np.uint16(257), 9000)),
+        ("turned.png", save_turned),
+        ("turned.tif", save_turned),
+    ],
+)
+def test_images(name, save, run):
+    save(name)
+    Image.fromarray(GREY).save("clean.png")
+    assert run(f"w1 clean.png {name}")["distance"] < 1e-6
+    assert_allclose(gm.Grid.from_image(name).values, GREY[::-1].T / 255, atol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["a.OBJ", "a.ply", "a.off", "a.glb", "a.vtu", "a.mesh"])
+def test_meshes(name, run):
+    box = trimesh.creation.box([1, 2, 3])
+    if name in ("a.vtu", "a.mesh"):
+        meshio.Mesh(box.vertices, [("triangle", box.faces)]).write(name)
+    else:
+        box.export(name, file_type=name[2:].lower())
+    run(f"remesh {name} out.stl --vertices 100")
+    assert_allclose(trimesh.load_mesh("out.stl").volume, 6, rtol=1e-6)
+
+
+def test_cells_in_tetrahedra_and_in_a_map(run):
+    meshio.Mesh(np.r_[np.eye(3), [[0, 0, 0]]], [("tetra", [[0, 1, 2, 3]])]).write("solid.vtu")
+    Path("in.csv").write_text("# X [mm],Y [mm],Z [mm],Volumes\n0,0,0,1\n1,1,1,2\n")
+    assert_allclose(run("cells in.csv out.ply --domain solid.vtu")["min_volume"], 1 / 18, rtol=1e-5)
+    Path("in.csv").write_text("x,y,volume\n0,0,1\n1,1,3\n")
+    for crs in (4326, 32633):
+        geopandas.GeoDataFrame(geometry=[shapely.box(0, 0, 1, 1)], crs=crs).to_file("in.geojson")
+        run("cells in.csv out.geojson --domain in.geojson")
+        found = geopandas.read_file("out.geojson")
+        assert found.crs == crs
+        assert_allclose(shapely.area(found.geometry.to_numpy()), [0.25, 0.75], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "text", ["1.5\n2\n", "\ufeff1,5\r\n\r\n2", "Heat\nid;Mass\n0;1,5\n1;2\n", "mass\n1,5\n2\n"]
+)
+def test_fields(text):
+    Path("field.csv").write_bytes(text.encode())
+    assert_allclose(read_field(Path("field.csv")), [1.5, 2])
+
+
+def test_web_mercator_gives_true_equal_areas(run):
+    land = geopandas.GeoDataFrame(geometry=[shapely.box(5, 40, 15, 70)], crs=4326).to_crs(3857)
+    land.to_file("in.shp")
+    for path in list(Path().iterdir()):
+        path.rename(path.stem + path.suffix.upper())
+    run("partition in.SHP out.geojson --parts 4")
+    zones = geopandas.read_file("out.geojson")
+    assert zones.crs == 3857
+    assert shapely.coverage_is_valid(zones.geometry.to_numpy())
+    areas = [abs(EARTH.geometry_area_perimeter(zone)[0]) for zone in zones.to_crs(4326).geometry]
+    assert_allclose(areas, np.mean(areas), rtol=1e-5)
+
+
+def test_sites_in_degrees_on_a_projected_map(run, refusal):
+    land = geopandas.GeoDataFrame(geometry=[shapely.box(4e5, 5e6, 6e5, 5.1e6)], crs=32633)
+    land.to_file("in.gpkg")
+    Path("sites.csv").write_text("Latitude,Longitude\n45.5,14.5\n45.5,15.5\n")
+    run("partition in.gpkg out.gpkg --sites sites.csv")
+    assert_allclose(geopandas.read_file("out.gpkg").bounds["maxx"], [5e5, 6e5])
+    Path("sites.csv").write_text("x,y\n1,2\n1,2\n")
+    assert "two sites at [1.0, 2.0]" in refusal("partition in.gpkg out.gpkg --sites sites.csv")
+
+
+def test_a_map_without_a_system_or_with_a_gap(run, refusal):
+    tracts = shapely.box([0, 1], 0, [1, 2], 1)
+    geopandas.GeoDataFrame({"n": ["30", None]}, geometry=tracts, crs=4326).to_file("in.shp")
+    assert "feature 1 has" in refusal("partition in.shp out.gpkg --parts 2 --mass n")
+    Path("in.prj").unlink()
+    assert "--crs" in refusal("partition in.shp out.gpkg --parts 2")
+    assert_allclose(
+        run("partition in.shp out.gpkg --parts 2 --crs plane")["min_mass"], 1, rtol=1e-5
+    )
+    area = run("partition in.shp out.gpkg --parts 2 --crs EPSG:4326")["min_mass"]
+    assert_allclose(area, EARTH.geometry_area_perimeter(tracts[0].segmentize(0.01))[0], rtol=1e-5)
+
+
+@pytest.mark.parametrize("suffix", ["stl", "ply", "obj", "glb", "msh", "vtu", "png", "npz", "gpkg"])
+@pytest.mark.parametrize("content", [b"", b"\x89not what its name says\n" * 20])
+def test_a_damaged_file_is_named(suffix, content, refusal):
+    Path(f"in.{suffix}").write_bytes(content)
+    line = {
+        "png": "stipple {} out.svg --points 9",
+        "npz": "reconstruct {} out.npz --box-size 1",
+        "gpkg": "partition {} out.gpkg --parts 2",
+    }.get(suffix, "remesh {} out.ply --vertices 9")
+    assert f"in.{suffix} cannot be read" in refusal(line.format(f"in.{suffix}"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions and sparse files")
+def test_a_private_output_stays_private_and_a_huge_input_is_refused(run, refusal):
+    Path("in.csv").write_text("x,y\n0,0\n")
+    Path("out.svg").touch(0o600)
+    run("cells in.csv out.svg --box 0,0,1,1")
+    assert Path("out.svg").stat().st_mode & 0o777 == 0o600
+    os.truncate("in.csv", 3 * 10**9)
+    assert "over the limit of 2 GB" in refusal("cells in.csv out.svg --box 0,0,1,1")
