@@ -212,7 +212,10 @@ def reconstruct(
     snapshot: Annotated[Path, typer.Argument(help="NPY, NPZ with positions and masses, or CSV.")],
     output: Output,
     box_size: Annotated[float, typer.Option(help="The side of the periodic box.")],
-    grid: Annotated[int, typer.Option(help="Voxels a side for the density.", min=1, max=512)] = 64,
+    grid: Annotated[
+        int | None,
+        typer.Option(help="Voxels a side. By default, one a particle.", min=1, max=512),
+    ] = None,
     fill: Annotated[float, typer.Option(help="The fraction of matter in the particles.")] = 1.0,
     as_json: AsJson = False,
     plot: Picture = None,
@@ -226,7 +229,8 @@ def reconstruct(
         past = gm.cosmology.reconstruct(
             positions, masses, boxsize=box_size, fill=fill, progress=run.progress
         )
-        field = past.linear_density(grid)
+        side = grid or max(round(len(positions) ** (1 / 3)), 4)
+        field = past.linear_density(side)
         with replacing(output) as scratch, scratch.open("wb") as file:
             np.savez(
                 file,
@@ -239,7 +243,7 @@ def reconstruct(
             import matplotlib.pyplot as plt
 
             return plt.imshow(
-                field[..., grid // 2].T, origin="lower", extent=(0, box_size) * 2
+                field[..., side // 2].T, origin="lower", extent=(0, box_size) * 2
             ).axes
 
         run.finish(draw, particles=len(positions), rms_displacement=past.cost**0.5)

@@ -19,7 +19,7 @@ from geomot.files import replacing
 DRIVERS = {".geojson": "GeoJSON", ".gpkg": "GPKG"}
 # Projections that are made for display, and whose areas grow toward the poles.
 STRETCHING = ("Mercator", "Popular Visualisation", "Equidistant Cylindrical")
-SAG = 1e-7  # How far a straight piece may be off the side that it follows, in sizes of the map.
+SAG = 1e-8  # How far a straight piece may be off the side that it follows, in sizes of the map.
 
 
 class Map:
