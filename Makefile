@@ -47,7 +47,7 @@ build/%/geomot: $(BUILT) $(shell find geomot -name '*.py')
 	GEOMOT_FLAGS="-O1 -g1 -DGEOMOT_BASELINE_ONLY $(FLAGS_$*)" $(PIP) --no-deps --target build/$* .
 	rm -rf build/temp.* build/lib.*
 under = cd build/$(1) && PYTHONPATH=$$PWD:$(CURDIR)/tests OPENBLAS_NUM_THREADS=1 \
-  ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1 \
+  ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1:suppressions=$(CURDIR)/tests/tsan.supp \
   LD_PRELOAD="$$($(CXX) -print-file-name=lib$(1).so) $$($(CXX) -print-file-name=libstdc++.so)" \
   $(BIN)/python
 

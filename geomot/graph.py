@@ -96,13 +96,13 @@ class Graph(Immutable):
         from scipy import sparse
         from scipy.sparse.csgraph import breadth_first_order
 
+        if len(shape := np.shape(kernel)) != 2 or shape[0] != shape[1]:
+            raise ValueError(f"kernel has shape {shape}; it must be square")
         matrix = sparse.csr_array(
             kernel if sparse.issparse(kernel) else as_floats("kernel", kernel)
         )
         rates = check_not_negative("kernel entries", as_floats("kernel entries", matrix.data))
         count, sums = matrix.shape[0], matrix.sum(axis=-1)
-        if matrix.shape != (count, count):
-            raise ValueError(f"kernel has shape {matrix.shape}; it must be square")
         refuse_entries("row sums", sums, abs(sums - 1) > 1e-6, "each row of kernel must sum to 1")
         order, parents = breadth_first_order((matrix > 0) * (matrix.T > 0), 0)
         if len(order) < count:

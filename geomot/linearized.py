@@ -30,6 +30,7 @@ from geomot.validation import (
     as_workers,
     check_amounts,
     check_size,
+    check_type,
 )
 
 __all__ = ["Barycenter", "Embedding", "barycenter", "embed"]
@@ -101,6 +102,8 @@ def embed(
     5.0
     """
     space = as_domain(domain)
+    check_type("clouds", clouds, Iterable, "a sequence of arrays")
+    check_type("shares", shares, Iterable | None, "a sequence of arrays")
     given = [as_points(f"clouds[{k}]", cloud, space.dim) for k, cloud in enumerate(clouds)]
     masses = [None] * len(given) if shares is None else list(shares)
     if not given or len(masses) != len(given):
@@ -221,6 +224,7 @@ def barycenter(
 
 
 def _as_domains(domains: Iterable[object]) -> tuple[Domain, ...]:
+    check_type("domains", domains, Iterable, "a sequence of domains")
     spaces = tuple(map(as_domain, domains))
     if not spaces:
         raise ValueError("domains is empty; give at least one")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot.arrays import Bools, Floats, Indices, group_sums
-from geomot.validation import as_floats, as_numbers, check_not_negative
+from geomot.validation import as_floats, as_numbers, check_not_negative, check_type
 
 
 class Measure(NamedTuple):
@@ -68,6 +68,7 @@ class Support:
 
 def listed(name: str, measures: Iterable[ArrayLike]) -> dict[str, ArrayLike]:
     """Name each of one or more measures."""
+    check_type(name, measures, Iterable, "a sequence of measures")
     named = {f"{name}[{k}]": measure for k, measure in enumerate(measures)}
     if not named:
         raise ValueError(f"{name} is empty; it must hold at least one measure")

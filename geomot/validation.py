@@ -145,6 +145,12 @@ def as_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
     return value
 
 
+def check_type(name: str, value: object, kind: Any, wanted: str) -> None:
+    """Refuse a value that is not an instance of `kind`."""
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} is a {type(value).__name__}; it must be {wanted}")
+
+
 def as_generator(rng: Seed) -> np.random.Generator:
     """Return a generator of random numbers. By default its seed is fixed."""
     try:

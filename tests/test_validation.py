@@ -96,3 +96,24 @@ def test_results_are_frozen_and_keep_no_tie_to_the_input():
             each.cost = 0
         with pytest.raises(ValueError, match="read-only"):
             each.cells.masses[0] = 0
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: gm.Box(0, 1).sample(-1), "count is -1"),
+        (lambda: gm.Box(0, 1).sample(10**13), "count has"),
+        (lambda: gm.Grid.from_function(3, gm.Box(0, 1), 4), "f is a int"),
+        (lambda: gm.Graph.from_kernel(1), "must be square"),
+        (lambda: gm.flows.pairwise(gm.Box(0, 1), 3), "measures is a int"),
+        (lambda: gm.plot.flow(None), "must be a Flow"),
+        (
+            lambda: gm.cosmology.reconstruct([[0, 0, 0]], boxsize=1, checkpoint="a", callback=1),
+            "callback is 1",
+        ),
+        (lambda: gm.dynamic.entropic_barycenter([[0, 1], [1, 0]], [[1, 0]], reg=1e-300), "reg is"),
+    ],
+)
+def test_other_arguments_are_named(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()

@@ -71,5 +71,5 @@ def schrodinger_bridge(
     >>> gm.discrete.schrodinger_bridge([0], [3], sigma=1).drift([1], 0.5)
     array([[4.]])
     """
-    pair, noise = as_pair(x, y, a, b), as_number("sigma", sigma)
+    pair, noise = as_pair(x, y, a, b), as_number("sigma", sigma, at_most=1e100)
     return Bridge(noise, solve(*pair, reg=2 * noise**2), pair[0], pair[1])

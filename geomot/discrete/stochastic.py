@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from geomot.arrays import Floats, Indices, group_sums
 from geomot.discrete.clouds import as_cloud, distances
 from geomot.immutable import Immutable
-from geomot.validation import Seed, as_count, as_generator, as_shares
+from geomot.validation import Seed, as_count, as_generator, as_shares, check_size, check_type
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,9 @@ def from_sampler(
     leaders = firsts[groups.ravel()]
     wanted = group_sums(leaders, given, len(sites))
     n_steps, size = as_count("n_steps", n_steps), as_count("batch_size", batch_size, least=2)
+
+    check_type("sampler", sampler, Callable, "a function of a count and a generator")
+    check_size("batch_size", size, 24 * (len(sites) + sites.shape[1]))
 
     def draw() -> Floats:
         return as_cloud("the sample", sampler(size, random), sites.shape[1])

@@ -13,6 +13,7 @@ from geomot.domains import line
 from geomot.domains.evaluation import Evaluation
 from geomot.domains.frame import Frame
 from geomot.immutable import Immutable
+from geomot.validation import Seed, as_count, as_generator, as_number, check_size
 
 # The integrals over a ball's cap lose a digit or more each time that its radius grows tenfold.
 FARTHEST_BALL = 1000
@@ -99,8 +100,12 @@ class Domain(Immutable, ABC):
         """Say at which of some wrapped points the density is known to be positive."""
         return self.contains(points)
 
-    def sample(self, count: int, rng: np.random.Generator, *, power: float = 1.0) -> Floats:
+    def sample(self, count: int, rng: Seed = None, *, power: float = 1.0) -> Floats:
         """Draw points from the density to a power. Their order is not random."""
+        check_size("count", as_count("count", count), 300)
+        return self._sample(count, as_generator(rng), as_number("power", power, at_most=10))
+
+    def _sample(self, count: int, rng: np.random.Generator, power: float) -> Floats:
         return self.frame.origin + self.frame.combine_edges(rng.random((count, self.dim)))
 
     def evaluate(

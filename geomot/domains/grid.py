@@ -19,7 +19,7 @@ from geomot.domains.base import Domain, draw
 from geomot.domains.box import Box
 from geomot.domains.frame import Frame
 from geomot.domains.pictures import read_density
-from geomot.validation import as_count, as_floats, as_numbers, check_amounts, check_size
+from geomot.validation import as_count, as_floats, as_numbers, check_amounts, check_size, check_type
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -104,6 +104,7 @@ class Grid(Domain):
         array([[0.25],
                [0.75]])
         """
+        check_type("f", f, Callable, "a function")
         counts = as_shape(shape, _as_box(box).dim, bytes_each=64)
         centres = pixel_centres(box.frame, counts)
         if box.dim > 1 and _takes_one_argument(f):
@@ -150,8 +151,7 @@ class Grid(Domain):
         pixels = np.clip(self.frame.count_edges(points - self.box.lower) * shape, 0, shape - 1)
         return self.contains(points) & (self.values[tuple(pixels.astype(int).T)] > 0)
 
-    def sample(self, count: int, rng: np.random.Generator, *, power: float = 1.0) -> Floats:
-        """Draw points from the density to a power. Their order is not random."""
+    def _sample(self, count: int, rng: np.random.Generator, power: float) -> Floats:
         running_total = self._running_total if power == 1 else np.cumsum(self.profile**power)
         pixels = np.stack(np.unravel_index(draw(running_total, count, rng), self.values.shape))
         places = (pixels.T + rng.random((count, self.dim))) / self.values.shape
@@ -183,9 +183,8 @@ def pixel_centres(frame: Frame, shape: tuple[int, ...]) -> Floats:
     return centres.reshape(-1, frame.dim)
 
 
-def _as_box(box: object) -> Box:
-    if not isinstance(box, Box):
-        raise TypeError(f"box is a {type(box).__name__}; it must be a geomot.Box")
+def _as_box(box: Box) -> Box:
+    check_type("box", box, Box, "a geomot.Box")
     return box
 
 

@@ -54,8 +54,7 @@ class Meshed(Enclosed):
         sizes = abs(self._sizes[self._solid_rows])
         return inner(sizes, self._densities.mean(axis=1)) * self.density_unit
 
-    def sample(self, count: int, rng: np.random.Generator, *, power: float = 1.0) -> Floats:
-        """Draw points from the density to a power. Their order is not random."""
+    def _sample(self, count: int, rng: np.random.Generator, power: float) -> Floats:
         return sample_simplices(self._corners, self._densities**power, count, rng)
 
     @cached_property

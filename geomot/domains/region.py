@@ -91,8 +91,7 @@ class Region(Enclosed):
         """Say which of some points lie in the region or on its boundary."""
         return shapely.intersects_xy(self.outline, points)
 
-    def sample(self, count: int, rng: np.random.Generator, *, power: float = 1.0) -> Floats:
-        """Draw points from the density to a power. Their order is not random."""
+    def _sample(self, count: int, rng: np.random.Generator, power: float) -> Floats:
         corners, densities = self._triangles
         return sample_simplices(corners, densities**power, count, rng)
 

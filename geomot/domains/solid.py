@@ -11,10 +11,19 @@ from numpy.typing import ArrayLike
 
 from geomot import _core
 from geomot.arrays import Floats, Indices
+from geomot.domains.base import draw
 from geomot.domains.frame import Frame
 from geomot.domains.meshed import Meshed
 from geomot.domains.shells import close_shells, enclosed_volumes
-from geomot.domains.simplices import as_mesh, bounding_frame, corner_densities
+from geomot.domains.simplices import (
+    as_mesh,
+    bounding_frame,
+    corner_densities,
+    signed_sizes,
+)
+
+# A solid that fills less of its bounding box is not sampled by drawing from the box.
+LEAST_FILLED = 0.02
 
 
 class Solid(Meshed):
@@ -88,16 +97,35 @@ class Solid(Meshed):
         vertices, walls, jumps = self._walls
         return vertices, np.where(jumps[:, :1] > 0, walls, walls[:, ::-1])[jumps[:, 0] != 0]
 
-    def sample(self, count: int, rng: np.random.Generator, *, power: float = 1.0) -> Floats:
-        """Draw points from the density to a power. Their order is not random."""
+    def _sample(self, count: int, rng: np.random.Generator, power: float) -> Floats:
         if not self._is_hollow:
-            return super().sample(count, rng, power=power)
+            return super()._sample(count, rng, power)
         found, filled = np.empty((0, 3)), self.mass / self.frame.volume
         while len(found) < count:
-            batch = min(int(1.2 * (count - len(found)) / filled) + 64, 2**20)
-            trials = self.frame.origin + self.frame.combine_edges(rng.random((batch, 3)))
+            batch = min(int(1.2 * (count - len(found)) / max(filled, LEAST_FILLED)) + 64, 2**20)
+            if filled < LEAST_FILLED:
+                trials = self._near_chords(batch // 10 + 64, rng)
+            else:
+                trials = self.frame.origin + self.frame.combine_edges(rng.random((batch, 3)))
             found = np.r_[found, trials[self.contains(trials)]]
         return found[:count]
+
+    def _near_chords(self, count: int, rng: np.random.Generator) -> Floats:
+        """Draw evenly from rays into the solid, up to twice as far as they stay in it.
+
+        Rays that enter by Lambert's cosine law cover the inside evenly.
+        """
+        corners = self.vertices[self.faces]
+        corners = corners[draw(np.cumsum(signed_sizes(corners)), 4 * count, rng)]
+        entries = np.einsum("nk,nkd->nd", rng.dirichlet(np.ones(3), len(corners)), corners)
+        inward = np.cross(corners[:, 2] - corners[:, 0], corners[:, 1] - corners[:, 0])
+        ways = _unit(_unit(inward) + _unit(rng.standard_normal(inward.shape)))
+        rows = np.arange(len(corners))
+        lengths = np.full(len(rows), 1e-13 * (self.frame.diameter + abs(self.frame.origin).max()))
+        while len(rows := rows[self.contains(entries[rows] + lengths[rows, None] * ways[rows])]):
+            lengths[rows] *= 2
+        rows = rng.permutation(draw(np.cumsum(lengths), count, rng))
+        return entries[rows] + (lengths[rows] * rng.random(count))[:, None] * ways[rows]
 
     @cached_property
     def _walls(self) -> tuple[Floats, Indices, Floats]:
@@ -112,3 +140,7 @@ class Solid(Meshed):
     def __repr__(self) -> str:
         kind = "triangles" if self._is_hollow else "tetrahedra"
         return f"Solid({len(self.faces)} {kind}, mass={self.mass:.6g})"
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -15,7 +15,14 @@ from geomot.dynamic.chains import Chain
 from geomot.dynamic.results import Coordinates, delivered
 from geomot.errors import ConvergenceError
 from geomot.graph import Graph
-from geomot.validation import as_floats, as_number, as_shares, check_not_negative, check_size
+from geomot.validation import (
+    as_floats,
+    as_number,
+    as_shares,
+    check_not_negative,
+    check_size,
+    check_type,
+)
 
 TOL = 1e-10
 MAX_STEPS = 20_000
@@ -33,8 +40,7 @@ def cost_matrix(graph: Graph, *, diffusion_time: float | None = None) -> Floats:
     >>> gm.dynamic.cost_matrix(gm.Graph([[0, 1], [1, 2]], lengths=[1, 2]))[0]
     array([0., 1., 9.])
     """
-    if not isinstance(graph, Graph):
-        raise TypeError(f"graph is a {type(graph).__name__}; it must be a Graph")
+    check_type("graph", graph, Graph, "a Graph")
     count = graph.n_nodes
     check_size("the cost matrix", count**2, 40)
     if diffusion_time is None:
@@ -130,7 +136,7 @@ def _synthesizer(
     columns = np.transpose(
         [as_shares(row, len(row), f"references[{k}]") for k, row in enumerate(rows)]
     )
-    matrix = matrix / as_number("reg", reg)
+    matrix = matrix / as_number("reg", reg, above=1e-12 * matrix.max())
     # Plain scaling is many times faster than the logarithmic form, until its kernel underflows.
     method = "sinkhorn" if matrix.max() < 200 else "sinkhorn_log"
 

@@ -138,7 +138,9 @@ def gradient_flow(
     chain = Chain(space, {"start": start}, mean)
     n_steps, tol = as_count("n_steps", n_steps), as_number("tol", tol, at_most=1)
     check_size("n_steps", n_steps, 100 + 40 * len(chain.volumes))
-    times = np.linspace(0, as_number("duration", duration), n_steps + 1)
+    times = np.linspace(
+        0, as_number("duration", duration, above=1e-100, at_most=1e100), n_steps + 1
+    )
     heights = (
         np.zeros(chain.shape)
         if potential is None

@@ -16,7 +16,7 @@ from geomot.flows import Flow
 from geomot.graph import Graph
 from geomot.plot.partitions import INK
 from geomot.plot.surfaces import shaded
-from geomot.validation import as_count, as_points
+from geomot.validation import as_count, as_points, check_type
 from geomot.welding import weld
 
 COLOURS = "coolwarm"
@@ -27,6 +27,7 @@ def potential(result: Flow, ax: Any = None, *, positions: ArrayLike | None = Non
 
     A graph needs the `positions` of its nodes, of shape (n, 2).
     """
+    check_type("result", result, Flow, "a Flow")
     space, values = result.space, result.potential
     ax = _axes(result, ax)
     if isinstance(space, Graph):
@@ -58,6 +59,7 @@ def flow(
     >>> result = gm.wasserstein1(gm.Box([0, 0], [1, 1]), [[1, 0], [0, 0]], [[0, 0], [0, 1]])
     >>> ax = gm.plot.flow(result, gm.plot.potential(result))
     """
+    check_type("result", result, Flow, "a Flow")
     space, vectors = result.space, result.flow
     ax = _axes(result, ax)
     if isinstance(space, Graph):

@@ -15,13 +15,14 @@ from numpy.typing import ArrayLike
 from geomot.arrays import Floats, Indices
 from geomot.diagrams import PowerDiagram
 from geomot.diagrams.formats import cell_colours
-from geomot.domains import Domain, Grid, Surface
+from geomot.domains import Domain, Grid, Surface, as_domain
 from geomot.domains.grid import pixel_centres
 from geomot.domains.region import Region, ring_edges
+from geomot.linearized import Barycenter
 from geomot.plot.surfaces import shaded
 from geomot.quantization import Quantization
 from geomot.semidiscrete import Transport
-from geomot.validation import as_count, as_number, as_vector
+from geomot.validation import as_count, as_number, as_vector, check_size
 
 Cells: TypeAlias = PowerDiagram | Transport | Quantization
 
@@ -29,8 +30,9 @@ INK = "#22303c"
 ACCENT = "#c8372d"
 
 
-def density(domain: Domain, ax: Axes | None = None) -> Axes:
+def density(domain: object, ax: Axes | None = None) -> Axes:
     """Draw a 2D domain, darker where its density is higher."""
+    domain = as_domain(domain)
     ax = _plane(domain, ax, "density")
     style: dict[str, Any] = {"cmap": "Greys", "clim": (0, 1.3 * domain.density_unit), "zorder": 0}
     if isinstance(domain, Grid):
@@ -158,6 +160,7 @@ def section(
     ax = ax or plt.subplots()[1]
     window = found.domain.window
     side = as_count("pixels", pixels)
+    check_size("the picture", side**2, 200)
     offset = (as_number("position", position, above=-1e-9, at_most=1) - 0.5) * window.edges[axis]
     centres = pixel_centres(window, tuple(1 if k == axis else side for k in range(3))) + offset
     labels = found.locate(centres).reshape(side, side)
@@ -178,18 +181,15 @@ def section(
     return ax
 
 
-def convergence(
-    result: Transport | Quantization, ax: Axes | None = None, *, label: str | None = None
-) -> Axes:
+def convergence(result: Any, ax: Axes | None = None, *, label: str | None = None) -> Axes:
     """Draw the `history` of an iterative result, on a logarithmic scale."""
+    if not hasattr(result, "history"):
+        raise TypeError(f"result is a {type(result).__name__}; it must have a history")
     ax = ax or plt.subplots()[1]
-    ax.semilogy(
-        np.maximum(result.history, 1e-300), marker="." if result.n_iter < 60 else "", label=label
-    )
-    ax.set(
-        xlabel="step",
-        ylabel="largest relative mass error" if isinstance(result, Transport) else "cost",
-    )
+    marker = "." if result.n_iter < 60 else ""
+    ax.semilogy(np.maximum(result.history, 1e-300), marker=marker, label=label)
+    titles = {Transport: "largest relative mass error", Quantization: "cost", Barycenter: "cost"}
+    ax.set(xlabel="step", ylabel=titles.get(type(result), "residual"))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     if label:
         ax.legend()

@@ -60,7 +60,7 @@ def subspace_robust(
     5.0
     """
     sources, targets, first, second = as_pair(x, y, a, b)
-    dim, tol = sources.shape[1], as_number("tol", tol, at_most=1)
+    dim, tol = sources.shape[1], as_number("tol", tol, above=1e-9, at_most=1)
     if as_count("k", k) > dim:
         raise ValueError(f"k is {k}; it must be at most the dimension, {dim}")
     plans, moments, lower = [], [], 0.0

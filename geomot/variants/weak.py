@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from geomot.arrays import Floats
 from geomot.discrete.clouds import as_cloud
 from geomot.immutable import Immutable
-from geomot.validation import as_number, as_shares, check_not_negative, check_size
+from geomot.validation import as_number, as_shares, check_not_negative, check_size, check_type
 from geomot.variants.convex import cp, minimize
 
 
@@ -44,8 +44,9 @@ class _Ces:
         used = np.flatnonzero(check_not_negative("x", x))
         if self.rho == 1 or not len(used):
             return x @ z
-        gains = x[used] ** (1 / self.rho)
-        return gains.max() * cp.pnorm(cp.multiply(gains / gains.max(), z[used]), self.rho)
+        lead = x[used].max() if self.rho > 0 else x[used].min()
+        gains = (x[used] / lead) ** (1 / self.rho)
+        return lead ** (1 / self.rho) * cp.pnorm(cp.multiply(gains, z[used]), self.rho)
 
 
 def ces(rho: float) -> Callable[[Floats, Any], Any]:
@@ -86,6 +87,7 @@ def weak_transport(
     >>> round(mixed.value, 5)
     2.0
     """
+    check_type("production", production, Callable, "a function, such as ces(0.5)")
     firms, workers = as_cloud("x", x), as_cloud("y", y)
     first, second = as_shares(a, len(firms), "a"), as_shares(b, len(workers), "b")
     if not first.all():

@@ -191,3 +191,11 @@ def test_bodies_that_overlap_stand_for_their_union():
     pierced = block([4, 4, 4]) + block([2, 2, 2], -1) + block([20, 1, 1])
     assert_allclose(gm.Solid(pierced).mass, 64 - 8 + 16 + 2)
     assert_allclose(gm.Solid(block([4, 4, 4]) + block([1, 1, 1], at=(1, 0, 0))).mass, 64)
+
+
+def test_a_very_thin_shell_is_sampled_evenly(rng):
+    outer, inner = trimesh.creation.icosphere(2), trimesh.creation.icosphere(2, 1 - 1e-6)
+    shell = gm.Solid(outer + trimesh.Trimesh(inner.vertices, inner.faces[:, ::-1]))
+    points = shell.sample(4000, rng)
+    assert shell.contains(points).all()
+    assert_allclose((points**2).mean(axis=0), (points**2).mean(), rtol=0.08)
