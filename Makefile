@@ -63,7 +63,7 @@ races: build/tsan/geomot
 	$(call under,tsan) -m stress 0 500 --large
 
 clean:
-	rm -rf .venv build dist out docs/gallery docs/api geomot/*.so *.egg-info
+	rm -rf .venv build dist out docs/gallery geomot/*.so *.egg-info
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -11,7 +11,8 @@ from setuptools import setup
 # Without fused multiply-adds, every vector width rounds alike.
 FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-pthread"]
 EXTRA = shlex.split(os.environ.get("GEOMOT_FLAGS", ""))
-flags = [] if sys.platform == "win32" else FLAGS + EXTRA
+IS_MSVC = sys.platform == "win32"
+flags = (["/utf-8"] if IS_MSVC else FLAGS) + EXTRA
 
 ParallelCompile().install()
 setup(
@@ -23,7 +24,7 @@ setup(
             include_dirs=["cpp_ext"],
             cxx_std=20,
             extra_compile_args=flags,
-            extra_link_args=flags,
+            extra_link_args=[] if IS_MSVC else flags,
         )
     ]
 )

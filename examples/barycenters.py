@@ -1,4 +1,9 @@
-"""A triangle of barycenters on a graph, displacement against cross-fade, and a gradient flow."""
+"""
+Transport in time
+=================
+
+A triangle of barycenters on a graph, displacement against cross-fade, and a gradient flow.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""Today's cosmic web, and the initial field that is reconstructed from it.
+"""
+The early universe
+==================
+
+Today's cosmic web, and the initial field that is reconstructed from it.
 
 Usage: cosmology.py [SNAPSHOT.npz], with `positions`, `box_size` and, if known, `linear_density`.
 Without a file, a Zel'dovich mock is used.

@@ -1,4 +1,9 @@
-"""Divide a square into equal areas among clustered points, and draw the cells."""
+"""
+Equal areas
+===========
+
+Divide a square into equal areas among clustered points, and draw the cells.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,9 @@
-"""The two wells of a Langevin trajectory, and the transitions between them."""
+"""
+Change points
+=============
+
+The two wells of a Langevin trajectory, and the transitions between them.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,9 @@
-"""How fast W2² falls with the number of points: for random samples, and for quantization."""
+"""
+Error rates
+===========
+
+How fast W2² falls with the number of points: for random samples, and for quantization.
+"""
 
 from pathlib import Path
 

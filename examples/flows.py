@@ -1,4 +1,9 @@
-"""Least flows on a surface, round obstacles, and on a road network."""
+"""
+Least flows
+===========
+
+Least flows on a surface, round obstacles, and on a road network.
+"""
 
 from pathlib import Path
 

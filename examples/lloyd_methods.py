@@ -1,4 +1,9 @@
-"""The energy curves of Lloyd's method, its relaxed flow and L-BFGS, and the paths of the flow."""
+"""
+Lloyd and L-BFGS
+================
+
+The energy curves of Lloyd's method, its relaxed flow and L-BFGS, and the paths of the flow.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,9 @@
-"""Morph a ring into a star: quantize one shape, and transport the other to those points."""
+"""
+Morphing
+========
+
+Morph a ring into a star: quantize one shape, and transport the other to those points.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,9 @@
-"""A periodic polycrystal whose grains have given volumes, as voxels and as a VTU file."""
+"""
+A polycrystal
+=============
+
+A periodic polycrystal whose grains have given volumes, as voxels and as a VTU file.
+"""
 
 from pathlib import Path
 

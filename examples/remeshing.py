@@ -1,4 +1,8 @@
-"""Remesh a file into another, with pictures before and after.
+"""
+Remeshing
+=========
+
+Remesh a file into another, with pictures before and after.
 
 Usage: remeshing.py [MESH [VERTICES]]. Without a file, a drilled flange is made up.
 """

@@ -1,4 +1,9 @@
-"""Plans, bridges, witnesses, partitions and the variants of transport, on small samples."""
+"""
+Samples
+=======
+
+Plans, bridges, witnesses, partitions and the variants of transport, on small samples.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""Stipple a photograph with dots of equal ink, and write them as SVG.
+"""
+Stippling
+=========
+
+Stipple a photograph with dots of equal ink, and write them as SVG.
 
 Usage: stippling.py [IMAGE]. Without a file, Matplotlib's portrait of Grace Hopper is used.
 """

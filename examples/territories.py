@@ -1,4 +1,8 @@
-"""Territories of equal population around given depots.
+"""
+Territories
+===========
+
+Territories of equal population around given depots.
 
 Usage: territories.py [TRACTS.geojson]. The tracts need projected coordinates and a `population`.
 Without a file, a country is made up.

@@ -15,12 +15,7 @@ from geomot.domains.base import draw
 from geomot.domains.frame import Frame
 from geomot.domains.meshed import Meshed
 from geomot.domains.shells import close_shells, enclosed_volumes
-from geomot.domains.simplices import (
-    as_mesh,
-    bounding_frame,
-    corner_densities,
-    signed_sizes,
-)
+from geomot.domains.simplices import as_mesh, bounding_frame, corner_densities, signed_sizes
 
 # A solid that fills less of its bounding box is not sampled by drawing from the box.
 LEAST_FILLED = 0.02

@@ -1,0 +1,36 @@
+"""Settings of the manual. Build it with `make docs`."""
+
+from importlib.metadata import version as version_of
+
+project, release = "geomot", version_of("geomot")
+copyright = "The geomot developers"
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "sphinx_gallery.gen_gallery",
+]
+html_theme = "furo"
+default_role = "literal"
+myst_heading_anchors = 2
+
+autodoc_typehints = "none"
+autodoc_default_options = {
+    "members": True,
+    # What domains and results offer to the solvers, and not to users.
+    "exclude-members": "attempt, check_caps, closest, density_unit, evaluate, frame, from_soup, "
+    "has_mass, is_uniform, of, outline, overlaps, pixel_neighbours, pixel_sides, profile, "
+    "straightened, takes_radii, to_adjacency, window, without",
+}
+napoleon_use_ivar = True
+
+sphinx_gallery_conf = {
+    "examples_dirs": "../examples",
+    "gallery_dirs": "gallery",
+    "filename_pattern": "",
+    "within_subsection_order": "FileNameSortKey",
+    "download_all_examples": False,
+    "write_computation_times": False,
+    "capture_repr": (),
+    "notebook_extensions": set(),
+}
