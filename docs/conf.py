@@ -1,6 +1,7 @@
 """Settings of the manual. Build it with `make docs`."""
 
 from importlib.metadata import version as version_of
+from typing import Any
 
 project, release = "geomot", version_of("geomot")
 copyright = "The geomot developers"
@@ -34,3 +35,12 @@ sphinx_gallery_conf = {
     "capture_repr": (),
     "notebook_extensions": set(),
 }
+
+
+def setup(app: Any) -> None:
+    """Leave out the fields of named tuples, whose docstrings are only their positions."""
+
+    def is_field(_app: Any, _kind: str, _name: str, member: Any, *_: Any) -> bool | None:
+        return (member.__doc__ or "").startswith("Alias for field") or None
+
+    app.connect("autodoc-skip-member", is_field)

@@ -9,7 +9,7 @@ import typer
 
 import geomot as gm
 from geomot.cli.jobs import AsJson, Input, Output, Picture, fail, job
-from geomot.cli.readers import read_field, read_image, read_mesh, read_particles
+from geomot.cli.readers import read_field, read_image, read_particles
 from geomot.files import replacing
 
 app = typer.Typer(
@@ -33,10 +33,11 @@ def remesh(
 
     Example: geomot remesh scan.stl even.ply --vertices 5000
     """
-    with job([mesh], output, (".ply", ".obj", ".stl", ".off", ".glb"), plot, as_json) as run:
+    from geomot.cli.meshes import WRITTEN, read_mesh, write_mesh
+
+    with job([mesh], output, WRITTEN, plot, as_json) as run:
         result = gm.remesh(read_mesh(mesh), vertices, progress=run.progress)
-        with replacing(output) as scratch:
-            result.to_trimesh().export(scratch, file_type=output.suffix[1:].lower())
+        write_mesh(output, result.to_trimesh())
         quality = result.quality
         run.finish(
             lambda: gm.plot.mesh(result),
@@ -81,9 +82,7 @@ def partition(
             found = gm.quantize(domain, parts or 0, equal_mass=True, progress=run.progress).cells
         else:
             given, fields, in_degrees = read_points(sites, ("share", "name"))
-            points = source.to_plane(
-                source.from_degrees(given[:, :2]) if in_degrees else given[:, :2]
-            )
+            points = source.place(given[:, :2], in_degrees)
             found = gm.transport(domain, points, fields.get("share"), progress=run.progress).cells
             if len(twins := np.flatnonzero(found.owner != np.arange(len(found)))):
                 raise ValueError(f"{sites} has two sites at {given[twins[0]].tolist()}; merge them")
@@ -147,6 +146,8 @@ def cells(
         if domain is None:
             space: gm.Domain = _as_box(box or "", periodic, places.shape[1])
         elif places.shape[1] == 3:
+            from geomot.cli.meshes import read_mesh
+
             space = gm.Solid(read_mesh(domain, solid=True))
         else:
             from geomot.cli.maps import Map
@@ -195,7 +196,9 @@ def w1(
                 raise ValueError(f"the images have {' and '.join(sizes)} pixels; resize one")
             space, pair = first.box, [first.values, second.values]
         else:
-            space, pair = read_mesh(mesh, in_order=True), [read_field(a), read_field(b)]
+            from geomot.cli.meshes import read_mesh
+
+            space, pair = read_mesh(mesh), [read_field(a), read_field(b)]
         found = gm.wasserstein1(
             space, pair[0], pair[1], tol=tol, normalize=True, progress=run.progress
         )
@@ -225,7 +228,7 @@ def reconstruct(
     Example: geomot reconstruct snapshot.npz initial.npz --box-size 250
     """
     with job([snapshot], output, (".npz",), plot, as_json) as run:
-        positions, masses = read_particles(snapshot)
+        positions, masses = read_particles(snapshot, box_size)
         past = gm.cosmology.reconstruct(
             positions, masses, boxsize=box_size, fill=fill, progress=run.progress
         )

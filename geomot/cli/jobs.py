@@ -57,8 +57,8 @@ def job(
                 _check_target(target, allowed, taken)
                 taken.append(target)
         yield Job(picture, as_json)
-    except (MemoryError, OSError, RuntimeError, TypeError, ValueError) as error:
-        fail(str(error) or "there is not enough memory", 1)
+    except Exception as error:
+        fail(str(error) or type(error).__name__, 1)
 
 
 def fail(message: str, status: int) -> NoReturn:

@@ -1,7 +1,11 @@
-"""Polygon layers, and the plane in which their areas are true."""
+"""Polygon layers from and to files."""
 
+import io
+import shutil
 import warnings
+import zipfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import geopandas
@@ -12,14 +16,14 @@ import pyproj
 import shapely
 
 from geomot.arrays import Floats
-from geomot.cli.jobs import reading
+from geomot.cli.jobs import MOST_BYTES, reading
+from geomot.cli.projections import EqualArea, degrees_per_unit, distorts, horizontal
+from geomot.cli.tables import as_numbers
 from geomot.domains.region import Region
 from geomot.files import replacing
 
 DRIVERS = {".geojson": "GeoJSON", ".gpkg": "GPKG"}
-# Projections that are made for display, and whose areas grow toward the poles.
-STRETCHING = ("Mercator", "Popular Visualisation", "Equidistant Cylindrical")
-SAG = 1e-8  # How far a straight piece may be off the side that it follows, in sizes of the map.
+SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 
 
 class Map:
@@ -30,61 +34,42 @@ class Map:
 
     def __init__(self, path: Path, crs: str | None) -> None:
         with reading(path):
-            if len(names := pyogrio.list_layers(path)[:, 0]) > 1:
-                raise ValueError(f"it has the layers {', '.join(names)}; save one of them alone")
-            self.layer = pyogrio.read_dataframe(path)
-            geometry = self.layer.geometry.to_numpy() if "geometry" in self.layer else []
-            self.polygons = shapely.force_2d(geometry)
-            if not len(corners := shapely.get_coordinates(self.polygons)):
-                raise ValueError("it has no polygons")
+            self.layer = _read_layer(path)
+            self.polygons = Region(self.layer.geometry.to_numpy()).polygons
         self.crs = self.layer.crs if crs in (None, "plane") else pyproj.CRS(crs)
-        self.projection: Any = None
-        self._unprojection: Any = None
-        fits_degrees = (abs(corners) <= [360, 90.001]).all()
-        if self.crs is not None and self.crs.is_geographic and not fits_degrees:
-            self.crs = None  # GeoJSON that names no system claims degrees, whatever it holds.
-        if crs == "plane":
-            return
-        if self.crs is None and fits_degrees:
+        system = self.crs and horizontal(self.crs)
+        unit = degrees_per_unit(system) if system and system.is_geographic else 1
+        fits = (abs(shapely.total_bounds(self.polygons)) * unit <= [360, 90.001] * 2).all()
+        if system and system.is_geographic and not fits:
+            if crs not in (None, "plane"):
+                raise ValueError(f"--crs is {crs}, but {path} has numbers too large for degrees")
+            # GeoJSON that names no system claims degrees, whatever it holds.
+            self.crs = system = None
+        if crs is None and system is None and fits:
             raise ValueError(
                 f"{path} names no coordinate system, and may be in degrees; "
                 "give --crs EPSG:4326 if it is, or else --crs plane"
             )
-        method = getattr(getattr(self.crs, "coordinate_operation", None), "method_name", "")
-        if method.startswith(STRETCHING):
-            self._unprojection = pyproj.Proj(self.crs, force_over=True)
-        if self._unprojection or (self.crs is not None and self.crs.is_geographic):
-            self._project(corners)
+        self.projection = None
+        if crs != "plane" and system and distorts(system):
+            self.projection = EqualArea(system, self.polygons)
+            self.polygons = self.projection.to_plane(self.polygons)
 
-    def _project(self, corners: Floats) -> None:
-        degrees = _applied(self._unprojection, corners, inverse=True)
-        (west, south), (east, north) = degrees.min(axis=0), degrees.max(axis=0)
-        # An azimuthal projection keeps shapes best, but cannot be undone across the date line.
-        kind = "cea +lat_ts" if east - west > 180 else "laea +lat_0"
-        plane = f"+proj={kind}={(south + north) / 2} +lon_0={(west + east) / 2} +ellps=WGS84 +over"
-        self.projection = pyproj.Proj(plane)
-        # A piece that spans an angle bends by about an eighth of its square.
-        self._pieces = np.sqrt(np.radians(np.ptp(degrees, axis=0).max()) / (8 * SAG))
-        self.polygons = self._bent(self.polygons, self.to_plane)
-
-    def _bent(self, polygons: Any, transform: Any) -> Any:
-        """Neighbours cut a common side with unlike rounding, which a coarser one hides."""
-        size = np.ptp(shapely.get_coordinates(polygons), axis=0).max()
-        bent = shapely.transform(shapely.segmentize(polygons, size / self._pieces), transform)
-        digits = 9 - int(np.log10(np.ptp(shapely.get_coordinates(bent), axis=0).max()))
-        return shapely.transform(bent, lambda points: points.round(digits))
-
-    def to_plane(self, points: Floats) -> Floats:
-        """Project rows of the file's coordinates."""
-        return _applied(self.projection, _applied(self._unprojection, points, inverse=True))
-
-    def from_degrees(self, points: Floats) -> Floats:
-        """Return longitudes and latitudes in the file's coordinates."""
-        if self.crs is None:
-            raise ValueError("the sites have lon and lat, but the map names no system; give --crs")
-        if len(bad := points[(abs(points) > [360, 90]).any(axis=1)]):
-            raise ValueError(f"a site has lon and lat {bad[0].tolist()}; they must be degrees")
-        return points if self.crs.is_geographic else _applied(pyproj.Proj(self.crs), points)
+    def place(self, sites: Floats, in_degrees: bool) -> Floats:
+        """Return sites, of the map's coordinates or of longitudes and latitudes, in the plane."""
+        points = sites
+        if in_degrees:
+            if self.crs is None:
+                raise ValueError(
+                    "the sites have lon and lat, but the map names no system; give --crs"
+                )
+            transformer = pyproj.Transformer.from_crs(4326, self.crs, always_xy=True)
+            points = np.transpose(transformer.transform(*sites.T))
+        if self.projection and np.isfinite(points).all():
+            points = self.projection.points_to_plane(points)
+        if len(bad := sites[~np.isfinite(points).all(axis=1)]):
+            raise ValueError(f"a site is at {bad[0].tolist()}, which cannot be degrees on this map")
+        return points
 
     def region(self, mass: str | None) -> Region:
         """Return the polygons, with the masses in a field."""
@@ -95,34 +80,55 @@ class Map:
         if not matches:
             raise ValueError(f"there is no field {mass!r}; the fields are {', '.join(fields)}")
         given = self.layer[mass if mass in fields else matches[0]]
-        masses = pd.to_numeric(given, errors="coerce").astype(float)
-        if len(bad := given[~(masses >= 0)]):
-            raise ValueError(
-                f"feature {bad.index[0]} has {bad.tolist()[0]!r} for {mass}; "
-                "it must be a number, zero or more"
-            )
-        return Region(self.polygons, masses.to_numpy())
+        if given.isna().any():
+            raise ValueError(f"feature {given.isna().idxmax()} has no {mass}; give it a number")
+        if not pd.api.types.is_numeric_dtype(given):
+            given = as_numbers(given.astype(str).str.strip().to_frame(mass), None, "feature")[mass]
+        return Region(self.polygons, np.asarray(given, dtype=float))
 
     def save(self, path: Path, polygons: Any, fields: dict[str, Any]) -> None:
         """Write polygons of the plane in the file's own coordinates."""
-        if self.projection is not None:
-
-            def to_file(points: Floats) -> Floats:
-                return _applied(self._unprojection, _applied(self.projection, points, inverse=True))
-
-            polygons = self._bent(polygons, to_file)
-            polygons = shapely.make_valid(polygons, method="structure", keep_collapsed=False)
-        layer = geopandas.GeoDataFrame(fields, geometry=polygons, crs=self.crs)
-        driver = DRIVERS[path.suffix.lower()]
-        if driver == "GeoJSON" and self.crs is not None and self.crs.is_projected:
-            if not (code := self.crs.to_authority()):
+        driver, crs = DRIVERS[path.suffix.lower()], self.crs
+        if driver == "GeoJSON" and crs is not None:
+            if not (code := crs.to_authority()):
                 raise ValueError("GeoJSON cannot name the map's coordinate system; write a .gpkg")
-            layer = layer.set_crs(":".join(code), allow_override=True)
-        with replacing(path) as scratch, warnings.catch_warnings(action="ignore"):
-            pyogrio.write_dataframe(layer, scratch, driver=driver)
+            crs = ":".join(code)
+        shapes = self.projection.to_map(polygons) if self.projection else polygons
+        layer, content = geopandas.GeoDataFrame(fields, geometry=shapes, crs=crs), io.BytesIO()
+        with warnings.catch_warnings(action="ignore"):
+            pyogrio.write_dataframe(layer, content, layer=path.stem, driver=driver)
+        with replacing(path) as scratch:
+            scratch.write_bytes(content.getvalue())
 
 
-def _applied(projection: Any, points: Floats, inverse: bool = False) -> Floats:
-    if projection is None:
-        return points
-    return np.transpose(projection(points[:, 0], points[:, 1], inverse=inverse))
+def _read_layer(path: Path) -> Any:
+    """Read a copy with a plain name, since pyogrio takes a path with ! or ; for a URI."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        if path.suffix.lower() == ".zip":
+            path = _unzipped(path, folder / "archive")
+        parts = [path]
+        if path.suffix.lower() == ".shp":
+            siblings = (each for each in path.parent.iterdir() if each.stem == path.stem)
+            parts = [each for each in siblings if each.suffix.lower() in SHAPEFILE_PARTS]
+        for part in parts:
+            shutil.copyfile(part, folder / f"map{part.suffix.lower()}")
+        copy = folder / f"map{path.suffix.lower()}"
+        if len(names := pyogrio.list_layers(copy)[:, 0]) > 1:
+            raise ValueError(f"it has the layers {', '.join(names)}; save one of them alone")
+        layer = pyogrio.read_dataframe(copy)
+    if "geometry" not in layer:
+        raise ValueError("it has no polygons")
+    return layer
+
+
+def _unzipped(path: Path, folder: Path) -> Path:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+            raise ValueError(f"unpacked, it is over the limit of {MOST_BYTES / 1e9:g} GB")
+        archive.extractall(folder)
+    # macOS adds a hidden twin of each file.
+    maps = [each for each in folder.rglob("[!.]*") if each.suffix.lower() in (".shp", *DRIVERS)]
+    if len(maps) != 1:
+        raise ValueError(f"it holds {len(maps)} maps; it must hold one")
+    return maps[0]

@@ -1,4 +1,4 @@
-"""Meshes, images, fields and particles from files. A failure names the file."""
+"""Images, fields and particles from files. A failure names the file."""
 
 from pathlib import Path
 from typing import Any
@@ -7,35 +7,6 @@ import numpy as np
 
 import geomot as gm
 from geomot.cli.jobs import reading
-
-# meshio.read exits the process on a bad file, so each format's own reader is called.
-MESHIO_FORMATS = {".mesh": "medit", ".msh": "gmsh", ".vtk": "vtk", ".vtu": "vtu"}
-
-
-def read_mesh(path: Path, *, solid: bool = False, in_order: bool = False) -> Any:
-    """Return triangles or, for a `solid`, tetrahedra if there are any.
-
-    With `in_order`, the vertices are those of the file, also where a seam has two normals.
-    """
-    with reading(path):
-        if (suffix := path.suffix.lower()) not in MESHIO_FORMATS:
-            import trimesh
-
-            mesh = trimesh.load_mesh(
-                path, process=False, skip_materials=True, maintain_order=in_order
-            )
-            if not len(mesh.faces):
-                raise ValueError("it has no faces")
-            return mesh
-        import meshio
-
-        found = getattr(meshio, MESHIO_FORMATS[suffix]).read(str(path))
-        cells = found.cells_dict
-        kinds = [kind for kind in cells if kind not in ("vertex", "line")]
-        if set(kinds) - {"triangle", "tetra"} or not (solid or "triangle" in kinds):
-            wanted = "triangles or tetrahedra" if solid else "triangles"
-            raise ValueError(f"its elements are {', '.join(kinds)}; they must be {wanted}")
-        return found.points, cells["tetra" if solid and "tetra" in cells else "triangle"]
 
 
 def read_image(path: Path, *, invert: bool = False) -> "gm.Grid":
@@ -54,7 +25,7 @@ def read_field(path: Path) -> Any:
     return read_column(path, "mass")
 
 
-def read_particles(path: Path) -> tuple[Any, Any]:
+def read_particles(path: Path, box_size: float) -> tuple[Any, Any]:
     """Return positions, and masses or None."""
     if path.suffix.lower() not in (".npy", ".npz"):
         from geomot.cli.tables import read_points
@@ -65,6 +36,12 @@ def read_particles(path: Path) -> tuple[Any, Any]:
         stored = np.load(file)
         if isinstance(stored, np.ndarray):
             return stored, None
-        if "positions" not in stored:
+        names = {name.lower().replace("_", ""): name for name in stored}
+        if "positions" not in names:
             raise ValueError(f"it has the arrays {', '.join(stored)}; one must be named positions")
-        return stored["positions"], stored.get("masses")
+        if "boxsize" in names and not np.allclose(
+            size := stored[names["boxsize"]], box_size, atol=0
+        ):
+            raise ValueError(f"its box has the size {size}, but --box-size is {box_size:g}")
+        masses = names.get("masses") or names.get("mass")
+        return stored[names["positions"]], masses and stored[masses]

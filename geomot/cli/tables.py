@@ -29,7 +29,7 @@ def read_points(path: Path, optional: tuple[str, ...]) -> Points:
     """Read points, and those optional columns that are there. All but `name` hold numbers."""
     with reading(path):
         table, titles, separator = _cells(_lines(path), ("x", "y"), ("z", *optional))
-        columns = _as_numbers(table.drop(columns="name", errors="ignore"), separator)
+        columns = as_numbers(table.drop(columns="name", errors="ignore"), separator)
     if "name" in table:
         columns["name"] = table["name"].to_numpy(dtype=object)
     points = np.transpose([columns.pop(axis) for axis in "xyz" if axis in columns])
@@ -42,9 +42,9 @@ def read_column(path: Path, name: str) -> Floats:
         lines = _lines(path)
         if re.fullmatch(r"\s*[-+.\d][-+.,\deE]*\s*", next(filter(str.strip, lines), "")):
             cells = pd.Series(lines, 1 + np.arange(len(lines))).str.strip()
-            return _as_numbers(cells[cells != ""].to_frame(name), ",")[name]
+            return as_numbers(cells[cells != ""].to_frame(name), ",")[name]
         table, _, separator = _cells(lines, (name,), ())
-        return _as_numbers(table, separator)[name]
+        return as_numbers(table, separator)[name]
 
 
 def _lines(path: Path) -> list[str]:
@@ -69,10 +69,19 @@ def _cells(
     wanted = [name for name in (*required, *optional) if name in names]
     if repeated := [name for name in wanted if names.count(name) > 1]:
         raise ValueError(f"it has more than one column for {repeated[0]}")
-    totals = table.stack().str.fullmatch(r"(?i)(grand )?(total|sum)s?:?")
-    if totals.any():
-        raise ValueError(f"line {totals.idxmax()[0]} is a row of totals; delete it")
+    is_total = table.apply(lambda cells: cells.str.fullmatch(r"(?i)(grand )?(total|sum)s?:?")).any(
+        axis=1
+    )
     table = table[(table != "").any(axis=1)].set_axis(names, axis=1)[wanted]
+    # A site may be named Total, so such a row must also add up a column, or lack a number.
+    for line in is_total.index[is_total]:
+        cells = table.drop(columns="name", errors="ignore").loc[:line]
+        numbers = cells.apply(
+            lambda each: pd.to_numeric(each.str.replace(",", "."), errors="coerce")
+        )
+        last, sums = numbers.iloc[-1], numbers.iloc[:-1].sum()
+        if last.isna().any() or (np.isclose(last, sums, rtol=0.01) & (sums != 0)).any():
+            raise ValueError(f"line {line} is a row of totals; delete it")
     if table.empty:
         raise ValueError("it has no rows under its header")
     return table, titles, separator
@@ -96,19 +105,28 @@ def _find_header(lines: list[str], required: tuple[str, ...]) -> tuple[int, str]
     raise ValueError(f"no header row names {' and '.join(required)}; add one")
 
 
-def _as_numbers(table: Any, separator: str) -> dict[str, Any]:
-    """A comma is a decimal mark, unless it might also group thousands."""
+def as_numbers(table: Any, separator: str | None, noun: str = "line") -> dict[str, Any]:
+    """Convert text. A comma or point is a decimal mark, unless it may group thousands."""
     cells = table.stack()
-    commas = cells[cells.str.contains(",")]
-    if len(commas):
-        grouped = separator != ";" and commas.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+").all()
-        if grouped or cells.str.contains(".", regex=False).any():
-            raise ValueError(
-                f"line {commas.index[0][0]} has {commas.iloc[0]!r}, which is ambiguous; "
-                "use one decimal mark throughout, and no thousands separator"
-            )
+    commas, points = (cells[cells.str.contains(mark, regex=False)] for mark in ",.")
+
+    def may_group(marked: Any) -> bool:
+        return bool(len(marked) and marked.str.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+").all())
+
+    # Those who group by points do not separate by commas, and write small numbers without one.
+    is_mixed = len(points) and not table[points.index[0][1]].str.contains(".", regex=False).all()
+    doubtful = None
+    if len(commas) and (len(points) or (separator != ";" and may_group(commas))):
+        doubtful = commas
+    elif separator != "," and is_mixed and may_group(points):
+        doubtful = points
+    if doubtful is not None:
+        raise ValueError(
+            f"{noun} {doubtful.index[0][0]} has {doubtful.iloc[0]!r}, which is ambiguous; "
+            "use one decimal mark throughout, and no thousands separator"
+        )
     numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
     if len(bad := cells[~np.isfinite(numbers)]):
         line, name = bad.index[0]
-        raise ValueError(f"line {line} has {bad.iloc[0]!r} for {name}; it must be a number")
+        raise ValueError(f"{noun} {line} has {bad.iloc[0]!r} for {name}; it must be a number")
     return dict(zip(table.columns, numbers.to_numpy().reshape(table.shape).T, strict=True))

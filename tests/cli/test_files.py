@@ -1,6 +1,7 @@
 """Files as people save them give the results of clean ones, or a message that names the cause."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -117,7 +118,7 @@ def test_sites_in_degrees_on_a_projected_map(run, refusal):
 def test_a_map_without_a_system_or_with_a_gap(run, refusal):
     tracts = shapely.box([0, 1], 0, [1, 2], 1)
     geopandas.GeoDataFrame({"n": ["30", None]}, geometry=tracts, crs=4326).to_file("in.shp")
-    assert "feature 1 has" in refusal("partition in.shp out.gpkg --parts 2 --mass n")
+    assert "feature 1 has no n" in refusal("partition in.shp out.gpkg --parts 2 --mass n")
     Path("in.prj").unlink()
     assert "--crs" in refusal("partition in.shp out.gpkg --parts 2")
     assert_allclose(
@@ -147,3 +148,108 @@ def test_a_private_output_stays_private_and_a_huge_input_is_refused(run, refusal
     assert Path("out.svg").stat().st_mode & 0o777 == 0o600
     os.truncate("in.csv", 3 * 10**9)
     assert "over the limit of 2 GB" in refusal("cells in.csv out.svg --box 0,0,1,1")
+
+
+def true_areas(path):
+    zones = geopandas.read_file(path)
+    shapes = shapely.orient_polygons(zones.to_crs(4326).geometry.to_numpy())
+    return zones, np.array(
+        [EARTH.geometry_area_perimeter(shape.segmentize(0.05))[0] for shape in shapes]
+    )
+
+
+@pytest.mark.parametrize(
+    ("crs", "boxes"),
+    [
+        (3832, [(3e6, -2.2e6, 3.8e6, -1.8e6)]),
+        (3857, [(19.7e6, -2.2e6, 20.4e6, -1.8e6)]),
+        ("EPSG:3857+5773", [(-1e6, 4e6, 1e6, 12e6)]),
+        ("+proj=merc +ellps=intl +towgs84=-87,-98,-121", [(-1e6, 4e6, 1e6, 12e6)]),
+        (4807, [(0, 40, 10, 70)]),
+        (4326, [(-180, -90, 180, -70)]),
+        (4326, [(-60, 66.5, 60, 90)]),
+        (4326, [(177, -19, 180, -16), (-180, -19, -177, -16)]),
+        (4326, [(170, 0, 175, 5), (-170, 0, -160, 5)]),
+    ],
+)
+def test_odd_systems_poles_and_the_date_line(crs, boxes, run):
+    land = shapely.union_all(shapely.box(*np.transpose(boxes)))
+    geopandas.GeoDataFrame(geometry=[land], crs=crs).to_file("in.gpkg")
+    run("partition in.gpkg out.gpkg --parts 3")
+    zones, areas = true_areas("out.gpkg")
+    assert (
+        shapely.union_all(zones.geometry.to_numpy()).symmetric_difference(land).area
+        < 1e-4 * land.area
+    )
+    if crs not in (3832, 3857):  # PROJ would wrap these.
+        assert_allclose(areas, areas.mean(), rtol=1e-4)
+
+
+def test_parts_join_across_the_date_line(run):
+    halves = shapely.box([177, -180], -19, [180, -177], -16)
+    geopandas.GeoDataFrame(geometry=halves, crs=4326).to_file("in.gpkg")
+    Path("sites.csv").write_text("lon,lat\n177.2,-17.5\n179.5,-17.5\n-179.5,-17.5\n")
+    run("partition in.gpkg out.gpkg --sites sites.csv")
+    bounds = geopandas.read_file("out.gpkg").bounds[["minx", "maxx"]]
+    assert_allclose(bounds, [[177, 179], [-180, 180], [-179, -177]], atol=0.05)
+
+
+def test_names_are_not_uris_and_archives_are_opened(run):
+    Path("Wow!").mkdir()
+    land = geopandas.GeoDataFrame(geometry=[shapely.box(0, 0, 1e3, 1e3)], crs=32633)
+    land.to_file("map.geojson")
+    before = Path("map.geojson").read_bytes()
+    run("partition map.geojson new!map.geojson --parts 2")
+    run("partition new!map.geojson Wow!/a;1.gpkg --parts 2")
+    assert Path("map.geojson").read_bytes() == before
+    Path("pack/inner").mkdir(parents=True)
+    land.to_file("pack/inner/land.shp")
+    Path(shutil.make_archive("land", "zip", "pack")).rename("LAND.ZIP")
+    assert_allclose(run("partition LAND.ZIP out.gpkg --parts 2")["min_mass"], 5e5, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "faces",
+    ["f 1 2 3 4", "f 3/1 2/1 1/1 4/1", "usemtl a\nf 1/1 2/1 4/1\nusemtl b\nf -4//1 -3//1 -2//1"],
+)
+def test_concave_faces_materials_and_a_bom_in_obj_files(faces, run):
+    Path("a.obj").write_text(
+        f"\ufeffv 2 0 0\nv .5 .5 0\nv 0 2 0\nv 0 0 0\nv 9 9 9\nvt 0 0\n{faces}", "utf-8"
+    )
+    run("remesh a.obj out.off --vertices 40")
+    assert_allclose(trimesh.load_mesh("out.off").area, 1)
+    np.save("a.npy", [1, 0, 0, 0, 0])
+    np.save("b.npy", [0, 0, 0, 1, 0])
+    assert_allclose(run("w1 a.npy b.npy --mesh a.obj")["distance"], 2, rtol=1e-3)
+
+
+def test_a_mesh_far_from_the_origin_keeps_its_digits_and_colours(run, refusal):
+    ball = trimesh.creation.icosphere(2).apply_translation([5e5, 5e6, 0])
+    ball.visual.vertex_colors = [200, 30, 10, 255]
+    ball.export("a.obj")
+    reported = run("remesh a.obj out.ply --vertices 100")["min_angle"]
+    even = trimesh.load_mesh("out.ply")
+    assert_allclose(np.degrees(even.face_angles.min()), reported, rtol=1e-6)
+    assert (even.visual.vertex_colors == [200, 30, 10, 255]).all()
+    assert "write a .ply" in refusal("remesh a.obj out.stl --vertices 100")
+
+
+def test_doubtful_sites_and_snapshots(run, refusal):
+    geopandas.GeoDataFrame(
+        {"n": ["1.200", "800"]}, geometry=shapely.box([0, 1], 0, [1, 2], 1), crs=4326
+    ).to_file("in.gpkg")
+    assert "feature 0 has '1.200'" in refusal("partition in.gpkg out.gpkg --parts 2 --mass n")
+    line = "partition in.gpkg out.gpkg --sites a.csv"
+    for text, message in [
+        ("x;y;share\n0;0;1.200\n1;1;800", "ambiguous"),
+        ("x,y\n5e5,5e6", "cannot be degrees"),
+    ]:
+        Path("a.csv").write_text(text)
+        assert message in refusal(line)
+    Path("a.csv").write_text("name,x,y\nShell,0.2,0.3\nTotal,1.5,0.6\n")
+    assert run(line)["parts"] == 2
+    np.savez("a.npz", Positions=[[1, 1, 1], [3, 1, 1]], mass=[1, 3], box_size=4)
+    assert "has the size 4" in refusal("reconstruct a.npz out.npz --box-size 250")
+    assert_allclose(
+        run("reconstruct a.npz out.npz --box-size 4")["rms_displacement"] ** 2, 39 / 12, rtol=1e-2
+    )
