@@ -47,14 +47,13 @@ class PatchCutter {
     }
     queued_.assign(patch.sites.size(), false);
     hints_.assign(patch.sites.size(), {-1, -1, -1, -1});
-    ranks_.clear();
+    settled_ = 0;
     queue_.clear();
     enqueue(best);
     for (std::size_t k = 0; k < queue_.size(); ++k) {
       if (k % 256 == 255) team.poll();
       const int own = queue_[k];
-      find_twins(own);
-      if (!twins_.empty() && is_outranked(own)) continue;
+      if (!settle_twins(own)) continue;
       clip(own);
       if (record(own, parts) && list_overlaps) {
         parts.overlaps.insert(parts.overlaps.end(),
@@ -66,7 +65,6 @@ class PatchCutter {
  private:
   using Hints = std::array<int, 4>;  // Sites whose pieces were found to border this one's.
   enum State : char { kUnknown, kClear, kTied };
-  enum Rank : char { kStanding, kOutranked };
 
   void start(const Patch& patch) {
     patch_ = &patch;
@@ -85,27 +83,32 @@ class PatchCutter {
     if (!std::exchange(queued_[number], true)) queue_.push_back(number);
   }
 
-  void find_twins(int own) {
+  // Lists the twins of a site that are still rivals, and says whether it is one itself.
+  bool settle_twins(int own) {
     twins_.clear();
-    if (patch_->sites.size() == 1) return;
-    rivals_.for_each_twin(own, patch_->corners, [&](int twin) {
-      twins_.push_back(twin);
-      enqueue(twin);
-    });
+    if (patch_->sites.size() == 1) return true;
+    if (!rivals_.has(own)) return false;
+    rivals_.for_each_twin(own, patch_->corners, [&](int twin) { twins_.push_back(twin); });
+    if (twins_.empty()) return true;
+    drop_ties(std::max(own, twins_.back()));
+    std::erase_if(twins_, [&](int twin) { return !rivals_.has(twin); });
+    for (const int twin : twins_) enqueue(twin);
+    return rivals_.has(own);
   }
 
   // Of sites that tie all over the triangle, the first takes what either would get.
-  bool is_outranked(int site) {
-    for (int next = static_cast<int>(ranks_.size()); next <= site; ++next) {
-      bool outranked = false;
-      rivals_.for_each_twin(next, patch_->corners, [&](int twin) {
-        if (twin > next || ranks_[twin] == kOutranked) return;
-        outranked |= lies_in_bisector(triangles_[patch_->triangle].corners_from(origin_),
-                                      twin_bisector(twin, next));
+  void drop_ties(int last) {
+    const std::array<Vec<3>, 3> corners = triangles_[patch_->triangle].corners_from(origin_);
+    for (; settled_ <= last; ++settled_) {
+      int winner = -1;
+      rivals_.for_each_twin(settled_, patch_->corners, [&](int twin) {
+        if (twin < settled_ && lies_in_bisector(corners, twin_bisector(twin, settled_)))
+          winner = twin;
       });
-      ranks_.push_back(outranked ? kOutranked : kStanding);
+      if (winner < 0) continue;
+      rivals_.drop(settled_);
+      enqueue(winner);
     }
-    return ranks_[site] == kOutranked;
   }
 
   // A convex piece is right once no site beats its own at any of its vertices.
@@ -153,7 +156,7 @@ class PatchCutter {
   }
 
   bool clip_by(int number) {
-    if (std::ranges::find(twins_, number) != twins_.end()) return false;
+    if (!rivals_.has(number) || std::ranges::find(twins_, number) != twins_.end()) return false;
     cutters_[piece_->face_count()] = number;
     return piece_->clip(bisector(centre_, number));
   }
@@ -164,7 +167,6 @@ class PatchCutter {
 
   // Twins take the two sides of one plane, bit for bit.
   void clip_by_twin(int own, int twin) {
-    if (is_outranked(twin)) return;
     const HalfSpace<3> half = twin_bisector(std::min(own, twin), std::max(own, twin));
     const double side = own < twin ? 1 : -1;
     cutters_[piece_->face_count()] = twin;
@@ -214,7 +216,7 @@ class PatchCutter {
     const double length = norm(piece.vertices()[next] - piece.vertices()[vertex]);
     if (sine > 1e-13 && length > 0) {
       parts.borders.push_back(
-          {patch_->sites[own], other, length, length * density_(middle) / sine});
+          {patch_->sites[own], other, length, length * greater(density_(middle), 0) / sine});
     }
   }
 
@@ -229,7 +231,7 @@ class PatchCutter {
   Rivals rivals_;
   std::vector<int> queue_;
   std::vector<int> twins_;
-  std::vector<Rank> ranks_;  // Of the first few sites: as many as were asked about.
+  int settled_ = 0;  // The sites before this one have been checked for ties.
   std::vector<char> queued_;
   std::vector<Hints> hints_;
 

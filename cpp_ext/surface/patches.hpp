@@ -85,8 +85,9 @@ class PatchSplitter {
     part.node = 0;
     part.triangle = patch.triangle;
     part.corners = patch.corners;
+    // Off the middle, so that the cut does not run along the borders of sites on a lattice.
     part.corners[(longest + half) % 3] =
-        0.5 * (patch.corners[longest] + patch.corners[(longest + 1) % 3]);
+        0.4871 * patch.corners[longest] + (1 - 0.4871) * patch.corners[(longest + 1) % 3];
   }
 
   void filter_triangle(const Patch& patch, Patch& part) const {

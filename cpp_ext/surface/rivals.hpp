@@ -30,7 +30,7 @@ class Rivals {
     const Centre<3> first = frame.centre(all[sites[0]]);
     tolerance = 0;
     for (std::size_t k = 0; k < count_; ++k) {
-      HalfSpace<3> half{{}, 1e300, 0};
+      HalfSpace<3> half{{}, kOut, 0};
       if (k < sites.size()) half = frame.bisector(first, all[sites[k]], 0);
       for (int axis = 0; axis < 3; ++axis) terms_[axis][k] = half.normal[axis];
       terms_[3][k] = half.offset - dot(half.normal, origin - first.anchor);
@@ -40,6 +40,9 @@ class Rivals {
 
   double tolerance = 0;  // Powers this close may be equal.
 
+  bool has(int k) const { return terms_[3][k] != kOut; }
+  void drop(int k) { terms_[3][k] = kOut; }
+
   double power(std::size_t k, const Vec<3>& x) const {
     return terms_[3][k] - (terms_[0][k] * x[0] + terms_[1][k] * x[1] + terms_[2][k] * x[2]);
   }
@@ -48,7 +51,7 @@ class Rivals {
   // lose to `own` by more than the tolerance, it is any of them.
   Rival strongest(int own, const Vec<3>& x) {
     const double base = power(own, x);
-    const double saved = std::exchange(terms_[3][own], 1e300);
+    const double saved = std::exchange(terms_[3][own], kOut);
     // Positive doubles order as their bits do, and the last bits are free for the site's number.
     const std::int64_t mask = static_cast<std::int64_t>(std::bit_ceil(count_)) - 1;
     const double bar = base + 2 * tolerance;
@@ -80,6 +83,8 @@ class Rivals {
   }
 
  private:
+  static constexpr double kOut = 1e300;  // A power that loses everywhere.
+
   std::vector<double> terms_[4];
   std::size_t count_ = 0;
 };

@@ -40,8 +40,18 @@ class Sites(Immutable):
 
 
 def place(frame: Frame, points: Floats) -> Floats:
-    """Wrap points into a frame, and round away differences whose squares would underflow."""
-    return (frame.wrap(points) + 1e-100) - 1e-100
+    """Wrap points into a frame, and round away differences whose squares would underflow.
+
+    Periodic axes are rounded as at their far wall, so that a difference across it is exact.
+    """
+    wrapped = frame.wrap(points)
+    if not frame.periodic.any():
+        return (wrapped + 1e-100) - 1e-100
+    largest = np.maximum(
+        abs(frame.edges).sum(axis=0), np.maximum(abs(frame.origin), abs(frame.corner))
+    )
+    grain = np.where(frame.periodic, np.spacing(np.nextafter(largest, 0)), 2.0**-380)
+    return np.rint(wrapped / grain) * grain
 
 
 def squared_gaps(frame: Frame, points: Floats) -> Floats:

@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+from stress import cells, worlds
 from stress.problems import solve_and_check
 
 # The seeds that have exposed a fault, by what it was.
@@ -27,3 +29,16 @@ def test_a_slice_of_the_seeds(first):
 def test_hard_seeds(seeds):
     for seed in seeds:
         solve_and_check(seed)
+
+
+@pytest.mark.parametrize("seed", [73, 2142], ids=["periodic twins", "a border beside a tie"])
+def test_hard_large_seeds(seed):
+    solve_and_check(seed, large=True)
+
+
+@pytest.mark.parametrize("seed", [627, 857, 5271, 14674, 18121, 18927])
+def test_crowded_surfaces(seed, monkeypatch):
+    for kind in ("box", "grid", "region", "solid"):
+        monkeypatch.setattr(worlds, kind, worlds.surface)
+    rng = np.random.default_rng(seed)
+    (cells.diagram, cells.geometry)[seed % 2](rng, int(rng.choice([8, 30, 100, 300])))
