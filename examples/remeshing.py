@@ -36,7 +36,9 @@ print(result.quality)
 figure = plt.figure(figsize=(16, 5.5), layout="constrained")
 for place, title, mesh in ((131, "Before", before), (132, "After", after)):
     ax = figure.add_subplot(place, projection="3d", title=f"{title}: {len(mesh.vertices)} vertices")
-    gm.plot.mesh(mesh, ax).set_axis_off()
+    # Matplotlib sorts faces by depth, which for long ones works only without those at the back.
+    front = mesh.faces[mesh.face_normals @ [0.43, -0.75, 0.5] > 0]
+    gm.plot.mesh((mesh.vertices, front), ax).set_axis_off()
 histogram = figure.add_subplot(133, xlabel="angle in degrees", ylabel="share of the corners")
 for label, angles in (("before", np.degrees(before.face_angles)), ("after", result.angles)):
     histogram.hist(angles.ravel(), np.arange(0, 181, 3), density=True, alpha=0.6, label=label)

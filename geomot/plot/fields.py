@@ -26,6 +26,11 @@ def potential(result: Flow, ax: Any = None, *, positions: ArrayLike | None = Non
     """Colour a mesh, 2D grid or graph by its potential. Mass moves from red to blue.
 
     A graph needs the `positions` of its nodes, of shape (n, 2).
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> ax = gm.plot.potential(gm.wasserstein1(gm.Box([0, 0], [2, 1]), [[1], [0]], [[0], [1]]))
     """
     check_type("result", result, Flow, "a Flow")
     space, values = result.space, result.potential

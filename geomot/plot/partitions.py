@@ -31,7 +31,13 @@ ACCENT = "#c8372d"
 
 
 def density(domain: object, ax: Axes | None = None) -> Axes:
-    """Draw a 2D domain, darker where its density is higher."""
+    """Draw a 2D domain, darker where its density is higher.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> ax = gm.plot.density(gm.Grid([[1, 2], [3, 4]]))
+    """
     domain = as_domain(domain)
     ax = _plane(domain, ax, "density")
     style: dict[str, Any] = {"cmap": "Greys", "clim": (0, 1.3 * domain.density_unit), "zorder": 0}
@@ -92,7 +98,13 @@ def cells(
 
 
 def dots(diagram: Cells, ax: Axes | None = None) -> Axes:
-    """Draw 2D points as a stippling, in which dots cover 60% of the densest place."""
+    """Draw 2D points as a stippling, in which dots cover 60% of the densest place.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> ax = gm.plot.dots(gm.quantize(gm.Grid([[1, 2], [3, 4]]), 100, equal_mass=True))
+    """
     found = _diagram(diagram)
     frame = found.domain.frame
     (left, bottom), (right, top) = np.resize(frame.origin, 2), np.resize(frame.corner, 2)
@@ -110,7 +122,13 @@ def dots(diagram: Cells, ax: Axes | None = None) -> Axes:
 
 
 def arrows(diagram: Cells, ax: Axes | None = None) -> Axes:
-    """Draw an arrow from the centroid of each 2D cell to its point."""
+    """Draw an arrow from the centroid of each 2D cell to its point.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> ax = gm.plot.arrows(gm.transport(gm.Box([0, 0], [1, 1]), [[0.1, 0.2], [0.3, 0.3]]))
+    """
     found = _diagram(diagram)
     ax = _plane(found.domain, ax, "arrows")
     moving = found.masses > 0
@@ -126,7 +144,13 @@ def arrows(diagram: Cells, ax: Axes | None = None) -> Axes:
 
 
 def patches(diagram: Cells, ax: Any = None, *, values: ArrayLike | None = None) -> Axes:
-    """Draw the cells on a surface, or the outside of 3D cells, on 3D axes. See `cells`."""
+    """Draw the cells on a surface, or the outside of 3D cells, on 3D axes. See `cells`.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> ax = gm.plot.patches(gm.quantize(gm.Box([0, 0, 0], [1, 1, 1]), 20))
+    """
     found = _diagram(diagram)
     if found.domain.dim != 3:
         raise ValueError(f"the domain is {found.domain.dim}D; patches needs 3D, so use cells")
@@ -151,6 +175,11 @@ def section(
     """Draw a slice of 3D cells across `axis`, at the fraction `position` of the domain's box.
 
     See `cells` for `values`. On a `Torus`, the picture's axes count periods.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> ax = gm.plot.section(gm.quantize(gm.Box([0, 0, 0], [1, 1, 1]), 20), axis=0, pixels=100)
     """
     found = _diagram(diagram)
     if found.domain.rank != 3:
@@ -182,7 +211,13 @@ def section(
 
 
 def convergence(result: Any, ax: Axes | None = None, *, label: str | None = None) -> Axes:
-    """Draw the `history` of an iterative result, on a logarithmic scale."""
+    """Draw the `history` of an iterative result, on a logarithmic scale.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> ax = gm.plot.convergence(gm.quantize(gm.Box([0, 0], [1, 1]), 20))
+    """
     if not hasattr(result, "history"):
         raise TypeError(f"result is a {type(result).__name__}; it must have a history")
     ax = ax or plt.subplots()[1]

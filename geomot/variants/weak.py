@@ -50,7 +50,15 @@ class _Ces:
 
 
 def ces(rho: float) -> Callable[[Floats, Any], Any]:
-    """Return the production ``(x @ z**rho) ** (1 / rho)``, for `rho` at most 1 and not 0."""
+    """Return the production ``(x @ z**rho) ** (1 / rho)``, for `rho` at most 1 and not 0.
+
+    Examples
+    --------
+    >>> import geomot as gm
+    >>> linear = gm.variants.ces(1)
+    >>> round(gm.variants.weak_transport([[2, 3]], [[1, 1]], production=linear).value, 6)
+    5.0
+    """
     power = as_number("rho", rho, above=-np.inf, at_most=1)
     if abs(power) < 1e-2:
         raise ValueError(f"rho is {power}; it must be at least 0.01 from zero")

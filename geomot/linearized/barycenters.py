@@ -1,4 +1,4 @@
-"""Linearised transport: clouds as fields over one reference, and means of several densities."""
+"""Points of equal mass that lie between several densities."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,18 +13,15 @@ from geomot.domains import Box, Domain, as_domain
 from geomot.domains.frame import spatial_order
 from geomot.immutable import Immutable
 from geomot.monitoring import Callback, monitor
-from geomot.quantization import quantize
 from geomot.quantization.confinement import Confinement
 from geomot.quantization.descent import Descent
 from geomot.quantization.energies import FixedMasses
 from geomot.quantization.seeding import spread_points
-from geomot.semidiscrete import transport
 from geomot.validation import (
     Seed,
     as_count,
     as_generator,
     as_number,
-    as_points,
     as_shares,
     as_vector,
     as_workers,
@@ -32,97 +29,6 @@ from geomot.validation import (
     check_size,
     check_type,
 )
-
-__all__ = ["Barycenter", "Embedding", "barycenter", "embed"]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Embedding(Immutable):
-    """Point clouds as displacement fields over one reference domain.
-
-    Attributes
-    ----------
-    reference : ndarray, shape (m, d)
-        Points of equal mass in the domain.
-    displacements : ndarray, shape (k, m, d)
-        For each cloud, where optimal transport moves the mass at each reference point.
-    """
-
-    reference: Floats
-    displacements: Floats
-
-    @property
-    def features(self) -> Floats:
-        """A row for each cloud, ready for PCA. Distances between rows approximate W2 from above."""
-        return self.displacements.reshape(len(self.displacements), -1) / np.sqrt(
-            len(self.reference)
-        )
-
-    def to_points(self, features: ArrayLike) -> Floats:
-        """Return the cloud for one row of features, such as a mean or a principal mode."""
-        row = as_vector("features", features, self.reference.size)
-        return self.reference + np.sqrt(len(self.reference)) * row.reshape(self.reference.shape)
-
-    def __repr__(self) -> str:
-        return f"Embedding({len(self.displacements)} clouds over {len(self.reference)} points)"
-
-
-def embed(
-    domain: object,
-    clouds: Iterable[ArrayLike],
-    shares: Iterable[ArrayLike | None] | None = None,
-    *,
-    n_samples: int = 1024,
-    tol: float = 1e-4,
-    rng: Seed = None,
-    workers: int | None = None,
-) -> Embedding:
-    """Embed point clouds of any sizes as the fields that transport one domain to each of them.
-
-    Parameters
-    ----------
-    domain : Domain, shapely polygon or Trimesh
-    clouds : sequence of array_like, each of shape (n, d)
-    shares : sequence of array_like, optional
-        The relative masses of each cloud's points, equal by default.
-    n_samples : int
-        The number of places at which the fields are read. With the same domain, `n_samples` and
-        `rng`, the features from separate calls can be compared.
-    tol, workers
-        As in `transport`.
-    rng
-        As in `quantize`.
-
-    Examples
-    --------
-    >>> import geomot as gm, numpy as np
-    >>> cloud = np.random.default_rng(0).random((50, 2))
-    >>> features = gm.linearized.embed(gm.Box([0, 0], [1, 1]), [cloud, cloud + [3, 4]]).features
-    >>> round(float(np.linalg.norm(features[1] - features[0])), 6)
-    5.0
-    """
-    space = as_domain(domain)
-    check_type("clouds", clouds, Iterable, "a sequence of arrays")
-    check_type("shares", shares, Iterable | None, "a sequence of arrays")
-    given = [as_points(f"clouds[{k}]", cloud, space.dim) for k, cloud in enumerate(clouds)]
-    masses = [None] * len(given) if shares is None else list(shares)
-    if not given or len(masses) != len(given):
-        raise ValueError(
-            f"there are {len(given)} clouds and {len(masses)} shares; give as many, and some"
-        )
-    count = as_count("n_samples", n_samples)
-    reference = quantize(
-        space, count, equal_mass=True, inside=True, rng=rng, workers=workers
-    ).points
-
-    fields = []
-    for cloud, amounts in zip(given, masses, strict=True):
-        cells = transport(space, cloud, amounts, tol=tol, workers=workers).cells
-        rows = cells.locate(reference)
-        centroids = cells.centroids[rows]
-        # Through the centroid, a periodic point gets the image that its cell faces.
-        fields.append(space.frame.shortest(centroids - reference) + cloud[rows] - centroids)
-    return Embedding(reference, np.array(fields))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
