@@ -11,13 +11,7 @@ from geomot.domains import as_domain
 from geomot.immutable import Immutable
 from geomot.quantization import quantize
 from geomot.semidiscrete import transport
-from geomot.validation import (
-    Seed,
-    as_count,
-    as_points,
-    as_vector,
-    check_type,
-)
+from geomot.validation import Seed, as_count, as_points, as_vector, check_type
 
 
 @dataclass(frozen=True, eq=False, repr=False)

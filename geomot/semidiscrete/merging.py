@@ -55,7 +55,9 @@ def check_separable(problem: Problem, state: State, hessian: Laplacian, tol: flo
 def first_inseparable(frame: Frame, points: Floats) -> Indices:
     """Return, for each point, the first that rounds to the same place."""
     sample = np.sort(points[:: len(points) // 64 + 1], axis=0)
-    offsets = frame.shortest(points - sample[len(sample) // 2])
+    # Offsets jump half a period from the middle, which must not be where a lattice has points.
+    middle = sample[len(sample) // 2] + 0.0137 * frame.periodic @ frame.edges
+    offsets = frame.shortest(points - middle)
     scaled = offsets / frame.diameter
     if max(scaled.max(), -scaled.min()) > 16:
         # Far from the rest the weights are larger, and the bins grow with them.

@@ -108,6 +108,9 @@ def transport(
     with monitor("transport", callback, progress) as report:
         run = _Run(space, given, amounts, fill, as_workers(workers), weights)
         run.iterate(method, tol, max_iter, report)
+        if weights is not None and run.has_stalled(tol, max_iter):
+            run.start_cold()
+            run.iterate(method, tol, max_iter, report)
     result = run.result(
         tol, np.ones(len(given)) if shares is None else as_floats("shares", shares, limit=np.inf)
     )
@@ -161,6 +164,13 @@ class _Run:
                 self._regroup(groups)
                 self.state = warm_start(self.problem, found.levels[kept])
                 self.history[-1] = self.state.residual
+
+    def has_stalled(self, tol: float, max_iter: int) -> bool:
+        return self.state.residual > tol and len(self.history) <= max_iter
+
+    def start_cold(self) -> None:
+        self.state = cold_start(self.problem)
+        self.history[-1] = self.state.residual
 
     def _snapshot(self) -> tuple[Floats, Floats]:
         return self.points, row_weights(self.problem, self.groups, self.state.levels)
