@@ -1,5 +1,7 @@
 """Chooses how far to go along a direction in the weights."""
 
+import math
+
 from geomot.arrays import Floats, inner
 from geomot.semidiscrete.problem import Problem, State
 
@@ -7,9 +9,17 @@ MAX_HALVINGS = 50
 
 
 def line_search(
-    problem: Problem, state: State, direction: Floats, length: float, tol: float
+    problem: Problem,
+    state: State,
+    direction: Floats,
+    length: float,
+    tol: float,
+    bar: float = math.inf,
 ) -> tuple[State, float] | None:
-    """Halve a step until it starves no cell, and either evens the masses or raises the dual."""
+    """Halve a step until it starves no cell, and either evens the masses or raises the dual.
+
+    To even the masses, it must also bring their roughness under `bar`.
+    """
     floor = 0.1 * min(state.least_ratio, 0.2)
     may_finish = state.residual < tol**0.25
     for _ in range(MAX_HALVINGS):
@@ -18,7 +28,7 @@ def line_search(
             break
         trial = problem.attempt(levels, state, floor, moments=may_finish)
         if trial and (
-            trial.roughness < (1 - 0.1 * length) * state.roughness
+            trial.roughness < (1 - 0.1 * length) * min(state.roughness, bar)
             or _raises_dual(problem, state, trial, direction)
         ):
             return trial, length

@@ -1,5 +1,6 @@
 """Damped Newton steps on the weights, after Kitagawa, Mérigot and Thibert (2019)."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -19,11 +20,17 @@ def newton_steps(problem: Problem, state: State, tol: float) -> Iterator[State]:
 
     Raises `InseparableSites` if rounding in the weights of close sites stands in the way of `tol`.
     """
-    length = 1.0
+    length, recent = 1.0, deque([np.inf] * 4, maxlen=4)
     leak = 0.0 if problem.domain.is_uniform and not problem.partial else 1.0
     while state.least_ratio > 0:
         direction = _direction(problem, state, tol, leak)
-        found = line_search(problem, state, direction, min(1.0, 4 * length), tol)
+        # A step that evens the masses can undo one that raised the dual, again and again.
+        is_cycling = any(
+            abs(state.roughness - each) < 1e-3 * state.roughness for each in list(recent)[:-1]
+        )
+        recent.append(state.roughness)
+        bar = min(recent) if is_cycling else np.inf
+        found = line_search(problem, state, direction, min(1.0, 4 * length), tol, bar)
         if found is None:
             return
         state, length = found

@@ -16,7 +16,8 @@ HARD = {
     "partial transport to a tiny cloud": [30691],
     "quantization from a contest": [63024],
     "coordinates on a sliver": [67243],
-    "a warm start that stalls": [2044118],
+    "steps that go round in a cycle": [2030840, 2044118, 2100791],
+    "a warm start that stalls": [2050548],
     "twins half a period from the middle": [2060237],
 }
 
