@@ -24,7 +24,7 @@ from geomot.validation import as_numbers, check_size, refuse_entries
 
 # Splitting runs in single precision. Where it misses, grids up to these sizes are factored instead.
 LEAST_SPLIT_TOL = 2e-5
-MOST_FACTORED = {1: math.inf, 2: 2**20, 3: 2**17}
+MOST_FACTORED = {1: math.inf, 2: 2**20, 3: 2**15}
 
 
 class PixelSpace(Space):
