@@ -11,7 +11,7 @@ HARD = {
     "twins across a periodic wall": [6707, 6780],
     "a sliver that welding folds": [2958, 3061, 137877],
     "a long face of no area": [523, 12531, 38942],
-    "the outline of a contested face": [43480, 48423, 66361, 72558, 124080],
+    "the outline of a contested face": [43480, 48423, 66361, 72558, 124080, 3009350],
     "a contest that is hard to spot": [167, 4891, 8513, 9340, 28359],
     "partial transport to a tiny cloud": [30691],
     "quantization from a contest": [63024],
