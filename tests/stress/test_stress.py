@@ -14,10 +14,8 @@ HARD = {
     "the outline of a contested face": [43480, 48423, 66361, 72558, 124080, 3009350],
     "a contest that is hard to spot": [167, 4891, 8513, 9340, 28359],
     "partial transport to a tiny cloud": [30691],
-    "quantization from a contest": [63024],
     "coordinates on a sliver": [67243],
     "steps that go round in a cycle": [2030840, 2044118, 2100791],
-    "a warm start that stalls": [2050548],
     "twins half a period from the middle": [2060237],
 }
 
@@ -34,9 +32,14 @@ def test_hard_seeds(seeds):
         solve_and_check(seed)
 
 
-@pytest.mark.parametrize("seed", [73, 2142], ids=["periodic twins", "a border beside a tie"])
-def test_hard_large_seeds(seed):
-    solve_and_check(seed, large=True)
+@pytest.mark.native_speed
+@pytest.mark.parametrize(
+    ("seed", "large"),
+    [(73, True), (2142, True), (63024, False), (2050548, False)],
+    ids=["periodic twins", "a border beside a tie", "quantizing a contest", "a warm stall"],
+)
+def test_hard_seeds_with_many_points(seed, large):
+    solve_and_check(seed, large)
 
 
 @pytest.mark.parametrize("seed", [627, 857, 5271, 14674, 18121, 18927])
