@@ -93,13 +93,13 @@ def reconstruct(
     fill = as_number("fill", fill, at_most=1)
     store = None if checkpoint is None else Checkpoint(checkpoint, points, shares, fill, *numbers)
 
-    notify = as_callback(callback)
+    callback = as_callback(callback)
 
     def after_step(step: Iteration) -> None:
         if store:
             store.save(step.weights)
-        if notify:
-            notify(step)
+        if callback:
+            callback(step)
 
     try:
         plan = transport(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -62,9 +63,7 @@ def write_vtu(path: Path, mesh: CellMesh, rank: int, fields: Fields) -> None:
     if rank == 3:
         firsts = np.flatnonzero(np.diff(mesh.parts, prepend=-1))
         items = [items[a:b] for a, b in zip(firsts, [*firsts[1:], len(items)], strict=True)]
-        apart = mesh.separated()
-        parts = np.zeros(len(apart.vertices), dtype=int)
-        parts[apart.corners] = np.repeat(mesh.parts, mesh.sizes)
+        parts = replace(mesh.separated(), cells=mesh.parts).vertex_cells
         rows, sizes = rows[firsts], np.bincount(parts)[mesh.parts[firsts]]
 
     # meshio wants blocks of one size, and reads polyhedra back rightly only in ascending order.

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import shapely
-from manifold3d import Manifold
 from numpy.typing import NDArray
 
 from geomot.arrays import Floats, Indices
@@ -44,6 +43,7 @@ def trim_polyhedra(
     hulls: list[Floats], centres: Floats, radii: Floats | None, outline: Any
 ) -> list[Floats]:
     """As `trim_polygons`, from the corners of each cell to the triangles of what remains."""
+    from manifold3d import Manifold
 
     def crop(shape: Any, box: Floats) -> Any:
         return shape ^ Manifold.cube(box[1] - box[0]).translate(box[0])

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from geomot import _core
 from geomot.arrays import Floats, Indices
-from geomot.domains.base import draw
+from geomot.domains.base import Domain, draw
 from geomot.domains.frame import Frame
 from geomot.domains.meshed import Meshed
 from geomot.domains.shells import close_shells, enclosed_volumes
@@ -101,7 +101,7 @@ class Solid(Meshed):
             if filled < LEAST_FILLED:
                 trials = self._near_chords(batch // 10 + 64, rng)
             else:
-                trials = self.frame.origin + self.frame.combine_edges(rng.random((batch, 3)))
+                trials = Domain._sample(self, batch, rng, power)
             found = np.r_[found, trials[self.contains(trials)]]
         return found[:count]
 

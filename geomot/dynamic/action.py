@@ -98,9 +98,7 @@ class Action:
         still = self.rescaled(masses.mean(axis=0, keepdims=True))
         return abs(self.at(self.rescaled(still * (1 + 1e6 * signs))).value) / 1e12
 
-    def newton_step(
-        self, motion: Motion, free: Floats, curvature: Floats, gradient: Floats
-    ) -> Floats:
+    def newton_step(self, motion: Motion, curvature: Floats, gradient: Floats) -> Floats:
         """Return the change of the free masses, with `curvature` added to the action's own."""
         _, _, middles, mobilities, drops, shares, bends = motion
         inverse = 0.5 / middles
@@ -129,4 +127,4 @@ class Action:
         step = system.solve(sources)
         for _ in range(2):
             step += system.solve(sources - system.times(step) + shift * step)
-        return step[half:].reshape(free.shape)
+        return step[half:].reshape(gradient.shape)

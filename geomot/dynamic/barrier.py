@@ -65,7 +65,7 @@ def minimize(
             gradient[-1] += np.log(free[-1] / action.volumes) + potential
             curvature[-1] += 1 / free[-1]
         gradient -= action.sums(gradient * free) / action.totals[action.labels]
-        step = action.newton_step(motion, free, curvature, gradient)
+        step = action.newton_step(motion, curvature, gradient)
         decrement = -inner(gradient, step)
         converged = bool(gap <= wanted and abs(decrement) <= wanted)
 
