@@ -33,10 +33,10 @@ def remesh(
 
     Example: geomot remesh scan.stl even.ply --vertices 5000
     """
-    from geomot.cli.meshes import WRITTEN, read_mesh, write_mesh
+    from geomot._io.meshes import WRITTEN, read_surface, write_mesh
 
     with job([mesh], output, WRITTEN, plot, as_json) as run:
-        result = gm.remesh(read_mesh(mesh), vertices, progress=run.progress)
+        result = gm.remesh(read_surface(mesh), vertices, progress=run.progress)
         write_mesh(output, result.to_trimesh())
         quality = result.quality
         run.finish(
@@ -69,8 +69,8 @@ def partition(
 
     Example: geomot partition tracts.gpkg zones.geojson --parts 12 --mass population
     """
+    from geomot._io.tables import read_points
     from geomot.cli.maps import DRIVERS, Map
-    from geomot.cli.tables import read_points
 
     with job([region, sites], output, tuple(DRIVERS), plot, as_json) as run:
         if (parts is None) == (sites is None):
@@ -131,7 +131,7 @@ def cells(
 
     Example: geomot cells grains.csv grains.vtu --box 0,0,0,1,1,1 --periodic
     """
-    from geomot.cli.tables import read_points
+    from geomot._io.tables import read_points
 
     suffixes = (".vtu", ".ply", ".obj", ".geojson", ".svg")
     with job([points, domain], output, suffixes, plot, as_json) as run:
@@ -146,9 +146,9 @@ def cells(
         if domain is None:
             space: gm.Domain = _as_box(box or "", periodic, places.shape[1])
         elif places.shape[1] == 3:
-            from geomot.cli.meshes import read_mesh
+            from geomot._io.meshes import read_mesh
 
-            space = gm.Solid(read_mesh(domain, solid=True))
+            space = gm.Solid(read_mesh(domain))
         else:
             from geomot.cli.maps import Map
 
@@ -196,9 +196,9 @@ def w1(
                 raise ValueError(f"the images have {' and '.join(sizes)} pixels; resize one")
             space, pair = first.box, [first.values, second.values]
         else:
-            from geomot.cli.meshes import read_mesh
+            from geomot._io.meshes import read_surface
 
-            space, pair = read_mesh(mesh), [read_field(a), read_field(b)]
+            space, pair = read_surface(mesh), [read_field(a), read_field(b)]
         found = gm.wasserstein1(
             space, pair[0], pair[1], tol=tol, normalize=True, progress=run.progress
         )

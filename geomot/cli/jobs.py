@@ -2,7 +2,6 @@
 
 import json
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +9,9 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from geomot._io.reading import MOST_BYTES
 from geomot.files import replacing
 from geomot.validation import as_choice
-
-MOST_BYTES = 2 * 10**9
 
 Input = Annotated[Path, typer.Argument(show_default=False)]
 Output = Annotated[Path, typer.Argument(help="The file to write.", show_default=False)]
@@ -77,13 +75,3 @@ def _check_target(target: Path, suffixes: tuple[str, ...], taken: list[Path]) ->
         raise ValueError(f"{target} is a folder; name a file")
     if not target.parent.is_dir():
         raise ValueError(f"the folder of {target} does not exist")
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Name the file in whatever error a library's reader raises, and silence its warnings."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except Exception as error:
-        raise ValueError(f"{path} cannot be read: {error}") from error

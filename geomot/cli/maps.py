@@ -15,10 +15,10 @@ import pyogrio
 import pyproj
 import shapely
 
+from geomot._io.reading import MOST_BYTES, reading
+from geomot._io.tables import as_numbers
 from geomot.arrays import Floats
-from geomot.cli.jobs import MOST_BYTES, reading
 from geomot.cli.projections import EqualArea, degrees_per_unit, distorts, horizontal
-from geomot.cli.tables import as_numbers
 from geomot.domains.region import Region
 from geomot.files import replacing
 

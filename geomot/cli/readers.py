@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import geomot as gm
-from geomot.cli.jobs import reading
+from geomot._io.reading import reading
 
 
 def read_image(path: Path, *, invert: bool = False) -> "gm.Grid":
@@ -20,7 +20,7 @@ def read_field(path: Path) -> Any:
     if path.suffix.lower() == ".npy":
         with reading(path):
             return np.load(path).squeeze()
-    from geomot.cli.tables import read_column
+    from geomot._io.tables import read_column
 
     return read_column(path, "mass")
 
@@ -28,7 +28,7 @@ def read_field(path: Path) -> Any:
 def read_particles(path: Path, box_size: float) -> tuple[Any, Any]:
     """Return positions, and masses or None."""
     if path.suffix.lower() not in (".npy", ".npz"):
-        from geomot.cli.tables import read_points
+        from geomot._io.tables import read_points
 
         table = read_points(path, ("mass",))
         return table.points, table.columns.get("mass")

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot import _core
+from geomot._io.images import read_density
 from geomot.arrays import Bools, Floats
 from geomot.domains.base import Domain, draw
 from geomot.domains.box import Box
 from geomot.domains.frame import Frame
-from geomot.domains.pictures import read_density
 from geomot.validation import as_count, as_floats, as_numbers, check_amounts, check_size, check_type
 
 
@@ -63,7 +63,10 @@ class Grid(Domain):
 
     @classmethod
     def from_image(
-        cls, path_or_array: str | PathLike[str] | ArrayLike, *, invert: bool = False
+        cls,
+        path_or_array: str | PathLike[str] | ArrayLike,
+        *,
+        invert: bool = False,
     ) -> Self:
         """Make a density from the brightness of a picture, the right way up on unit pixels.
 

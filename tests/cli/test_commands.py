@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import geomot as gm
-from geomot.cli.tables import read_points
+from geomot._io.tables import read_points
 
 pytestmark = pytest.mark.native_speed
 

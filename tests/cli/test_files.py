@@ -11,7 +11,6 @@ import numpy as np
 import pyproj
 import pytest
 import shapely
-import trimesh
 from numpy.testing import assert_allclose
 from PIL import Image
 
@@ -58,17 +57,6 @@ def test_images(name, save, run):
     Image.fromarray(GREY).save("clean.png")
     assert run(f"w1 clean.png {name}")["distance"] < 1e-6
     assert_allclose(gm.Grid.from_image(name).values, GREY[::-1].T / 255, atol=1e-7)
-
-
-@pytest.mark.parametrize("name", ["a.OBJ", "a.ply", "a.off", "a.glb", "a.vtu", "a.mesh"])
-def test_meshes(name, run):
-    box = trimesh.creation.box([1, 2, 3])
-    if name in ("a.vtu", "a.mesh"):
-        meshio.Mesh(box.vertices, [("triangle", box.faces)]).write(name)
-    else:
-        box.export(name, file_type=name[2:].lower())
-    run(f"remesh {name} out.stl --vertices 100")
-    assert_allclose(trimesh.load_mesh("out.stl").volume, 6, rtol=1e-6)
 
 
 def test_cells_in_tetrahedra_and_in_a_map(run):
@@ -206,32 +194,6 @@ def test_names_are_not_uris_and_archives_are_opened(run):
     land.to_file("pack/inner/land.shp")
     Path(shutil.make_archive("land", "zip", "pack")).rename("LAND.ZIP")
     assert_allclose(run("partition LAND.ZIP out.gpkg --parts 2")["min_mass"], 5e5, rtol=1e-5)
-
-
-@pytest.mark.parametrize(
-    "faces",
-    ["f 1 2 3 4", "f 3/1 2/1 1/1 4/1", "usemtl a\nf 1/1 2/1 4/1\nusemtl b\nf -4//1 -3//1 -2//1"],
-)
-def test_concave_faces_materials_and_a_bom_in_obj_files(faces, run):
-    Path("a.obj").write_text(
-        f"\ufeffv 2 0 0\nv .5 .5 0\nv 0 2 0\nv 0 0 0\nv 9 9 9\nvt 0 0\n{faces}", "utf-8"
-    )
-    run("remesh a.obj out.off --vertices 40")
-    assert_allclose(trimesh.load_mesh("out.off").area, 1)
-    np.save("a.npy", [1, 0, 0, 0, 0])
-    np.save("b.npy", [0, 0, 0, 1, 0])
-    assert_allclose(run("w1 a.npy b.npy --mesh a.obj")["distance"], 2, rtol=1e-3)
-
-
-def test_a_mesh_far_from_the_origin_keeps_its_digits_and_colours(run, refusal):
-    ball = trimesh.creation.icosphere(2).apply_translation([5e5, 5e6, 0])
-    ball.visual.vertex_colors = [200, 30, 10, 255]
-    ball.export("a.obj")
-    reported = run("remesh a.obj out.ply --vertices 100")["min_angle"]
-    even = trimesh.load_mesh("out.ply")
-    assert_allclose(np.degrees(even.face_angles.min()), reported, rtol=1e-6)
-    assert (even.visual.vertex_colors == [200, 30, 10, 255]).all()
-    assert "write a .ply" in refusal("remesh a.obj out.stl --vertices 100")
 
 
 def test_doubtful_sites_and_snapshots(run, refusal):

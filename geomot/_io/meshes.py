@@ -9,8 +9,8 @@ import meshio
 import numpy as np
 import trimesh
 
+from geomot._io.reading import reading
 from geomot.arrays import Floats, Indices, in_space
-from geomot.cli.jobs import reading
 from geomot.files import replacing
 
 WRITTEN = (".ply", ".obj", ".stl", ".off", ".glb")
@@ -18,8 +18,17 @@ WRITTEN = (".ply", ".obj", ".stl", ".off", ".glb")
 MESHIO_FORMATS = {".mesh": "medit", ".msh": "gmsh", ".vtk": "vtk", ".vtu": "vtu"}
 
 
-def read_mesh(path: Path, *, solid: bool = False) -> Any:
-    """Return triangles or, for a `solid`, tetrahedra if there are any."""
+def read_mesh(path: Path) -> Any:
+    """Return tetrahedra if there are any, or else triangles."""
+    return _read(path, solid=True)
+
+
+def read_surface(path: Path) -> Any:
+    """Return triangles."""
+    return _read(path, solid=False)
+
+
+def _read(path: Path, *, solid: bool) -> Any:
     with reading(path):
         if (suffix := path.suffix.lower()) in MESHIO_FORMATS:
             return _from_meshio(getattr(meshio, MESHIO_FORMATS[suffix]).read(str(path)), solid)

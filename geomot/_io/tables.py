@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from geomot._io.reading import reading
 from geomot.arrays import Floats
-from geomot.cli.jobs import reading
 
 IN_DEGREES = {"lon": "x", "lng": "x", "long": "x", "longitude": "x", "lat": "y", "latitude": "y"}
 PLURALS = {"masses": "mass", "radii": "radius", "shares": "share", "volumes": "volume"}

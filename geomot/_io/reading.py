@@ -1,0 +1,18 @@
+"""What every reader shares: the limit on a file's size, and errors that name the file."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+MOST_BYTES = 2 * 10**9
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in whatever error a library's reader raises, and silence its warnings."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except Exception as error:
+        raise ValueError(f"{path} cannot be read: {error}") from error
