@@ -6,7 +6,9 @@ from . import linearized as linearized
 from . import plot as plot
 from . import series as series
 from . import variants as variants
+from ._io.maps import read_map as read_map
 from ._io.meshes import read_mesh as read_mesh
+from ._io.tables import read_table as read_table
 from .diagrams import CellMesh as CellMesh
 from .diagrams import PowerDiagram as PowerDiagram
 from .diagrams import power_diagram as power_diagram

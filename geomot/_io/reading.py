@@ -16,3 +16,9 @@ def reading(path: Path) -> Iterator[None]:
             yield
     except Exception as error:
         raise ValueError(f"{path} cannot be read: {error}") from error
+
+
+def check_bytes(subject: str, size: int) -> None:
+    """Refuse a file, or the contents of an archive, of more than `MOST_BYTES`."""
+    if size > MOST_BYTES:
+        raise ValueError(f"{subject} is over the limit of {MOST_BYTES / 1e9:g} GB")

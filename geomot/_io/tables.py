@@ -1,132 +1,218 @@
-"""Numbers from CSV files, as spreadsheets save them."""
+"""Tables from CSV files, as spreadsheets save them."""
 
 import csv
 import io
+import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from geomot._io.decimals import check_numbers, parse_numbers
 from geomot._io.reading import reading
 from geomot.arrays import Floats
 
-IN_DEGREES = {"lon": "x", "lng": "x", "long": "x", "longitude": "x", "lat": "y", "latitude": "y"}
-PLURALS = {"masses": "mass", "radii": "radius", "shares": "share", "volumes": "volume"}
+SPELLINGS = {
+    "lng": "lon",
+    "long": "lon",
+    "longitude": "lon",
+    "latitude": "lat",
+    "masses": "mass",
+    "radii": "radius",
+    "shares": "share",
+    "volumes": "volume",
+}
+AXES = {"lon": "x", "lat": "y"}
+LENGTHS = ("x", "y", "z", "radius")
+# Tab is first, so that a single column is split at neither its commas nor its semicolons.
+SEPARATORS = "\t;,|"
+SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
 MOST_TITLE_ROWS = 50
+TOTAL = r"(?i)(?:grand |sub)?(?:total|sum)s?:?"
+TOTAL_RTOL = 0.01  # A total is often rounded.
 
 
-class Points(NamedTuple):
-    """Rows of x, y and perhaps z, the other columns, and whether the header says lon and lat."""
+def read_table(
+    path: str | os.PathLike[str],
+    required: Sequence[str] = ("x", "y"),
+    optional: Sequence[str] = ("z", "share", "radius", "volume", "mass"),
+    *,
+    sep: str | None = None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
+    r"""Read a CSV file in UTF-8 as the commands do.
 
-    points: Floats
-    columns: dict[str, Any]
-    in_degrees: bool
+    The header is the row that names the required columns, in any case and perhaps with units in
+    brackets. Titles above it and empty rows are skipped.
+
+    Parameters
+    ----------
+    path : path
+    required, optional : sequence of str
+        The columns that hold numbers. ``lon`` and ``lat`` may stand for ``x`` and ``y``.
+    sep : str, optional
+        The character between columns, where a space stands for any run of blanks. By default it is
+        the tab, semicolon, comma or bar that the header uses.
+    decimal : {".", ","}, optional
+        The decimal mark. The other one may then group thousands.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by line number. The required and optional columns are floats under their plain
+        names, such as ``x`` or ``lon``. All others are text under their own titles.
+
+    Raises
+    ------
+    ValueError
+        If a number is missing or ambiguous, a row holds totals, or lengths differ in their units.
+
+    Examples
+    --------
+    >>> import geomot as gm, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "depots.csv")
+    ...     _ = path.write_text("Depots in May\nID;X [m];Y [m]\n007;1,5;2\n")
+    ...     gm.read_table(path).to_dict("list")
+    {'ID': ['007'], 'x': [1.5], 'y': [2.0]}
+    """
+    with reading(Path(path)):
+        lines = _lines(Path(path))
+        separators = _separators(sep)
+        if not (header := _find_header(lines, required, separators)):
+            raise ValueError(
+                f"no header row names {' and '.join(required)}; add one, or give --sep"
+            )
+        return _parse(lines, *header, [*required, *optional], decimal)
 
 
-def read_points(path: Path, optional: tuple[str, ...]) -> Points:
-    """Read points, and those optional columns that are there. All but `name` hold numbers."""
-    with reading(path):
-        table, titles, separator = _cells(_lines(path), ("x", "y"), ("z", *optional))
-        columns = as_numbers(table.drop(columns="name", errors="ignore"), separator)
-    if "name" in table:
-        columns["name"] = table["name"].to_numpy(dtype=object)
-    points = np.transpose([columns.pop(axis) for axis in "xyz" if axis in columns])
-    return Points(points, columns, any(title in IN_DEGREES for title in titles))
-
-
-def read_column(path: Path, name: str) -> Floats:
-    """Read the column of that name, or a file that is nothing but one number a line."""
+def read_column(
+    path: Path, name: str, *, sep: str | None = None, decimal: str | None = None
+) -> tuple[Floats, list[str]]:
+    """Return the column of that name and the titles of the rest. One alone needs no header."""
     with reading(path):
         lines = _lines(path)
-        if re.fullmatch(r"\s*[-+.\d][-+.,\deE]*\s*", next(filter(str.strip, lines), "")):
-            cells = pd.Series(lines, 1 + np.arange(len(lines))).str.strip()
-            return as_numbers(cells[cells != ""].to_frame(name), ",")[name]
-        table, _, separator = _cells(lines, (name,), ())
-        return as_numbers(table, separator)[name]
+        if header := _find_header(lines, [name], _separators(sep)):
+            table = _parse(lines, *header, [name], decimal)
+        elif re.fullmatch(r"\W*\d[-+.,\deE\s\"]*", next(filter(str.strip, lines), "")):
+            table = _parse([name, *lines], 0, "\t", [name], decimal, first_line=0)
+        else:
+            raise ValueError(f"no header row names {name}; add one, or give --sep")
+    return table.pop(name).to_numpy(), list(table)
 
 
 def _lines(path: Path) -> list[str]:
     try:
-        return path.read_text(encoding="utf-8-sig").split("\n")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text; save it as CSV UTF-8") from None
+    if "\0" in text:  # pandas would end a cell there.
+        raise ValueError("it has zero bytes, so it is damaged or not UTF-8; save it as CSV UTF-8")
+    return text.split("\n")
 
 
-def _cells(
-    lines: list[str], required: tuple[str, ...], optional: tuple[str, ...]
-) -> tuple[Any, list[str], str]:
-    """Return the wanted columns as text by line number, all titles, and the separator."""
-    start, separator = _find_header(lines, required)
-    body = io.StringIO("\n" * start + "\n".join(lines[start:]))
-    options = {"header": None, "dtype": str, "na_filter": False, "skip_blank_lines": False}
-    table = pd.read_csv(body, sep=separator, skiprows=start, **options)
-    table = table.apply(lambda cells: cells.str.strip())
-    table.index += start + 1
-    titles, table = [_title(each) for each in table.iloc[0]], table.iloc[1:]
-    names = [_name(title) for title in titles]
-    wanted = [name for name in (*required, *optional) if name in names]
-    if repeated := [name for name in wanted if names.count(name) > 1]:
-        raise ValueError(f"it has more than one column for {repeated[0]}")
-    is_total = table.apply(lambda cells: cells.str.fullmatch(r"(?i)(grand )?(total|sum)s?:?")).any(
-        axis=1
-    )
-    table = table[(table != "").any(axis=1)].set_axis(names, axis=1)[wanted]
-    # A site may be named Total, so such a row must also add up a column, or lack a number.
-    for line in is_total.index[is_total]:
-        cells = table.drop(columns="name", errors="ignore").loc[:line]
-        numbers = cells.apply(
-            lambda each: pd.to_numeric(each.str.replace(",", "."), errors="coerce")
-        )
-        last, sums = numbers.iloc[-1], numbers.iloc[:-1].sum()
-        if last.isna().any() or (np.isclose(last, sums, rtol=0.01) & (sums != 0)).any():
-            raise ValueError(f"line {line} is a row of totals; delete it")
-    if table.empty:
-        raise ValueError("it has no rows under its header")
-    return table, titles, separator
+def _separators(sep: str | None) -> str:
+    if sep is None:
+        return SEPARATORS
+    if len(separator := SEPARATOR_NAMES.get(sep, sep)) != 1:
+        raise ValueError(f"sep is {sep!r}; it must be one character, tab or space")
+    return separator
 
 
-def _title(text: str) -> str:
-    """Drop a comment mark before a title, as NumPy writes it, and a unit after it."""
-    return re.sub(r"^#|[(\[].*", "", text.strip().lower()).strip()
+def _uncommented(header: str) -> str:
+    """Drop the comment mark that NumPy writes before a header. Alone, # is a column's title."""
+    return re.sub(r"^# *(?=[\w\"])", "", header)
 
 
 def _name(title: str) -> str:
-    return (IN_DEGREES | PLURALS).get(title, title)
+    """Return a title in its plain spelling, without its unit."""
+    word = re.sub(r"^#|[(\[].*", "", title.strip().lower(), flags=re.S).strip()
+    return SPELLINGS.get(word, word)
 
 
-def _find_header(lines: list[str], required: tuple[str, ...]) -> tuple[int, str]:
-    for number, line in enumerate(lines[:MOST_TITLE_ROWS]):
-        for separator in ";,\t|":
-            titles = next(csv.reader([line], delimiter=separator), [])
-            if set(required) <= {_name(_title(title)) for title in titles}:
-                return number, separator
-    raise ValueError(f"no header row names {' and '.join(required)}; add one")
+def _role(title: str) -> str:
+    return AXES.get(_name(title), _name(title))
 
 
-def as_numbers(table: Any, separator: str | None, noun: str = "line") -> dict[str, Any]:
-    """Convert text. A comma or point is a decimal mark, unless it may group thousands."""
-    cells = table.stack()
-    commas, points = (cells[cells.str.contains(mark, regex=False)] for mark in ",.")
+def _find_header(
+    lines: list[str], required: Sequence[str], separators: str
+) -> tuple[int, str] | None:
+    """Return the index and separator of the first of the widest rows that name all columns."""
+    widths = {}
+    for index, line in enumerate(lines[:MOST_TITLE_ROWS]):
+        for separator in separators:
+            spaced = " ".join(line.split()) if separator == " " else line
+            row = next(csv.reader([spaced], delimiter=separator, skipinitialspace=True), [])
+            if {*map(_role, required)} <= {*map(_role, row)}:
+                widths[index, separator] = len(row)
+    return max(widths, key=widths.__getitem__, default=None)
 
-    def may_group(marked: Any) -> bool:
-        return bool(len(marked) and marked.str.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+").all())
 
-    # Those who group by points do not separate by commas, and write small numbers without one.
-    is_mixed = len(points) and not table[points.index[0][1]].str.contains(".", regex=False).all()
-    doubtful = None
-    if len(commas) and (len(points) or (separator != ";" and may_group(commas))):
-        doubtful = commas
-    elif separator != "," and is_mixed and may_group(points):
-        doubtful = points
-    if doubtful is not None:
-        raise ValueError(
-            f"{noun} {doubtful.index[0][0]} has {doubtful.iloc[0]!r}, which is ambiguous; "
-            "use one decimal mark throughout, and no thousands separator"
-        )
-    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
-    if len(bad := cells[~np.isfinite(numbers)]):
-        line, name = bad.index[0]
-        raise ValueError(f"{noun} {line} has {bad.iloc[0]!r} for {name}; it must be a number")
-    return dict(zip(table.columns, numbers.to_numpy().reshape(table.shape).T, strict=True))
+def _parse(
+    lines: list[str],
+    start: int,
+    separator: str,
+    wanted: Sequence[str],
+    decimal: str | None,
+    first_line: int = 1,
+) -> pd.DataFrame:
+    """Return the table whose header is `lines[start]`, with the wanted columns as numbers."""
+    # Blanks take the place of the title rows, so that pandas reports true line numbers.
+    text = "\n".join([*[""] * start, _uncommented(lines[start]), *lines[start + 1 :]])
+    cells = pd.read_csv(
+        io.StringIO(text),
+        sep=r"\s+" if separator == " " else separator,
+        header=None,
+        skiprows=start,
+        dtype=str,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+    ).apply(lambda column: column.str.strip())
+    cells.index = pd.Index(cells.index + start + first_line, name="line")
+    is_filled = cells != ""
+    cells = cells.loc[is_filled.any(axis=1), is_filled.any(axis=0)]
+    if len(cells) < 2:
+        raise ValueError("it has no rows under its header")
+
+    names, numeric = _column_names(cells.iloc[0], wanted)
+    cells = cells.iloc[1:].set_axis(names, axis=1)
+    numbers = parse_numbers(cells[numeric], decimal, separator)
+    _check_no_totals(cells.drop(columns=numeric), numbers)
+    check_numbers(cells[numeric], numbers)
+    return cells.assign(**numbers)
+
+
+def _column_names(titles: Any, wanted: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Return a distinct name for each column, and those among them that are wanted."""
+    roles = {*map(_role, wanted)}
+    names: list[str] = []
+    numeric: dict[str, str] = {}
+    units: dict[str, str] = {}
+    for index, title in titles.items():
+        if (role := _role(title)) not in roles:
+            is_distinct = title and title not in names
+            names.append(title if is_distinct else f"{title or 'column'}_{index + 1}")
+            continue
+        if role in numeric:
+            raise ValueError(f"it has more than one column for {role}; keep one of them")
+        numeric[role] = _name(title)
+        names.append(_name(title))
+        if _name(title) in LENGTHS and (unit := re.search(r"[(\[]\s*(.?m|ft|in)\s*[)\]]", title)):
+            units[unit[1]] = title
+    if len(units) > 1:
+        raise ValueError(f"it has {' and '.join(units.values())}; give all lengths in one unit")
+    return names, list(numeric.values())
+
+
+def _check_no_totals(text: Any, numbers: Any) -> None:
+    """A site may be named Total, so such a row must also add up a column, or lack a number."""
+    for title in text:
+        for line in text.index[text[title].str.fullmatch(TOTAL)]:
+            row = numbers.loc[line]
+            sums = numbers.loc[: line - 1].sum()
+            if row.isna().any() or (np.isclose(row, sums, TOTAL_RTOL, 0) & (sums != 0)).any():
+                raise ValueError(f"line {line} is a row of totals; delete it")

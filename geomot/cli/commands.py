@@ -8,9 +8,12 @@ import numpy as np
 import typer
 
 import geomot as gm
-from geomot.cli.jobs import AsJson, Input, Output, Picture, fail, job
-from geomot.cli.readers import read_field, read_image, read_particles
-from geomot.files import replacing
+from geomot._io.reading import reading
+from geomot._io.snapshots import read_field, read_snapshot, write_arrays, write_points
+from geomot.cli.dividing import cells, partition
+from geomot.cli.jobs import AsJson, Decimal, Input, Output, Picture, Separator, fail, job
+from geomot.cli.positions import check_fills, check_periods
+from geomot.validation import as_number, as_points
 
 app = typer.Typer(
     help="Equal-mass cells, stippling, remeshing and transport distances, from file to file.",
@@ -19,6 +22,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(partition)
+app.command()(cells)
 
 
 @app.command()
@@ -49,50 +54,6 @@ def remesh(
 
 
 @app.command()
-def partition(
-    region: Input,
-    output: Output,
-    parts: Annotated[
-        int | None, typer.Option(help="A number of compact, equal parts.", min=1)
-    ] = None,
-    sites: Annotated[
-        Path | None, typer.Option(help="Or a CSV of x, y, and share and name.")
-    ] = None,
-    mass: Annotated[str | None, typer.Option(help="A field to balance, and not the area.")] = None,
-    crs: Annotated[
-        str | None, typer.Option(help="The map's system, as EPSG:4326, or plane.")
-    ] = None,
-    as_json: AsJson = False,
-    plot: Picture = None,
-) -> None:
-    """Divide a map by area or population.
-
-    Example: geomot partition tracts.gpkg zones.geojson --parts 12 --mass population
-    """
-    from geomot._io.tables import read_points
-    from geomot.cli.maps import DRIVERS, Map
-
-    with job([region, sites], output, tuple(DRIVERS), plot, as_json) as run:
-        if (parts is None) == (sites is None):
-            raise ValueError("give either --parts or --sites")
-        source = Map(region, crs)
-        domain = source.region(mass)
-        fields: dict[str, Any] = {}
-        if sites is None:
-            found = gm.quantize(domain, parts or 0, equal_mass=True, progress=run.progress).cells
-        else:
-            given, fields, in_degrees = read_points(sites, ("share", "name"))
-            points = source.place(given[:, :2], in_degrees)
-            found = gm.transport(domain, points, fields.get("share"), progress=run.progress).cells
-            if len(twins := np.flatnonzero(found.owner != np.arange(len(found)))):
-                raise ValueError(f"{sites} has two sites at {given[twins[0]].tolist()}; merge them")
-        fields |= {"part": np.arange(len(found)), "area": found.volumes, "mass": found.masses}
-        source.save(output, found.to_shapely(), fields)
-        least, most = found.masses.min(), found.masses.max()
-        run.finish(lambda: gm.plot.cells(found), parts=len(found), min_mass=least, max_mass=most)
-
-
-@app.command()
 def stipple(
     image: Input,
     output: Output,
@@ -107,68 +68,15 @@ def stipple(
     Example: geomot stipple portrait.jpg dots.svg --points 20000
     """
     with job([image], output, (".svg", ".png", ".pdf", ".csv"), plot, as_json) as run:
-        ink = read_image(image, invert=True)
+        ink = _read_image(image, invert=True)
         dots = gm.quantize(ink, points, equal_mass=True, inside=True, progress=run.progress)
-        with replacing(output) as scratch:
-            if output.suffix.lower() == ".csv":
-                np.savetxt(scratch, dots.points, "%.9g", ",", header="x,y", comments="")
-            else:
-                gm.plot.dots(dots).figure.savefig(scratch, dpi=150)  # type: ignore[union-attr]
+        if output.suffix.lower() == ".csv":
+            write_points(output, dots.points)
+        else:
+            from geomot._io.figures import write_figure
+
+            write_figure(output, gm.plot.dots(dots).figure, crop=False)
         run.finish(lambda: gm.plot.dots(dots), points=points, cost=dots.cost)
-
-
-@app.command()
-def cells(
-    points: Annotated[Path, typer.Argument(help="A CSV of x, y, perhaps z, and radius or volume.")],
-    output: Output,
-    box: Annotated[str | None, typer.Option(help="Lower and upper corner, as 0,0,4,3.")] = None,
-    periodic: Annotated[bool, typer.Option("--periodic", help="The box repeats.")] = False,
-    domain: Annotated[Path | None, typer.Option(help="Or a map, or in 3D a solid.")] = None,
-    as_json: AsJson = False,
-    plot: Picture = None,
-) -> None:
-    """Cut cells of given radii or relative volumes.
-
-    Example: geomot cells grains.csv grains.vtu --box 0,0,0,1,1,1 --periodic
-    """
-    from geomot._io.tables import read_points
-
-    suffixes = (".vtu", ".ply", ".obj", ".geojson", ".svg")
-    with job([points, domain], output, suffixes, plot, as_json) as run:
-        if (box is None) == (domain is None) or (periodic and box is None):
-            raise ValueError("give either --box, which may be --periodic, or --domain")
-        places, sizes, in_degrees = read_points(points, ("radius", "volume"))
-        if len(sizes) > 1:
-            raise ValueError(f"{points} has both radius and volume; keep one of them")
-        if in_degrees:
-            raise ValueError(f"{points} is in degrees; use geomot partition --sites")
-        source = None
-        if domain is None:
-            space: gm.Domain = _as_box(box or "", periodic, places.shape[1])
-        elif places.shape[1] == 3:
-            from geomot._io.meshes import read_mesh
-
-            space = gm.Solid(read_mesh(domain))
-        else:
-            from geomot.cli.maps import Map
-
-            source = Map(domain, "plane")
-            space = source.region(None)
-        if "volume" in sizes:
-            found = gm.transport(space, places, sizes["volume"], progress=run.progress).cells
-        else:
-            found = gm.power_diagram(space, places, radii=sizes.get("radius"))
-        if source and output.suffix.lower() == ".geojson":
-            fields = {"cell": np.arange(len(found)), "volume": found.volumes, "mass": found.masses}
-            source.save(output, found.to_shapely(), fields | {"weight": found.weights})
-        else:
-            found.save(output)
-        run.finish(
-            lambda: (gm.plot.cells if space.dim == 2 else gm.plot.patches)(found),
-            cells=len(found),
-            min_volume=found.volumes.min(),
-            max_volume=found.volumes.max(),
-        )
 
 
 @app.command()
@@ -177,6 +85,8 @@ def w1(
     b: Input,
     mesh: Annotated[Path | None, typer.Option(help="A and B then list masses by vertex.")] = None,
     tol: Annotated[float, typer.Option(help="The relative gap between the bounds.")] = 1e-3,
+    sep: Separator = None,
+    decimal: Decimal = None,
     as_json: AsJson = False,
     plot: Picture = None,
 ) -> None:
@@ -190,15 +100,21 @@ def w1(
     with job([a, b, mesh], None, (), plot, as_json) as run:
         space: Any
         if mesh is None:
-            first, second = read_image(a), read_image(b)
-            if first.values.shape != second.values.shape:
-                sizes = (" x ".join(map(str, each.values.shape)) for each in (first, second))
+            images = [_read_image(path) for path in (a, b)]
+            space = images[0].box
+            pair = [image.values for image in images]
+            if pair[0].shape != pair[1].shape:
+                sizes = (" x ".join(map(str, values.shape)) for values in pair)
                 raise ValueError(f"the images have {' and '.join(sizes)} pixels; resize one")
-            space, pair = first.box, [first.values, second.values]
         else:
             from geomot._io.meshes import read_surface
 
-            space, pair = read_surface(mesh), [read_field(a), read_field(b)]
+            space = read_surface(mesh)
+            pair = []
+            for path in (a, b):
+                masses, unused = read_field(path, sep=sep, decimal=decimal)
+                run.note_names(f"columns of {path} that are not used", unused)
+                pair.append(masses)
         found = gm.wasserstein1(
             space, pair[0], pair[1], tol=tol, normalize=True, progress=run.progress
         )
@@ -220,6 +136,8 @@ def reconstruct(
         typer.Option(help="Voxels a side. By default, one a particle.", min=1, max=512),
     ] = None,
     fill: Annotated[float, typer.Option(help="The fraction of matter in the particles.")] = 1.0,
+    sep: Separator = None,
+    decimal: Decimal = None,
     as_json: AsJson = False,
     plot: Picture = None,
 ) -> None:
@@ -228,34 +146,42 @@ def reconstruct(
     Example: geomot reconstruct snapshot.npz initial.npz --box-size 250
     """
     with job([snapshot], output, (".npz",), plot, as_json) as run:
-        positions, masses = read_particles(snapshot, box_size)
+        box_size = as_number("--box-size", box_size)
+        particles = read_snapshot(snapshot, sep=sep, decimal=decimal)
+        if particles.box_size is not None and not np.allclose(particles.box_size, box_size, atol=0):
+            raise ValueError(
+                f"the box of {snapshot} has the size {particles.box_size}, "
+                f"but --box-size is {box_size:g}"
+            )
+        positions = as_points("positions", particles.positions, 3)
+        check_periods(snapshot, positions, box_size)
+        check_fills(snapshot, positions, box_size)
+        run.note_names(f"data in {snapshot} that are not used", particles.unused)
         past = gm.cosmology.reconstruct(
-            positions, masses, boxsize=box_size, fill=fill, progress=run.progress
+            positions, particles.masses, boxsize=box_size, fill=fill, progress=run.progress
         )
         side = grid or max(round(len(positions) ** (1 / 3)), 4)
         field = past.linear_density(side)
-        with replacing(output) as scratch, scratch.open("wb") as file:
-            np.savez(
-                file,
-                initial_positions=past.initial_positions,
-                displacements=past.displacements,
-                linear_density=field,
-            )
+        results = {
+            "initial_positions": past.initial_positions,
+            "displacements": past.displacements,
+            "linear_density": field,
+        }
+        write_arrays(output, results | particles.ids)
 
         def draw() -> Any:
             import matplotlib.pyplot as plt
 
-            return plt.imshow(
-                field[..., side // 2].T, origin="lower", extent=(0, box_size) * 2
-            ).axes
+            axes = plt.subplots()[1]
+            axes.imshow(field[..., side // 2].T, origin="lower", extent=(0, box_size) * 2)
+            return axes
 
         run.finish(draw, particles=len(positions), rms_displacement=past.cost**0.5)
 
 
-def _as_box(corners: str, periodic: bool, dim: int) -> "gm.Box":
-    if len(numbers := corners.split(",")) != 2 * dim:
-        raise ValueError(f"--box is {corners}; for points in {dim}D it must have {2 * dim} numbers")
-    return gm.Box(*np.array(numbers, dtype=float).reshape(2, dim), periodic=periodic)
+def _read_image(path: Path, **options: Any) -> "gm.Grid":
+    with reading(path):
+        return gm.Grid.from_image(path, **options)
 
 
 def main() -> None:

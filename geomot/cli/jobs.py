@@ -2,34 +2,59 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
 
-from geomot._io.reading import MOST_BYTES
-from geomot.files import replacing
+from geomot._io.reading import check_bytes
 from geomot.validation import as_choice
 
 Input = Annotated[Path, typer.Argument(show_default=False)]
 Output = Annotated[Path, typer.Argument(help="The file to write.", show_default=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
 Picture = Annotated[Path | None, typer.Option(help="Draw the result to a PNG, SVG or PDF file.")]
+Separator = Annotated[
+    str | None, typer.Option(help="What separates a CSV's columns: a character, tab or space.")
+]
+Decimal = Annotated[
+    str | None, typer.Option(help="The decimal mark, . or , so that the other groups thousands.")
+]
+Layer = Annotated[str | None, typer.Option(help="The layer to read, if the map has several.")]
+
+MOST_LISTED = 12
 
 
 class Job:
     """One run of a command."""
 
     def __init__(self, picture: Path | None, as_json: bool) -> None:
-        self.picture, self.as_json, self.progress = picture, as_json, sys.stderr.isatty()
+        self.picture = picture
+        self.as_json = as_json
+        self.progress = sys.stderr.isatty()
+        self._notes: list[str] = []
+
+    def note_names(self, subject: str, names: Iterable[str]) -> None:
+        """List names, if there are any. Notes wait for `finish`, so that a failure is one line."""
+        if listed := ", ".join(map(repr, names)):
+            self._notes.append(f"{subject}: {listed}")
+
+    def note_rows(self, subject: str, rows: Any) -> None:
+        """List the first few numbers of lines or features, if there are any."""
+        if len(rows):
+            rest = f" and {len(rows) - MOST_LISTED} more" if len(rows) > MOST_LISTED else ""
+            self._notes.append(f"{subject}: {', '.join(map(str, rows[:MOST_LISTED]))}{rest}")
 
     def finish(self, draw: Callable[[], Any], **figures: float) -> None:
         """Save the picture of the axes that `draw` returns, if one is wanted, and sum up."""
         if self.picture:
-            with replacing(self.picture) as scratch:
-                draw().figure.savefig(scratch, dpi=150, bbox_inches="tight")
+            from geomot._io.figures import write_figure
+
+            write_figure(self.picture, draw().figure, crop=True)
+        for note in self._notes:
+            typer.echo(f"Note: {note}", err=True)
         line = ", ".join(f"{name} {value:.7g}" for name, value in figures.items())
         typer.echo(json.dumps(figures) if self.as_json else line)
 
@@ -48,8 +73,7 @@ def job(
         for path in taken:
             if not path.is_file():
                 raise ValueError(f"{path} is not a file")
-            if path.stat().st_size > MOST_BYTES:
-                raise ValueError(f"{path} is over the limit of {MOST_BYTES / 1e9:g} GB")
+            check_bytes(str(path), path.stat().st_size)
         for target, allowed in ((output, suffixes), (picture, (".png", ".svg", ".pdf"))):
             if target:
                 _check_target(target, allowed, taken)

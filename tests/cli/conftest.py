@@ -32,6 +32,18 @@ def run():
 
 
 @pytest.fixture
+def notes():
+    """Run a command line that must succeed, and return what it says on stderr."""
+
+    def notes(line):
+        result = CliRunner().invoke(app, line.split())
+        assert result.exit_code == 0, result.output
+        return result.stderr
+
+    return notes
+
+
+@pytest.fixture
 def refusal():
     """Run a command line that must fail, and return its one line."""
 

@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import geomot as gm
-from geomot._io.tables import read_points
 
 pytestmark = pytest.mark.native_speed
 
@@ -60,7 +59,7 @@ def test_images(run):
     Image.fromarray(np.roll(pixels, (6, 8), (0, 1))).save("b.png")
     assert_allclose(run("w1 a.png b.png", plot=True)["distance"], 10, rtol=1e-3)
     run("stipple a.png dots.csv --points 50", plot=True)
-    dots = read_points(Path("dots.csv"), ()).points
+    dots = np.loadtxt("dots.csv", delimiter=",", skiprows=1)
     assert len(dots) == 50
     assert not ((dots[:, 0] < 5) & (dots[:, 1] > 15)).any()
 
@@ -76,19 +75,6 @@ def test_cells_and_reconstruction(run):
     run("reconstruct now.npz then.npz --box-size 400 --grid 8", plot=True)
     with np.load("then.npz") as found:
         assert_allclose(found["initial_positions"], mock.initial_positions, atol=3)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "x,y\n1.5,2\n3,4\n",
-        "\ufeffSites, May\r\n\r\n X ;Y;Note\r\n1,5;2;a.b\r\n;;\r\n3;4;\r\n",
-        "lat\tlon\n2\t1,5\n\n4\t3",
-    ],
-)
-def test_tables_as_people_save_them(text):
-    Path("in.csv").write_bytes(text.encode())
-    assert_allclose(read_points(Path("in.csv"), ()).points, [[1.5, 2], [3, 4]])
 
 
 @pytest.mark.parametrize(

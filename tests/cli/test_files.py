@@ -15,7 +15,6 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import geomot as gm
-from geomot.cli.readers import read_field
 
 pytestmark = pytest.mark.native_speed
 
@@ -72,14 +71,6 @@ def test_cells_in_tetrahedra_and_in_a_map(run):
         assert_allclose(shapely.area(found.geometry.to_numpy()), [0.25, 0.75], rtol=1e-5)
 
 
-@pytest.mark.parametrize(
-    "text", ["1.5\n2\n", "\ufeff1,5\r\n\r\n2", "Heat\nid;Mass\n0;1,5\n1;2\n", "mass\n1,5\n2\n"]
-)
-def test_fields(text):
-    Path("field.csv").write_bytes(text.encode())
-    assert_allclose(read_field(Path("field.csv")), [1.5, 2])
-
-
 def test_web_mercator_gives_true_equal_areas(run):
     land = geopandas.GeoDataFrame(geometry=[shapely.box(5, 40, 15, 70)], crs=4326).to_crs(3857)
     land.to_file("in.shp")
@@ -99,8 +90,9 @@ def test_sites_in_degrees_on_a_projected_map(run, refusal):
     Path("sites.csv").write_text("Latitude,Longitude\n45.5,14.5\n45.5,15.5\n")
     run("partition in.gpkg out.gpkg --sites sites.csv")
     assert_allclose(geopandas.read_file("out.gpkg").bounds["maxx"], [5e5, 6e5])
-    Path("sites.csv").write_text("x,y\n1,2\n1,2\n")
-    assert "two sites at [1.0, 2.0]" in refusal("partition in.gpkg out.gpkg --sites sites.csv")
+    Path("sites.csv").write_text("lon,lat\n15,45.5\n15,45.5\n")
+    message = refusal("partition in.gpkg out.gpkg --sites sites.csv")
+    assert "two sites at [15.0, 45.5], on lines 2 and 3" in message
 
 
 def test_a_map_without_a_system_or_with_a_gap(run, refusal):

@@ -1,0 +1,97 @@
+"""Positions that cannot be meant for their domain.
+
+Transport has an answer for points anywhere, so swapped axes or wrong units would pass unnoticed.
+"""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from geomot.arrays import Bools, Floats
+
+if TYPE_CHECKING:
+    from geomot.domains.frame import Frame
+
+# Distances from a domain's bounding box, in its diagonals.
+FAR = 1.0
+OFF = 0.2  # Enough to refuse degrees that would be on the map if they were swapped.
+NEARLY_ALL = 0.9  # A few points in wrong units land near the domain by chance.
+HUDDLE = 1e-3  # Kilometres that are taken for metres lie this near the origin.
+FACTORS = (1e6, 1e3, 1e2, 1e-2, 1e-3, 1e-6)  # Between metric units, largest first.
+# Spans of positions in a periodic box, in its sides.
+MOST_SPAN = 3.0
+MOST_BULK_SPAN = 1.5  # Of the middle 90%. Particles that have left the box are few, and near it.
+LEAST_SPAN = 0.1
+SAMPLE = 27  # The fewest particles whose spread says something of their units.
+
+
+def gaps(points: Floats, frame: "Frame") -> Floats:
+    """Return distances from the frame in its diagonals, infinite for points that are not finite."""
+    outside = np.maximum(frame.origin - points, points - frame.corner).clip(min=0)
+    return np.nan_to_num(np.hypot.reduce(outside, axis=1), nan=np.inf) / frame.diameter
+
+
+def check_near(
+    path: Path,
+    given: Floats,
+    frame: "Frame",
+    place: Callable[[Floats], Floats] = np.asarray,
+    guesses: Mapping[str, Floats] | None = None,
+) -> Bools:
+    """Refuse points that lie far off or huddle at the origin, and else say which few are far.
+
+    `place` takes given points to the frame's plane. `guesses` has causes for which the points are
+    refused wherever they lie, each with the points of the plane that would then be meant.
+    """
+    origin = place(np.zeros_like(given[:1]))
+    reach = max(abs(frame.origin).max(), abs(frame.corner).max())
+    are_several = np.ptp(given, axis=0).any()
+
+    def huddle(points: Floats) -> bool:
+        return bool(are_several and abs(points - origin).max() <= HUDDLE * reach)
+
+    def fitting(meant: Mapping[str, Floats]) -> list[str]:
+        near = {cause: x for cause, x in meant.items() if (gaps(x, frame) < OFF).all()}
+        return [cause for cause, points in near.items() if not huddle(points)]
+
+    is_far = gaps(place(given), frame) > FAR
+    causes = fitting(guesses or {})
+    if is_far.mean() >= NEARLY_ALL:
+        fault = "lie far outside the domain"
+    elif huddle(place(given)) or (are_several and causes):
+        fault = "huddle at the origin"
+    else:
+        return is_far
+    causes += fitting({"their x and y are swapped": place(swapped(given))})
+    causes += fitting({f"they must be multiplied by {k:g}": place(k * given) for k in FACTORS})
+    causes += ["they are in other units or another coordinate system"]
+    example = given[is_far.argmax()].tolist()
+    raise ValueError(f"the points of {path} {fault}, as {example} does; perhaps {causes[0]}")
+
+
+def swapped(points: Floats) -> Floats:
+    """Exchange x and y."""
+    return np.c_[points[:, 1::-1], points[:, 2:]]
+
+
+def check_periods(path: Path, points: Floats, sides: Floats | float) -> None:
+    """Refuse points that span many periodic boxes. Where their box starts does not matter."""
+    span = (np.ptp(points, axis=0) / sides).max()
+    bulk = (np.ptp(np.quantile(points, [0.05, 0.95], axis=0), axis=0) / sides).max()
+    if span > MOST_SPAN or (len(points) >= SAMPLE and bulk > MOST_BULK_SPAN):
+        raise ValueError(
+            f"the positions in {path} span {span:.3g} boxes; perhaps they are in smaller units "
+            "than the box. If they are only unwrapped, wrap them into it"
+        )
+
+
+def check_fills(path: Path, positions: Floats, box_size: float) -> None:
+    """Refuse a snapshot whose particles all lie in one small part of the box."""
+    span = np.ptp(positions, axis=0).max() / box_size
+    if len(positions) >= SAMPLE and span < LEAST_SPAN:
+        raise ValueError(
+            f"the positions in {path} span only {span:.3g} of the box; perhaps they are in larger "
+            "units than --box-size, or are fractions of it"
+        )
