@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 import geopandas
 import pyogrio
 
+from geomot._io.geojson import check_complete
 from geomot._io.geopackages import copy_geopackage
 from geomot._io.reading import check_bytes, reading
 
@@ -98,11 +99,18 @@ def _read_layer(path: Path, layer: str | None, folder: Path) -> geopandas.GeoDat
         copy_geopackage(path, copy)
     else:
         shutil.copyfile(path, copy)
-    names = [name for name, geometry in pyogrio.list_layers(copy) if geometry is not None]
+    try:
+        names = [name for name, geometry in pyogrio.list_layers(copy) if geometry is not None]
+    except pyogrio.errors.DataSourceError as error:
+        # GDAL names the copy, and goes on to advice about its drivers.
+        raise ValueError(str(error).replace(str(copy), path.name).split(".; It might")[0]) from None
     # A layer without a name of its own goes by its file's.
     is_unnamed = names == [copy.stem] and copy.suffix != ".gpkg"
     chosen = _choose([path.stem] if is_unnamed else names, layer)
-    return pyogrio.read_dataframe(copy, layer=copy.stem if is_unnamed else chosen)
+    features = pyogrio.read_dataframe(copy, layer=copy.stem if is_unnamed else chosen)
+    if copy.suffix in (".geojson", ".json"):
+        check_complete(copy, features.geometry.to_numpy())
+    return features
 
 
 def _copy_shapefile(path: Path, copy: Path) -> None:

@@ -81,6 +81,26 @@ def test_other_maps_that_are_cut_are_refused(name):
             gm.read_map(name)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"Feature"', '"feature"', "only 1 of its 2 features"),
+        ("2000.0", "null", "feature 0 has a malformed geometry"),
+        ("2000.0", '"2000"', "feature 0 has a malformed geometry"),
+        ('"MultiPolygon"', '"Polygon"', "feature 0 has a malformed geometry"),
+        ("{", "// A map\n{", "'in.geojson' not recognized"),
+    ],
+)
+def test_no_piece_of_geojson_is_skipped(old, new, message):
+    shapes = [shapely.MultiPolygon(list(FIELDS.geometry)), None]
+    text = geopandas.GeoDataFrame({"coordinates": [[1, 2], 3]}, geometry=shapes).to_json()
+    Path("in.geojson").write_text(text)
+    assert gm.read_map("in.geojson").geometry.tolist() == shapes
+    Path("in.geojson").write_text(text.replace(old, new, 1))
+    with pytest.raises(ValueError, match=message):
+        gm.read_map("in.geojson")
+
+
 def test_edits_in_a_wal_file_are_read_and_left_there():
     with edited("in.gpkg"):
         before = contents()
