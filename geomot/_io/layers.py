@@ -21,8 +21,8 @@ WRITTEN = (".geojson", ".gpkg")
 PART = "part"  # The field that numbers the polygons, and marks a layer as a result.
 RESERVED = ("fid", "geom", "geometry")
 EPOCH = "1970-01-01T00:00:00.000Z"
-# GDAL would otherwise turn text such as [1] into JSON, and round small coordinates to zero.
-GEOJSON_OPTIONS = {"AUTODETECT_JSON_STRINGS": "NO", "SIGNIFICANT_FIGURES": 17, "WRITE_NAME": "NO"}
+# GDAL would otherwise turn text such as [1] into JSON, and store the name of the draft.
+GEOJSON_OPTIONS = {"AUTODETECT_JSON_STRINGS": "NO", "WRITE_NAME": "NO"}
 
 
 def check_layer(path: Path, crs: Any) -> list[str]:

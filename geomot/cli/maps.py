@@ -46,8 +46,10 @@ class Map:
             )
         self.projection = None
         if crs != "plane" and system and distorts(system):
-            self.projection = EqualArea(system, self.polygons)
-            self.polygons = self.projection.to_plane(self.polygons)
+            # To add points to a ring that crosses itself, GEOS would cut a loop off it.
+            valid = Region(self.polygons).polygons
+            self.projection = EqualArea(system, valid)
+            self.polygons = self.projection.to_plane(valid)
 
     def place(self, sites: Floats, *, in_degrees: bool) -> Floats:
         """Return sites, of the map's coordinates or of longitudes and latitudes, in the plane.
@@ -73,7 +75,7 @@ class Map:
         )
         run.note_rows(
             f"features of {self.path} whose points and lines are left out, counted from 0",
-            _with_points_or_lines(self.polygons),
+            _with_points_or_lines(self.features.geometry.to_numpy()),
         )
         return region
 
@@ -96,14 +98,14 @@ class Map:
             )
         if len(bad := given[(given > 0) & shapely.is_empty(self.polygons)]):
             raise ValueError(
-                f"feature {bad.index[0]} has {bad.iloc[0]:g} for {mass}, but no geometry; "
+                f"feature {bad.index[0]} has {bad.iloc[0]:g} for {mass}, but no area; "
                 "give it a polygon, or delete it"
             )
         return given.to_numpy(dtype=float)
 
 
 def _polygons(path: Path, geometries: NDArray[Any]) -> NDArray[Any]:
-    """Return the geometries with empty ones for nulls. `Region` mends them later."""
+    """Check that all geometries are polygons, and put empty ones in the place of nulls."""
     is_empty = shapely.is_missing(geometries) | shapely.is_empty(geometries)
     if is_empty.all():
         raise ValueError(f"{path} has no polygons")

@@ -16,15 +16,16 @@ if TYPE_CHECKING:
 
 # Distances from a domain's bounding box, in its diagonals.
 FAR = 1.0
-OFF = 0.2  # Enough to refuse degrees that would be on the map if they were swapped.
+OFF = 0.2
+OFF_IF_MIRRORED = 0.5  # Near Greenwich or the equator, true depots mirror into the map too.
 NEARLY_ALL = 0.9  # A few points in wrong units land near the domain by chance.
 HUDDLE = 1e-3  # Kilometres that are taken for metres lie this near the origin.
 FACTORS = (1e6, 1e3, 1e2, 1e-2, 1e-3, 1e-6)  # Between metric units, largest first.
 # Spans of positions in a periodic box, in its sides.
 MOST_SPAN = 3.0
 MOST_BULK_SPAN = 1.5  # Of the middle 90%. Particles that have left the box are few, and near it.
-LEAST_SPAN = 0.1
-SAMPLE = 27  # The fewest particles whose spread says something of their units.
+LEAST_SPAN = 0.6  # On every axis, which leaves four fifths of the box empty.
+SAMPLE = 64  # The fewest particles whose spread says something of their units.
 
 
 def gaps(points: Floats, frame: "Frame") -> Floats:
@@ -71,6 +72,26 @@ def check_near(
     raise ValueError(f"the points of {path} {fault}, as {example} does; perhaps {causes[0]}")
 
 
+def check_degrees(
+    path: Path, given: Floats, frame: "Frame", place: Callable[[Floats], Floats]
+) -> None:
+    """Refuse degrees that are off the map, and mostly on it once a common slip is undone.
+
+    No place on the globe is many diagonals from a large country, so distance alone misses these.
+    """
+    nearest = gaps(place(given), frame).min()
+    for cause, meant, least_gap in (
+        ("longitude and latitude are swapped", swapped(given), OFF),
+        ("the longitudes have the wrong sign", given * [-1, 1], OFF_IF_MIRRORED),
+        ("the latitudes have the wrong sign", given * [1, -1], OFF_IF_MIRRORED),
+    ):
+        if nearest > least_gap and np.median(gaps(place(meant), frame)) < OFF / 2:
+            raise ValueError(
+                f"the points of {path} lie off the map, as {given[0].tolist()} does; "
+                f"perhaps {cause}"
+            )
+
+
 def swapped(points: Floats) -> Floats:
     """Exchange x and y."""
     return np.c_[points[:, 1::-1], points[:, 2:]]
@@ -88,10 +109,10 @@ def check_periods(path: Path, points: Floats, sides: Floats | float) -> None:
 
 
 def check_fills(path: Path, positions: Floats, box_size: float) -> None:
-    """Refuse a snapshot whose particles all lie in one small part of the box."""
+    """Refuse a snapshot whose particles all lie in one corner of the box."""
     span = np.ptp(positions, axis=0).max() / box_size
     if len(positions) >= SAMPLE and span < LEAST_SPAN:
         raise ValueError(
             f"the positions in {path} span only {span:.3g} of the box; perhaps they are in larger "
-            "units than --box-size, or are fractions of it"
+            "units than --box-size, or it is too large"
         )

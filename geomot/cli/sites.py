@@ -9,7 +9,7 @@ from geomot._io.snapshots import is_id
 from geomot._io.tables import AXES, read_table
 from geomot.arrays import Bools, Floats, Indices
 from geomot.cli.jobs import Job
-from geomot.cli.positions import OFF, check_near, gaps, swapped
+from geomot.cli.positions import check_degrees, check_near, swapped
 
 if TYPE_CHECKING:
     from geomot.cli.maps import Map
@@ -53,12 +53,8 @@ class Sites:
 
         points = place(self.points)
         are_degrees = self.in_degrees or (source.crs is not None and source.crs.is_geographic)
-        is_off = gaps(points, frame) > OFF
-        if are_degrees and is_off.all() and (gaps(place(swapped(self.points)), frame) < OFF).all():
-            raise ValueError(
-                f"the points of {self.path} lie off the map, as {self.points[0].tolist()} does; "
-                "perhaps longitude and latitude are swapped"
-            )
+        if are_degrees:
+            check_degrees(self.path, self.points, frame, place)
         if len(bad := np.flatnonzero(~np.isfinite(points).all(axis=1))):
             raise ValueError(
                 f"line {self.lines[bad[0]]} of {self.path} has {self.points[bad[0]].tolist()}, "
@@ -88,7 +84,7 @@ class Sites:
             run.note_names(f"columns of {self.path} that are not used, only copied", unused)
         else:
             run.note_names(
-                f"columns of {self.path} that are not used, and that this format cannot hold",
+                f"columns of {self.path} that are neither used nor copied to this format",
                 self.text,
             )
         run.note_rows(f"lines of {self.path} whose cells are empty", self.lines[volumes == 0])

@@ -165,6 +165,14 @@ def test_odd_systems_poles_and_the_date_line(crs, boxes, run):
         assert_allclose(areas, areas.mean(), rtol=1e-4)
 
 
+def test_both_loops_of_a_ring_that_crosses_itself_count(run):
+    bow_tie = shapely.Polygon([(0, 0), (2, 2), (2, 0), (0, 2)])
+    geopandas.GeoDataFrame(geometry=[bow_tie], crs=4326).to_file("in.gpkg")
+    loop = shapely.Polygon([(0, 0), (1, 1), (0, 2)]).segmentize(0.01)
+    area = run("partition in.gpkg out.gpkg --parts 2")["min_mass"]
+    assert_allclose(area, EARTH.geometry_area_perimeter(loop)[0], rtol=1e-5)
+
+
 def test_parts_join_across_the_date_line(run):
     halves = shapely.box([177, -180], -19, [180, -177], -16)
     geopandas.GeoDataFrame(geometry=halves, crs=4326).to_file("in.gpkg")

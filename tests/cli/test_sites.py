@@ -36,6 +36,8 @@ def properties(name):
         (UTM, "x,y\n450,5050\n550,5050", "multiplied by 1000"),
         (UTM, "x,y\n1480000,16570000", "other units"),
         (EAST, "x,y\n50,30\n49,36", "longitude and latitude are swapped"),
+        (CENTRED, "lon,lat\n100,40\n90,35", "longitudes have the wrong sign"),
+        (EAST, "lon,lat\n30,-50\n36,-49", "latitudes have the wrong sign"),
         (CENTRED, "x,y\n-100,40\n-90,35", "titles should be lon,lat"),
         (CENTRED, "x,y\n-1500,400\n900,-350", "multiplied by 1000"),
         (SMALL, "x,y\n-96.1,37.5\n-95.9,37.5", "titles should be lon,lat"),
@@ -73,6 +75,7 @@ def test_sites_outside_or_close_together_are_served(land, sites, note, notes):
         (1e3, "cells in.csv out.vtu --box 0,0,0,1,1,1 --periodic", "span 750 boxes"),
         (1e3, "reconstruct in.csv out.npz --box-size 1", "span 750 boxes"),
         (1000, "reconstruct in.csv out.npz --box-size 400", "span 1.88 boxes"),
+        (250, "reconstruct in.csv out.npz --box-size 500", "span only 0.375 of the box"),
         (1, "reconstruct in.csv out.npz --box-size 250", "span only 0.003 of the box"),
     ],
 )
@@ -120,7 +123,7 @@ def test_other_columns_are_named_and_pass_through_as_text(line, notes):
 def test_lost_columns_and_empty_cells_are_named(notes, refusal):
     Path("in.csv").write_text("name,x,y\na,0.2,0.5\nb,0.7,0.5\nc,0.2,0.5\n")
     first, second = notes("cells in.csv out.ply --box 0,0,1,1").splitlines()
-    assert first.endswith("cannot hold: 'name'")
+    assert first.endswith("nor copied to this format: 'name'")
     assert second.endswith("cells are empty: 4")
     Path("in.csv").write_text("x,y,volume\n0.2,0.5,1\n0.7,0.5,1\n0.2,0.5,1\n")
     assert "on lines 2 and 4" in refusal("cells in.csv out.ply --box 0,0,1,1")
@@ -142,7 +145,7 @@ def test_features_without_area_are_named_or_refused(notes, refusal):
         first, second = notes(f"{line} {option}").splitlines()
         assert first.endswith("no area, counted from 0: 1")
         assert second.endswith("left out, counted from 0: 2")
-    assert "feature 1 has 5 for some, but no geometry" in refusal(f"{line} --mass some")
+    assert "feature 1 has 5 for some, but no area" in refusal(f"{line} --mass some")
     assert "feature 2 has -9999 for code" in refusal(f"{line} --mass code")
     geopandas.GeoDataFrame(geometry=[road], crs=4326).to_file("in.gpkg", layer="roads")
     assert "--layer" in refusal(line)

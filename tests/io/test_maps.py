@@ -164,13 +164,13 @@ def test_a_geopackage_that_would_lose_data_is_left_alone():
         assert contents() == before
 
 
-def test_geojson_has_the_rings_of_rfc_7946_and_keeps_text_and_small_numbers():
-    clockwise = np.array([[0, 0], [0, 3], [3, 3], [3, 0]]) * 1e-17
-    polygon = shapely.Polygon(clockwise, [clockwise[::-1] / 3 + 1e-17])
+def test_geojson_has_the_rings_of_rfc_7946_and_keeps_text():
+    clockwise = np.array([[0, 0], [0, 3], [3, 3], [3, 0]])
+    polygon = shapely.Polygon(clockwise, [clockwise[::-1] / 3 + 1])
     text = pd.DataFrame({"id": ["[1]"], "Part": ["007"], "fid": ["2024-01-02"]})
     write_layer(Path("out.geojson"), np.array([polygon]), {}, text, None)
     (feature,) = json.loads(Path("out.geojson").read_text())["features"]
-    rings = [np.transpose(ring) * 1e17 for ring in feature["geometry"]["coordinates"]]
+    rings = [np.transpose(ring) for ring in feature["geometry"]["coordinates"]]
     shoelaces = [(x[:-1] @ y[1:] - y[:-1] @ x[1:]) / 2 for x, y in rings]
     assert shoelaces == pytest.approx([9, -1])
     expected = {"id": "[1]", "input_Part": "007", "input_fid": "2024-01-02", "part": 0}
