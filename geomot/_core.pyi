@@ -14,6 +14,12 @@ def kd_order(points: _Floats, workers: int, /) -> NDArray[np.int32]:
 def first_equal(points: _Floats, /) -> NDArray[np.int32]:
     """Return, for each row, the first row that equals it."""
 
+def first_equal_set(rows: _Ints, /) -> NDArray[np.int32]:
+    """Return, for each row of vertex numbers, the first row with the same ones in any order."""
+
+def component_labels(count: int, first: _Ints, second: _Ints, /) -> NDArray[np.int32]:
+    """Return the lowest node in each node's component, for edges ``(first[k], second[k])``."""
+
 def put_rows(table: _Floats, rows: _Ints, values: _Floats, /) -> None:
     """Do ``table[rows] = values``."""
 
@@ -151,6 +157,12 @@ class Triangles:
 
     def pierced_by(self, segments: _Floats, workers: int, /) -> _Ints:
         """Return 1 for each row of two ends that passes through a triangle, and else 0."""
+    def self_intersections(self, tolerance: float, workers: int, /) -> tuple[_Ints, _Floats]:
+        """Return pairs of rows, shape (k, 2), and a point where each pair meets, shape (k, 3).
+
+        The points of a pair are consecutive, and their convex hull is its intersection. Pairs that
+        meet only in a shared corner or edge are left out.
+        """
     def restrict(
         self, frame: Frame2, sites: _Floats, levels: _Floats, list_overlaps: bool, workers: int, /
     ) -> tuple[Diagram, DensityIntegrals, _Ints]:

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from geomot import _core
+
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
@@ -40,12 +42,7 @@ def ranges(starts: Indices, lengths: Indices) -> Indices:
 
 def lowest_joined(count: int, first: Indices, second: Indices) -> Indices:
     """Return, for each of `count` items, the lowest that a chain of the given pairs leads to."""
-    from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
-
-    graph = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
-    _, labels = connected_components(graph, directed=False)
-    return np.unique(labels, return_index=True)[1][labels]
+    return _core.component_labels(count, first, second).astype(np.int64)
 
 
 def largest_in_groups(groups: Indices, values: NDArray[Any]) -> Indices:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import geomot as gm
 from geomot import _core
 from geomot.linalg import Laplacian
 
@@ -37,4 +38,23 @@ def test_a_factorisation_stands_behind_it(rng, monkeypatch):
     matrix = sparse.diags_array(edges.astype(float).sum(axis=1)) - edges
     rhs = matrix @ rng.standard_normal(edges.shape[0])
     laplacian = Laplacian(edges.indptr, edges.indices, edges.data, np.zeros(len(rhs)))
-    assert abs(matrix @ laplacian.solve(rhs, np.full(len(rhs), 1e-6), 1) - rhs).max() < 1e-6
+    bounds = np.full(len(rhs), 1e-6)
+    found = laplacian.solve(rhs, bounds, 1)
+    assert found.is_accurate
+    assert abs(matrix @ found.x - rhs).max() < 1e-6
+    assert not laplacian.solve(rhs, 1e-12 * bounds, 1).is_accurate
+    monkeypatch.setattr("geomot.linalg.MAX_FACTORED_ENTRIES", 0)
+    assert not laplacian.solve(rhs, bounds, 1).is_accurate
+
+
+@pytest.mark.parametrize("factor", [-1, np.nan])
+def test_newton_does_not_follow_a_solve_that_failed(factor, rng, monkeypatch):
+    solve, calls = Laplacian.solve, []
+
+    def fail_twice(self, *arguments):
+        calls.append(solve(self, *arguments))
+        return calls[-1] if len(calls) > 2 else (factor * calls[-1].x, False)
+
+    monkeypatch.setattr(Laplacian, "solve", fail_twice)
+    cells = gm.transport(gm.Box([0, 0], [1, 1]), rng.random((30, 2))).cells
+    assert abs(30 * cells.volumes - 1).max() < 1e-6

@@ -3,6 +3,7 @@
 #include "integration/enclosure.hpp"
 #include "surface/closest.hpp"
 #include "surface/crossings.hpp"
+#include "surface/intersections.hpp"
 #include "surface/restrict.hpp"
 
 namespace geomot {
@@ -77,6 +78,19 @@ py::array pierced_by(const Triangles& triangles, const Array<double>& segments, 
   return array_from(std::move(found));
 }
 
+py::tuple list_intersections(const Triangles& triangles, double tolerance, int workers) {
+  const auto found = with_team(
+      workers, [&](Team& team) { return self_intersections(triangles, tolerance, team); });
+  Buffer<std::int32_t> pairs(2 * found.size());
+  Buffer<double> points(3 * found.size());
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    pairs[2 * k] = found[k].first;
+    pairs[2 * k + 1] = found[k].second;
+    found[k].point.store(&points[3 * k]);
+  }
+  return py::make_tuple(array_from(std::move(pairs), 2), array_from(std::move(points), 3));
+}
+
 }  // namespace
 
 void bind_meshes(py::module_& module) {
@@ -86,6 +100,7 @@ void bind_meshes(py::module_& module) {
       .def(from_simplices<Triangles, Triangles>())
       .def("closest", &closest_points)
       .def("pierced_by", &pierced_by)
+      .def("self_intersections", &list_intersections)
       .def("restrict", &restrict_diagram);
 }
 

@@ -1,4 +1,5 @@
 #include "bindings/arrays.hpp"
+#include "search/components.hpp"
 #include "search/duplicates.hpp"
 #include "search/kd_order.hpp"
 
@@ -31,6 +32,24 @@ void bind_points(py::module_& module) {
     Buffer<std::int32_t> first(points.shape(0));
     with_team(1, [&](Team& team) { first_equal(points.data(), dim, first, team); });
     return array_from(std::move(first));
+  });
+
+  module.def("first_equal_set", [](const Array<std::int32_t>& rows) {
+    require(rows.ndim() == 2 && rows.shape(1) > 0, "rows must be a table");
+    const int width = static_cast<int>(rows.shape(1));
+    Buffer<std::int32_t> first(rows.shape(0));
+    with_team(1, [&](Team& team) { first_equal_set(rows.data(), width, first, team); });
+    return array_from(std::move(first));
+  });
+
+  module.def("component_labels", [](std::int32_t count, const Array<std::int32_t>& first,
+                                    const Array<std::int32_t>& second) {
+    require(count >= 0, "the count is negative");
+    const auto starts = numbers_below(first, first.size(), 0, count);
+    const auto ends = numbers_below(second, first.size(), 0, count);
+    Buffer<std::int32_t> labels(count);
+    with_team(1, [&](Team&) { component_labels(starts, ends, labels); });
+    return array_from(std::move(labels));
   });
 }
 

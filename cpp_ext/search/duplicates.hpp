@@ -7,7 +7,9 @@
 #include <span>
 #include <vector>
 
+#include "base/buffer.hpp"
 #include "base/team.hpp"
+#include "base/vec.hpp"
 
 namespace geomot {
 
@@ -32,6 +34,23 @@ inline void first_equal(const double* points, int dim, std::span<std::int32_t> f
     if (table[slot] < 0) table[slot] = static_cast<std::int32_t>(i);
     first[i] = table[slot];
   }
+}
+
+// As `first_equal`, for rows of vertex numbers that are equal in any order.
+inline void first_equal_set(const std::int32_t* rows, int width, std::span<std::int32_t> first,
+                            Team& team) {
+  Buffer<double> sorted(width * first.size());
+  for (std::size_t start = 0; start < sorted.size(); start += width) {
+    std::copy_n(rows + start, width, &sorted[start]);
+    for (std::size_t k = start + 1; k < start + width; ++k) {
+      for (std::size_t j = k; j > start; --j) {
+        const double low = lesser(sorted[j - 1], sorted[j]);
+        sorted[j] = greater(sorted[j - 1], sorted[j]);
+        sorted[j - 1] = low;
+      }
+    }
+  }
+  first_equal(sorted.data(), width, first, team);
 }
 
 }  // namespace geomot

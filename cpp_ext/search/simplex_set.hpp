@@ -35,6 +35,7 @@ class SimplexSet {
           for (const Vec<D>& corner : simplices_[k].corners) box.add(corner);
         }) {}
 
+  std::size_t size() const { return simplices_.size(); }
   const Simplex& operator[](std::size_t k) const { return simplices_[k]; }
   const BoxTree<D>& tree() const { return tree_; }
 

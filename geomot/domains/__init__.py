@@ -5,6 +5,7 @@ from geomot.domains.box import Box
 from geomot.domains.evaluation import Evaluation
 from geomot.domains.frame import Frame
 from geomot.domains.grid import Grid
+from geomot.domains.mesh_arguments import as_simplices, is_mesh
 from geomot.domains.solid import Solid
 from geomot.domains.surface import Surface
 from geomot.domains.torus import Torus
@@ -20,9 +21,10 @@ def as_domain(domain: object) -> Domain:
         from geomot.domains.region import Region
 
         return Region(domain)
-    if hasattr(domain, "faces") or hasattr(domain, "to_mesh"):
-        return Surface(domain)
+    if is_mesh(domain):
+        mesh = as_simplices(domain)
+        return Surface(mesh) if mesh[1].shape[1] == 3 else Solid(mesh)
     raise TypeError(
         f"domain is a {type(domain).__name__}; it must be a Box, Torus, Grid, Region, Surface or "
-        "Solid, a shapely polygon, or a Trimesh"
+        "Solid, a shapely polygon, a Trimesh, a Scene or (vertices, faces)"
     )

@@ -58,6 +58,11 @@ class Domain(Immutable, ABC):
         return 1.0
 
     @property
+    def _most_layers(self) -> int:
+        """A bound on how many of its polygons lie over one place, where their densities add up."""
+        return 1
+
+    @property
     def is_uniform(self) -> bool:
         """Whether the density is 1 all over the frame."""
         return False
@@ -156,7 +161,9 @@ class Domain(Immutable, ABC):
         if self.dim == 1:
             return line.evaluate(self.frame, self.profile, sites, levels)
         plain = self.is_uniform and caps is None
-        # No density is above 1, so a floor on the mass is one on the volume too.
+        if floors is not None and self._most_layers > 1:
+            floors = floors / self._most_layers
+        # No layer's density is above 1, so a floor on the mass gives one on the volume.
         diagram = self.frame.core.tessellate(
             sites, levels, guess.diagram if guess else None, floors, moments and plain, workers
         )

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,6 +67,7 @@ class Grid(Domain):
         path_or_array: str | PathLike[str] | ArrayLike,
         *,
         invert: bool = False,
+        white: float | Literal["max"] | None = None,
     ) -> Self:
         """Make a density from the brightness of a picture, the right way up on unit pixels.
 
@@ -76,6 +77,14 @@ class Grid(Domain):
             Grey or RGB, with or without alpha. The first row is the top.
         invert : bool
             Use darkness instead, as for stippling. Transparent pixels are blank either way.
+        white : float or "max", optional
+            The value that counts as white, or ``"max"`` for the brightest in the picture. By
+            default it is 1 for floats and for masks of 0 and 1, 65535 for ``uint16``, and 255 for
+            other integers, and a value far above it is refused.
+
+        Returns
+        -------
+        Grid
 
         Examples
         --------
@@ -84,7 +93,7 @@ class Grid(Domain):
         array([[0.  , 1.  ],
                [0.  , 0.75]])
         """
-        return cls(read_density(path_or_array, invert=invert)[::-1].T)
+        return cls(read_density(path_or_array, invert=invert, white=white)[::-1].T)
 
     @classmethod
     def from_function(

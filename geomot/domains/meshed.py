@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from geomot import _core
-from geomot.arrays import Floats, Indices, inner
+from geomot.arrays import Floats, Indices, group_sums, inner
 from geomot.domains.enclosed import Enclosed
 from geomot.domains.frame import Frame
 from geomot.domains.simplices import bounding_frame, cancel, sample_simplices, sides, signed_sizes
@@ -62,9 +62,20 @@ class Meshed(Enclosed):
         return signed_sizes(self.vertices[self.faces])
 
     @cached_property
+    def _welded(self) -> tuple[Floats, Indices]:
+        """The distinct vertices, and the simplices in their numbers."""
+        vertices, numbers = weld(self.vertices)
+        return vertices, numbers[self.faces]
+
+    @cached_property
+    def _originals(self) -> Indices:
+        """For each simplex, the first with the same corners in any order."""
+        return _core.first_equal_set(self._welded[1])
+
+    @cached_property
     def _solid_rows(self) -> Indices:
-        """The simplices that have an area or volume."""
-        return np.flatnonzero(self._sizes)
+        """The simplices that have an area or volume, and repeat no other."""
+        return np.flatnonzero((self._sizes != 0) & (self._originals == np.arange(len(self.faces))))
 
     def _oriented(self, table: Floats) -> Floats:
         """Return the solid rows of a table by corner, reordered to give positive simplices."""
@@ -81,10 +92,22 @@ class Meshed(Enclosed):
     def _densities(self) -> Floats:
         if self.corner_densities is None:
             return np.ones(self._corners.shape[:2])
-        return self._oriented(self.corner_densities) / self.density_unit
+        densities = self.corner_densities
+        repeats = np.bincount(self._originals, minlength=len(densities))
+        if repeats.max() > 1:
+            order = np.argsort(self._welded[1], axis=1)
+            sums = group_sums(self._originals, np.take_along_axis(densities, order, 1), len(order))
+            densities = np.take_along_axis(
+                sums / np.maximum(repeats, 1)[:, None], order.argsort(), 1
+            )
+        return self._oriented(densities) / self.density_unit
+
+    @property
+    def _walls(self) -> tuple[Floats, Indices, Floats]:
+        return self._simplex_walls
 
     @cached_property
-    def _walls(self) -> tuple[Floats, Indices, Floats]:
+    def _simplex_walls(self) -> tuple[Floats, Indices, Floats]:
         """The density jumps by 1 at the edge of where it is positive."""
         count = self.faces.shape[1]
         vertices, numbers = weld(self._corners.reshape(-1, count - 1))

@@ -27,7 +27,7 @@ class Region(Enclosed):
     ----------
     polygons : geometry, or sequence of them
         Shapely polygons or multipolygons, a GeoSeries, GeoJSON as a dictionary, or anything with
-        ``__geo_interface__``. Invalid rings are mended by `shapely.make_valid`.
+        ``__geo_interface__``. Invalid ones are mended: parts unite, and holes subtract.
     masses : array_like, shape (len(polygons),), optional
         Where polygons overlap, their densities add up. Without masses their union has density 1.
 
@@ -83,6 +83,10 @@ class Region(Enclosed):
         return float(self._layers[1].max())
 
     @property
+    def _most_layers(self) -> int:
+        return len(self._layers[1])
+
+    @property
     def takes_radii(self) -> bool:
         """Always."""
         return True
@@ -135,12 +139,27 @@ def ring_edges(geometries: NDArray[Any]) -> tuple[Floats, Indices, Indices]:
 
 def triangulate(geometries: NDArray[Any]) -> tuple[Floats, Indices]:
     """Return anticlockwise triangles that fill geometries, and the geometry that each is in."""
-    triangles = shapely.constrained_delaunay_triangles(geometries)
+    try:
+        triangles = shapely.constrained_delaunay_triangles(geometries)
+    except shapely.errors.GEOSException:
+        # GEOS gives up on some valid polygons with holes.
+        return _clip_ears(geometries)
     points, sources = shapely.get_coordinates(triangles, return_index=True)
     corners = points.reshape(-1, 4, 2)[:, :3]
-    return np.where(signed_sizes(corners)[:, None, None] < 0, corners[:, ::-1], corners), sources[
-        ::4
-    ]
+    is_clockwise = signed_sizes(corners) < 0
+    return np.where(is_clockwise[:, None, None], corners[:, ::-1], corners), sources[::4]
+
+
+def _clip_ears(geometries: NDArray[Any]) -> tuple[Floats, Indices]:
+    import manifold3d
+
+    parts, sources = shapely.get_parts(shapely.orient_polygons(geometries), return_index=True)
+    found = []
+    for part in parts:
+        rings = [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(part)]
+        found.append(np.concatenate(rings)[manifold3d.triangulate(rings)] if rings else [])
+    corners = np.concatenate([np.reshape(each, (-1, 3, 2)) for each in found])
+    return corners, sources.repeat([len(each) for each in found])
 
 
 def areal(geometries: NDArray[Any]) -> NDArray[Any]:
@@ -150,7 +169,9 @@ def areal(geometries: NDArray[Any]) -> NDArray[Any]:
     for k in np.flatnonzero(
         ~np.isin(shapely.get_type_id(result), [kinds.POLYGON, kinds.MULTIPOLYGON])
     ):
-        parts = shapely.get_parts(shapely.get_parts(result[k]))
+        parts = shapely.get_parts(result[k])
+        while (shapely.get_type_id(parts) > kinds.POLYGON).any():
+            parts = shapely.get_parts(parts)
         polygons = parts[shapely.get_type_id(parts) == kinds.POLYGON]
         result[k] = shapely.union_all(polygons) if len(polygons) else shapely.Polygon()
     return result
@@ -188,4 +209,8 @@ def _mend(geometries: NDArray[Any]) -> NDArray[Any]:
     if thin.any():
         kind = geometries[thin.argmax()].geom_type
         raise TypeError(f"polygons[{thin.argmax()}] is a {kind}; it must be a polygon")
-    return areal(shapely.make_valid(shapely.force_2d(geometries)))
+    # By structure, parts unite and holes subtract. The default method counts crossings of rings.
+    flat = shapely.force_2d(geometries)
+    invalid = ~shapely.is_valid(flat)
+    flat[invalid] = shapely.make_valid(flat[invalid], method="structure", keep_collapsed=False)
+    return areal(flat)

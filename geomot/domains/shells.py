@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from geomot import _core
-from geomot.arrays import Floats, Indices, group_sums, lowest_joined
+from geomot.arrays import Bools, Floats, Indices, group_sums, lowest_joined
 from geomot.domains.enclosed import enclose
-from geomot.domains.simplices import cancel, sides, signed_sizes
+from geomot.domains.simplices import cancel, enclosed_volumes, manifold_pairs, sides
 from geomot.welding import weld
 
 # Seams are closed at the first of these fractions of the mesh's size that leaves no hole. The last
@@ -16,12 +15,16 @@ WELD_WIDTHS = (0.0, 1e-9, 3e-8, 1e-6)
 
 
 def close_shells(vertices: Floats, faces: Indices) -> tuple[Floats, Indices]:
-    """Return a welded mesh that winds once round its inside, or say where it is open."""
-    corners = vertices[faces].reshape(-1, 3)
-    size = np.linalg.norm(np.ptp(corners, axis=0))
+    """Return a welded mesh that faces outward, or say where it is open."""
+    # Vertices are numbered in the order of their first use.
+    first_uses = np.full(len(vertices), faces.size)
+    np.minimum.at(first_uses, faces.ravel(), np.arange(faces.size))
+    used = faces.ravel()[np.sort(first_uses[first_uses < faces.size])]
+    size = np.linalg.norm(np.ptp(vertices[used].T.copy(), axis=1))
+    numbers = np.zeros(len(vertices), dtype=np.int64)
     for width in WELD_WIDTHS:
-        points, numbers = weld(corners, width * size)
-        triangles = numbers.reshape(-1, 3)
+        points, numbers[used] = weld(vertices[used], width * size)
+        triangles: Indices = numbers[faces]
         rows = np.flatnonzero((triangles != np.roll(triangles, 1, axis=1)).all(axis=1))
         if not len(rows):
             break
@@ -51,19 +54,12 @@ def as_manifold(vertices: Floats, faces: Indices) -> Any:
     return body
 
 
-def enclosed_volumes(vertices: Floats, faces: Indices) -> Floats:
-    """Return what each triangle adds to the volume that a closed mesh encloses."""
-    apexes = np.broadcast_to(vertices[faces[0, 0]], (len(faces), 1, 3))
-    return signed_sizes(np.concatenate([apexes, vertices[faces]], axis=1))
-
-
 def wind_alike(faces: Indices) -> tuple[Indices, Indices]:
     """Flip the fewer triangles of each shell, if they disagree. Also return each one's shell."""
     edges = sides(faces)
-    first = _core.first_equal(np.sort(edges, axis=1).astype(float))
-    second = np.flatnonzero((first != np.arange(len(first))) & (np.bincount(first)[first] == 2))
-    a, b = first[second] // 3, second // 3
-    agree = edges[first[second], 0] != edges[second, 0]
+    first, second = manifold_pairs(edges)
+    a, b = first // 3, second // 3
+    agree = edges[first, 0] != edges[second, 0]
 
     # Node 2 f is face f as it is, and 2 f + 1 is its reverse.
     partner = 2 * b + ~agree
@@ -75,22 +71,32 @@ def wind_alike(faces: Indices) -> tuple[Indices, Indices]:
 
 def _face_outward(vertices: Floats, faces: Indices, shells: Indices) -> Indices:
     """Turn over the shells that are inside out. One that lies in the solid is a cavity."""
-    if enclosed_volumes(vertices, faces).sum() < 0:
+    volumes = group_sums(shells, enclosed_volumes(vertices, faces))
+    if volumes.sum() < 0:
         faces = faces[:, ::-1]
-    inward = (group_sums(shells, enclosed_volumes(vertices, faces)) < 0)[shells]
+        volumes = -volumes
+    inward = (volumes < 0)[shells]
     edges = sides(faces[inward])
     # Shells that are closed only together with others are left as they are.
     if inward.all() or not inward.any() or len(cancel(edges, np.ones((len(edges), 1)))[0]):
         return faces
-    outer = enclose(vertices, faces[~inward], np.ones(((~inward).sum(), 2)))
-    in_solid = np.zeros(len(faces))
-    in_solid[inward] = np.sign(outer.levels_at(vertices[faces[inward]].mean(axis=1), 1)[:, 0] - 0.5)
-    stray = inward & (group_sums(shells, in_solid)[shells] < 0)
+    stray = inward & (_fractions_within(vertices, faces, shells, inward) < 0.5)
+    if stray.any():
+        # The cavities of a body that is inside out face outward.
+        stray |= ~inward & (_fractions_within(vertices, faces[:, ::-1], shells, ~stray) == 1)
     return np.where(stray[:, None], faces[:, ::-1], faces)
 
 
+def _fractions_within(vertices: Floats, faces: Indices, shells: Indices, asked: Bools) -> Floats:
+    """Return, by face, the fraction of its shell's asked faces that the other faces enclose."""
+    others = enclose(vertices, faces[~asked], np.ones(((~asked).sum(), 2)))
+    is_within = np.zeros(len(faces))
+    is_within[asked] = others.levels_at(vertices[faces[asked]].mean(axis=1), 1)[:, 0] > 0.5
+    return group_sums(shells, is_within)[shells] / np.bincount(shells)[shells]
+
+
 def _united(vertices: Floats, faces: Indices) -> tuple[Floats, Indices]:
-    """Return the union of bodies that overlap, or else the mesh as it is."""
+    """Return the union of bodies that overlap, if each cavity lies in one, or else the mesh."""
     from manifold3d import Manifold, OpType
 
     origin = vertices.min(axis=0)
@@ -110,6 +116,8 @@ def _united(vertices: Floats, faces: Indices) -> tuple[Floats, Indices]:
             if (cavity - bodies[host]).volume() < -1e-9 * volumes[k]:
                 solids[host] -= cavity
                 break
+        else:
+            return vertices, faces
     union = Manifold.batch_boolean(solids, OpType.Add)
     if union.volume() > (1 - 1e-10) * volumes.sum():
         return vertices, faces

@@ -1,46 +1,16 @@
 """Segments, triangles and tetrahedra as arrays."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot import _core
-from geomot.arrays import Floats, Indices, group_sums
+from geomot.arrays import Floats, Indices, group_sums, row_dots
 from geomot.domains.base import draw
 from geomot.domains.box import Box
 from geomot.domains.frame import Frame
-from geomot.validation import (
-    as_numbers,
-    as_points,
-    as_vector,
-    check_amounts,
-    check_size,
-    refuse_entries,
-)
-
-
-def as_mesh(mesh: Any, dims: tuple[int, ...], corners: tuple[int, ...]) -> tuple[Floats, Indices]:
-    """Return the checked vertices and simplices of a Trimesh, a scene, or a pair of arrays."""
-    if hasattr(mesh, "geometry") and hasattr(mesh, "to_mesh"):
-        mesh = mesh.to_mesh()
-    if hasattr(mesh, "vertices") and hasattr(mesh, "faces"):
-        mesh = (mesh.vertices, mesh.faces)
-    if not isinstance(mesh, tuple | list) or len(mesh) != 2:
-        raise TypeError(
-            f"mesh is a {type(mesh).__name__}; it must be a Trimesh or (vertices, faces)"
-        )
-    points, indices = as_numbers("vertices", mesh[0]), as_numbers("faces", mesh[1])
-    dim = points.shape[-1] if points.shape[-1:] and points.shape[-1] in dims else dims[-1]
-    vertices = as_points("vertices", points, dim)
-    if indices.ndim != 2 or indices.shape[1] not in corners or len(indices) == 0:
-        wanted = " or ".join(f"(m, {count})" for count in corners)
-        raise ValueError(f"faces has shape {indices.shape}; it must be {wanted} with m at least 1")
-    check_size("faces", len(indices), 500)
-    bad = ~((indices >= 0) & (indices < len(vertices)) & (np.floor(indices) == indices))
-    refuse_entries("faces", indices, bad, f"it must be a vertex number below {len(vertices)}")
-    return vertices, indices.astype(np.int64)
+from geomot.validation import as_vector, check_amounts
 
 
 def corner_densities(
@@ -71,11 +41,25 @@ def signed_sizes(corners: Floats) -> Floats:
     return (normals * rest[0]).sum(axis=1) / 6 if rest else np.linalg.norm(normals, axis=1) / 2
 
 
+def enclosed_volumes(vertices: Floats, faces: Indices) -> Floats:
+    """Return what each triangle adds to the volume that a closed mesh encloses."""
+    arms = vertices - vertices[faces[0, 0]] if len(faces) else vertices
+    a, b, c = (arms.take(corner, axis=0) for corner in faces.T)
+    return row_dots(np.cross(a, b), c) / 6
+
+
 def sides(simplices: Indices) -> Indices:
     """Return the sides of each triangle or tetrahedron, facing outward if it is positive."""
     triangle, tetrahedron = [[0, 1], [1, 2], [2, 0]], [[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]]
     count = simplices.shape[1]
-    return simplices[:, triangle if count == 3 else tetrahedron].reshape(-1, count - 1)
+    return simplices.take(triangle if count == 3 else tetrahedron, axis=1).reshape(-1, count - 1)
+
+
+def manifold_pairs(halfedges: Indices) -> tuple[Indices, Indices]:
+    """Return the first and the second half-edge of each edge that has exactly two."""
+    first = _core.first_equal_set(halfedges)
+    second = np.flatnonzero((first != np.arange(len(first))) & (np.bincount(first)[first] == 2))
+    return first[second].astype(np.int64), second
 
 
 def cancel(walls: Indices, values: Floats) -> tuple[Indices, Floats]:
@@ -86,11 +70,10 @@ def cancel(walls: Indices, values: Floats) -> tuple[Indices, Floats]:
     count = walls.shape[1]
     pairs = [(a, b) for b in range(count) for a in range(b)]
     signs = math.prod(np.sign(walls[:, b] - walls[:, a]) for a, b in pairs)
-    ordered = np.sort(walls, axis=1)
-    first = _core.first_equal(ordered.astype(float))
+    first = _core.first_equal_set(walls)
     sums = group_sums(first, values * np.reshape(signs, (-1, 1)), len(walls))
     kept = sums.any(axis=1)
-    return ordered[kept], sums[kept]
+    return np.sort(walls[kept], axis=1), sums[kept]
 
 
 def sample_simplices(

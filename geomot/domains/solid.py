@@ -11,14 +11,26 @@ from numpy.typing import ArrayLike
 
 from geomot import _core
 from geomot.arrays import Floats, Indices
+from geomot.domains.arrangement import true_boundary
 from geomot.domains.base import Domain, draw
 from geomot.domains.frame import Frame
+from geomot.domains.mesh_arguments import as_simplices
 from geomot.domains.meshed import Meshed
-from geomot.domains.shells import close_shells, enclosed_volumes
-from geomot.domains.simplices import as_mesh, bounding_frame, corner_densities, signed_sizes
+from geomot.domains.shells import close_shells
+from geomot.domains.simplices import (
+    bounding_frame,
+    corner_densities,
+    enclosed_volumes,
+    signed_sizes,
+)
+from geomot.validation import as_points
 
 # A solid that fills less of its bounding box is not sampled by drawing from the box.
 LEAST_FILLED = 0.02
+# In cubes of its longest side. A surface that encloses less is flat but for rounding.
+LEAST_VOLUME = 1e-10
+# Tetrahedra that touch can overlap by this fraction of their volume in single precision.
+ROUNDING_OVERLAP = 1e-6
 
 
 class Solid(Meshed):
@@ -26,9 +38,10 @@ class Solid(Meshed):
 
     Parameters
     ----------
-    mesh : Trimesh, (vertices, triangles) or (vertices, tetrahedra)
+    mesh : Trimesh, Scene, (vertices, triangles) or (vertices, tetrahedra)
         A surface must be closed. Its seams are welded and its winding is mended. A shell that faces
-        inward within another is a cavity, and bodies that overlap stand for their union.
+        inward within another is a cavity, and whatever overlaps counts once: bodies, folds of
+        one shell, or tetrahedra.
     cell_density : array_like, shape (len(tetrahedra),), optional
     vertex_density : array_like, shape (len(vertices),), optional
         Densities need tetrahedra.
@@ -47,7 +60,8 @@ class Solid(Meshed):
         cell_density: ArrayLike | None = None,
         vertex_density: ArrayLike | None = None,
     ) -> None:
-        vertices, faces = as_mesh(mesh, (3,), (3, 4))
+        vertices, faces = as_simplices(mesh)
+        vertices = as_points("vertices", vertices, 3)
         densities = corner_densities(
             faces, len(vertices), "cell_density", cell_density, vertex_density
         )
@@ -58,21 +72,40 @@ class Solid(Meshed):
                 )
             vertices, faces = close_shells(vertices, faces)
         self._set(vertices=vertices, faces=faces, corner_densities=densities)
-        if not self._is_hollow:
+        if self._skin is None:
             self._check_mass("volume")
-        elif not self.mass > 1e-10 * np.ptp(vertices, axis=0).max() ** 3:
+        elif densities is not None:
+            raise ValueError(
+                "tetrahedra overlap, so their density is ambiguous; untangle them, or leave the "
+                "density out to take their union"
+            )
+        elif not self.mass > LEAST_VOLUME * np.ptp(vertices[faces], axis=(0, 1)).max() ** 3:
             raise ValueError("mesh encloses no volume; a solid must have some")
 
     def stretched(self, factors: Floats) -> Solid:
         """Return it with each coordinate multiplied by a positive factor."""
         solid = copy.copy(self)
         solid._set(vertices=self.vertices * factors)
+        if self._skin is not None:
+            solid._set(_skin=(self._skin[0] * factors, self._skin[1]))
         return solid
 
-    @property
-    def _is_hollow(self) -> bool:
-        """Whether only its surface is known."""
-        return bool(self.faces.shape[1] == 3)
+    @cached_property
+    def _skin(self) -> tuple[Floats, Indices] | None:
+        """The surface that winds once round it, or None if its tetrahedra tile it."""
+        if self.faces.shape[1] == 3:
+            return true_boundary(self.vertices, self.faces) or (self.vertices, self.faces)
+        if not len(self._solid_rows):
+            return None
+        vertices, walls, jumps = self._simplex_walls
+        outward = np.where(jumps[:, :1] > 0, walls, walls[:, ::-1])
+        skin = true_boundary(vertices, outward.repeat(abs(jumps[:, 0]).astype(int), axis=0))
+        total = abs(self._sizes[self._solid_rows]).sum()
+        return (
+            skin
+            if skin and enclosed_volumes(*skin).sum() < (1 - ROUNDING_OVERLAP) * total
+            else None
+        )
 
     @cached_property
     def frame(self) -> Frame:
@@ -82,8 +115,8 @@ class Solid(Meshed):
     @cached_property
     def mass(self) -> float:
         """The integral of the density."""
-        if self._is_hollow:
-            return float(enclosed_volumes(self.vertices, self.faces).sum())
+        if self._skin is not None:
+            return float(enclosed_volumes(*self._skin).sum())
         return super().mass
 
     @cached_property
@@ -93,7 +126,7 @@ class Solid(Meshed):
         return vertices, np.where(jumps[:, :1] > 0, walls, walls[:, ::-1])[jumps[:, 0] != 0]
 
     def _sample(self, count: int, rng: np.random.Generator, power: float) -> Floats:
-        if not self._is_hollow:
+        if self._skin is None:
             return super()._sample(count, rng, power)
         found, filled = np.empty((0, 3)), self.mass / self.frame.volume
         while len(found) < count:
@@ -110,7 +143,8 @@ class Solid(Meshed):
 
         Rays that enter by Lambert's cosine law cover the inside evenly.
         """
-        corners = self.vertices[self.faces]
+        vertices, faces, _ = self._walls
+        corners = vertices[faces]
         corners = corners[draw(np.cumsum(signed_sizes(corners)), 4 * count, rng)]
         entries = np.einsum("nk,nkd->nd", rng.dirichlet(np.ones(3), len(corners)), corners)
         inward = np.cross(corners[:, 2] - corners[:, 0], corners[:, 1] - corners[:, 0])
@@ -124,16 +158,16 @@ class Solid(Meshed):
 
     @cached_property
     def _walls(self) -> tuple[Floats, Indices, Floats]:
-        if self._is_hollow:
-            return self.vertices, self.faces, np.ones((len(self.faces), 2))
-        return super()._walls
+        if self._skin is None:
+            return self._simplex_walls
+        return *self._skin, np.ones((len(self._skin[1]), 2))
 
     @cached_property
     def _integrator(self) -> _core.Integrator:
-        return self._enclosure if self._is_hollow else super()._integrator
+        return super()._integrator if self._skin is None else self._enclosure
 
     def __repr__(self) -> str:
-        kind = "triangles" if self._is_hollow else "tetrahedra"
+        kind = "triangles" if self.faces.shape[1] == 3 else "tetrahedra"
         return f"Solid({len(self.faces)} {kind}, mass={self.mass:.6g})"
 
 

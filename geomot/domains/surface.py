@@ -12,20 +12,22 @@ from geomot import _core
 from geomot.arrays import Bools, Floats, Indices
 from geomot.domains.evaluation import Evaluation
 from geomot.domains.frame import Frame
+from geomot.domains.mesh_arguments import TriangleMesh, as_triangles
 from geomot.domains.meshed import Meshed
-from geomot.domains.simplices import as_mesh, bounding_frame, corner_densities
+from geomot.domains.simplices import bounding_frame, corner_densities
 from geomot.validation import as_workers
 
 
-class Surface(Meshed):
+class Surface(Meshed, TriangleMesh):
     """Triangles with a constant or linear density on each.
 
     They need not be welded, oriented, closed or manifold. In space, distances are straight lines,
-    so a cell is the part of the surface that lies in a 3D power cell.
+    so a cell is the part of the surface that lies in a 3D power cell. A repeated face counts once,
+    with the mean of its densities.
 
     Parameters
     ----------
-    mesh : Trimesh, or (vertices, faces)
+    mesh : Trimesh, Scene or (vertices, faces)
         Vertices have 2 or 3 coordinates.
     face_density : array_like, shape (len(faces),), optional
     vertex_density : array_like, shape (len(vertices),), optional
@@ -45,18 +47,30 @@ class Surface(Meshed):
         face_density: ArrayLike | None = None,
         vertex_density: ArrayLike | None = None,
     ) -> None:
-        vertices, faces = as_mesh(mesh, (2, 3), (3,))
+        vertices, faces = as_triangles(mesh)
         densities = corner_densities(
             faces, len(vertices), "face_density", face_density, vertex_density
         )
         self._set(vertices=vertices, faces=faces, corner_densities=densities)
         self._check_mass("area")
 
+    def _as_arrays(self) -> tuple[Floats, Indices]:
+        if self.corner_densities is not None:
+            raise ValueError(
+                "mesh is a Surface with a density, which would be ignored here; "
+                "pass (surface.vertices, surface.faces) to do without it"
+            )
+        return self.vertices, self.faces
+
     @cached_property
     def frame(self) -> Frame:
         """The bounding box, with a margin in space, where the surface may be flat."""
         dim = self.vertices.shape[1]
         return bounding_frame(self._corners.reshape(-1, dim), 0.01 if dim == 3 else 0.0)
+
+    @property
+    def _most_layers(self) -> int:
+        return len(self.faces)
 
     @property
     def rank(self) -> int:

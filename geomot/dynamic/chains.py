@@ -10,7 +10,7 @@ from scipy import sparse
 from geomot.arrays import Floats, Indices, group_sums, in_space, lowest_joined
 from geomot.diagrams import PowerDiagram
 from geomot.domains import Box
-from geomot.domains.simplices import as_mesh
+from geomot.domains.mesh_arguments import as_triangles, is_mesh
 from geomot.dynamic.intrinsic import finite_volumes
 from geomot.dynamic.means import MEANS
 from geomot.graph import Graph
@@ -64,8 +64,8 @@ class Chain(Support):
             self.noun, self.shape, parts = "pixel", shape, _of_box(space, shape)
         elif isinstance(space, PowerDiagram):
             self.noun, self.shape, parts = "cell", (len(space),), _of_diagram(space)
-        elif isinstance(space, tuple | list) or hasattr(space, "faces"):
-            vertices, faces = as_mesh(space, (2, 3), (3,))
+        elif is_mesh(space):
+            vertices, faces = as_triangles(space)
             mesh = Welded.of(in_space(vertices), faces)
             edges, conductances, areas = finite_volumes(mesh)
             nodes = mesh.nodes
@@ -77,7 +77,8 @@ class Chain(Support):
             )
         else:
             raise TypeError(
-                f"space is a {type(space).__name__}; it must be a Graph, Box, mesh or PowerDiagram"
+                f"space is a {type(space).__name__}; it must be a Graph, a Box, a PowerDiagram "
+                "or a triangle mesh"
             )
         self.edges, self.conductances, self.volumes = parts
         self.nodes = np.arange(len(self.volumes)) if nodes is None else nodes

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from geomot.arrays import Floats, inner
 from geomot.domains import Box
+from geomot.domains.mesh_arguments import is_mesh
 from geomot.errors import ConvergenceError
 from geomot.flows.meshes import MeshSpace
 from geomot.flows.networks import Network
@@ -36,7 +37,7 @@ def wasserstein1(
 
     Parameters
     ----------
-    space : Trimesh, (vertices, faces), Box, Graph or SciPy sparse array
+    space : Trimesh, Scene, (vertices, faces), Box, Graph or SciPy sparse array
         Distance is geodesic on a mesh, Euclidean in a box, and along edges in a graph. A sparse
         array holds the lengths of undirected edges.
     a, b : array_like
@@ -117,11 +118,11 @@ def _as_space(space: Any, shape: tuple[int, ...], mask: ArrayLike | None) -> Spa
         raise ValueError("mask is given; it applies only when space is a Box")
     if isinstance(space, Graph) or sparse.issparse(space):
         return Network(space if isinstance(space, Graph) else Graph.from_sparse(space))
-    if isinstance(space, tuple | list) or hasattr(space, "faces") or hasattr(space, "to_mesh"):
+    if is_mesh(space):
         return MeshSpace(space)
     raise TypeError(
-        f"space is a {type(space).__name__}; it must be a mesh, a Box, a Graph or a sparse array "
-        "(flows.mesh_region makes a mesh of a region)"
+        f"space is a {type(space).__name__}; it must be a triangle mesh, a Box, a Graph or a "
+        "sparse array (flows.mesh_region makes a mesh of a region)"
     )
 
 

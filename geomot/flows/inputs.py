@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from geomot.arrays import Floats, Indices, group_sums, in_space
 from geomot.domains import Surface
+from geomot.domains.mesh_arguments import as_triangles
 from geomot.domains.region import Region, triangulate
-from geomot.domains.simplices import as_mesh, signed_sizes
+from geomot.domains.simplices import signed_sizes
 from geomot.remeshing import remesh
 from geomot.remeshing.placing import barycentric_coordinates
 from geomot.validation import as_points, as_vector, as_workers, check_not_negative
@@ -44,7 +45,7 @@ def vertex_masses(
     >>> gm.flows.vertex_masses(([[0, 0], [4, 0], [0, 4]], [[0, 1, 2]]), [[1, 2]], [8])
     array([2., 2., 4.])
     """
-    vertices, faces = as_mesh(mesh, (2, 3), (3,))
+    vertices, faces = as_triangles(mesh)
     if points is None and (face_density is None or masses is not None):
         raise ValueError("points is missing; give points, or face_density alone")
     found = np.zeros(len(vertices))

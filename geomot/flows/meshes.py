@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from geomot.arrays import in_space, lowest_joined, row_dots
-from geomot.domains.simplices import as_mesh
+from geomot.domains.mesh_arguments import as_triangles
 from geomot.flows.elements import Elements
 from geomot.flows.interior_point import solve_cones
 from geomot.flows.space import Solution, Space, Supply
@@ -23,7 +23,7 @@ class MeshSpace(Space):
     noun = "vertex"
 
     def __init__(self, mesh: Any) -> None:
-        vertices, faces = self.source = as_mesh(mesh, (2, 3), (3,))
+        vertices, faces = self.source = as_triangles(mesh)
         check_size("faces", len(faces), 2500)
         self.shape, self.flow_shape = (len(vertices),), (len(faces), vertices.shape[1])
         welded = Welded.of(in_space(vertices), faces)

@@ -9,7 +9,8 @@ from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from numpy.typing import ArrayLike
 
 from geomot.arrays import Floats, in_space
-from geomot.domains.simplices import as_mesh
+from geomot.domains import Surface
+from geomot.domains.mesh_arguments import as_triangles
 
 
 def mesh(surface: Any, ax: Any = None) -> Axes:
@@ -20,7 +21,9 @@ def mesh(surface: Any, ax: Any = None) -> Axes:
     >>> import geomot as gm, trimesh
     >>> ax = gm.plot.mesh(gm.remesh(trimesh.creation.cylinder(1, 2), 300))
     """
-    vertices, faces = as_mesh(surface, (2, 3), (3,))
+    if isinstance(surface, Surface):
+        surface = surface.vertices, surface.faces
+    vertices, faces = as_triangles(surface)
     edges = {"edgecolors": "k", "lw": min(20 / np.sqrt(len(faces)), 0.8), "antialiased": True}
     return shaded(in_space(vertices)[faces], [0.85, 0.92, 1], ax, edges)
 

@@ -2,16 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from geomot.arrays import Bools, Floats, inner, row_dots
+from geomot.domains import Frame
 from geomot.lbfgs import Memory
 from geomot.quantization.confinement import Confinement
 from geomot.quantization.energies import Energy, FixedMasses, Placement
 from geomot.quantization.seeding import helpful_places
 
 MEMORY = 5
+# A cell's variance over the squared distance to its nearest neighbour is 1/6 for a square, 1/4 for
+# a cube and 5/12 for a rectangle of sides 2 and 1.
+ELONGATED = 0.35
+PERTURBATION = 0.2  # In radii of the cells.
+MAX_ESCAPE_STEPS = 40
+CLEAR_GAIN = 0.01  # Of the cost.
 
 
 class Position:
@@ -62,7 +70,14 @@ class Descent:
         self.position = Position(placement, confinement)
 
     def run(self, method: str, relaxation: float, tol: float) -> Iterator[Position]:
-        """Yield each new position, until one is within `tol` or no step helps."""
+        """Yield each new position, until one is within `tol` and no saddle, or no step helps."""
+        yield from self._descend(method, relaxation, tol)
+        while self.has_converged(tol) and (lower := self._escape_saddle(tol)):
+            self.position = lower
+            yield lower
+            yield from self._descend(method, relaxation, tol)
+
+    def _descend(self, method: str, relaxation: float, tol: float) -> Iterator[Position]:
         memory = Memory(MEMORY)
         step: Callable[[], Position | None] = (
             (lambda: self._lbfgs_step(memory))
@@ -80,6 +95,24 @@ class Descent:
     def has_converged(self, tol: float) -> bool:
         """Whether every point that may move has mass, and is within `tol` of its centroid."""
         return self.position.residual <= tol and not self._idle().any()
+
+    def _escape_saddle(self, tol: float) -> Position | None:
+        """Return a clearly lower position that descent reaches from a perturbed copy of this one.
+
+        Descent keeps the symmetry of its start, so points on a line or circle end at a saddle, in
+        strips or wedges. Only such elongated cells are worth the trial.
+        """
+        here, confinement = self.position.placement, self._confinement
+        if confinement.fixed.all() or _elongation(confinement.domain.frame, here) < ELONGATED:
+            return None
+        radii = np.sqrt(here.spreads)[:, None]
+        noise = PERTURBATION * radii * confinement.rng.standard_normal(here.points.shape)
+        trial = Descent(self._energy, confinement, confinement.moved(here.points, noise))
+        steps = islice(trial._descend("lbfgs", 1.0, tol / 10), MAX_ESCAPE_STEPS)
+        goal = (1 - CLEAR_GAIN) * here.cost
+        lower = next((each for each in steps if each.placement.cost < goal), None)
+        self.n_evaluations += trial.n_evaluations
+        return lower
 
     def _sharpen(self) -> bool:
         """Evaluate again more accurately, since loose masses may hide a gain. False if in vain."""
@@ -133,3 +166,15 @@ class Descent:
         return (
             Position(placement, self._confinement) if placement.cost < here.placement.cost else None
         )
+
+
+def _elongation(frame: Frame, placement: Placement) -> float:
+    """Return the upper quartile, over a few cells, of the ratio that `ELONGATED` bounds."""
+    points = placement.points
+    ratios = []
+    for row in range(0, len(points), len(points) // 16 + 1):
+        arms = frame.shortest(points - points[row])
+        squared_distances = row_dots(arms, arms)
+        nearest = squared_distances.min(initial=np.inf, where=squared_distances > 0)
+        ratios.append(placement.spreads[row] / nearest)
+    return float(sorted(ratios)[3 * len(ratios) // 4])

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from geomot.arrays import Floats, Indices, in_space
 from geomot.domains import Surface
+from geomot.domains.mesh_arguments import TriangleMesh
 from geomot.immutable import Immutable
 from geomot.remeshing.crossings import crossing_edges
 from geomot.validation import as_numbers, as_workers
@@ -48,7 +49,7 @@ class Quality:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Remeshing(Immutable):
+class Remeshing(Immutable, TriangleMesh):
     """A new mesh of a surface, and where its vertices are on the old one.
 
     Attributes
@@ -76,6 +77,9 @@ class Remeshing(Immutable):
     _source_vertices: Floats
     _source_triangles: Indices
     _colours: NDArray[np.uint8] | None
+
+    def _as_arrays(self) -> tuple[Floats, Indices]:
+        return self.vertices, self.faces
 
     def transfer(self, vertex_values: ArrayLike) -> Floats:
         """Interpolate values, with a row for each input vertex, at the new vertices."""

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot import _core
-from geomot.arrays import Bools, Floats, Indices, in_space
+from geomot.arrays import Bools, Floats, Indices, group_sums, in_space
 from geomot.domains import Surface
-from geomot.domains.simplices import as_mesh
+from geomot.domains.mesh_arguments import as_triangles, flattened
+from geomot.domains.simplices import signed_sizes
 from geomot.monitoring import Callback, monitor
 from geomot.remeshing.crossings import tangled_vertices
 from geomot.remeshing.features import Curves, find_creases
@@ -59,7 +60,7 @@ def remesh(
 
     Parameters
     ----------
-    mesh : Trimesh, Scene, or (vertices, faces)
+    mesh : Trimesh, Scene, Surface or (vertices, faces)
         Seams are welded. Mixed winding, slivers and non-manifold edges are fine.
     n_vertices : int, optional
         The exact number of vertices. By default, as many as the welded input has.
@@ -73,7 +74,7 @@ def remesh(
     fixed : array_like of int, optional
         Vertices of the input to keep.
     density : array_like, shape (len(vertices),), optional
-        The relative number of new vertices for each unit of area.
+        The relative number of new vertices for each unit of area. By default, a `Surface`'s own.
     adaptivity : float
         From 0, for even sizes, to 1, for sizes that follow the curvature and even out the error.
     fit : bool
@@ -101,9 +102,13 @@ def remesh(
     >>> len(plate.vertices), plate.is_watertight, round(float(plate.volume), 9)
     (500, True, 0.01)
     """
-    if hasattr(mesh, "geometry"):
-        mesh = mesh.to_mesh()
-    vertices, faces = as_mesh(mesh, (2, 3), (3,))
+    mesh = flattened(mesh)
+    if isinstance(mesh, Surface) and mesh.corner_densities is not None:
+        if density is not None:
+            raise ValueError("mesh is a Surface with a density, and density is given; give one")
+        density = _at_vertices(mesh, mesh.corner_densities)
+        mesh = mesh.vertices, mesh.faces
+    vertices, faces = as_triangles(mesh)
     threads, tol = as_workers(workers), as_number("tol", tol)
     max_iter = as_count("max_iter", max_iter, least=0)
     if density is not None:
@@ -227,6 +232,15 @@ def _untangled(
         smooth()
         arrays = remesher.arrays()
     return first, False
+
+
+def _at_vertices(surface: Surface, corner_values: Floats) -> Floats:
+    """Return the mean of the values at each vertex's corners, weighted by the faces' areas."""
+    areas = abs(signed_sizes(surface.vertices[surface.faces])).repeat(3)
+    weights = areas / areas.max() + np.finfo(float).eps  # A vertex may have only flat faces.
+    terms = np.c_[weights * corner_values.ravel(), weights]
+    sums, totals = group_sums(surface.faces.ravel(), terms, len(surface.vertices)).T
+    return sums / np.where(totals > 0, totals, 1)
 
 
 def _length_for(mesh: Welded, count: int) -> float:

@@ -64,10 +64,7 @@ class Welded:
     @cached_property
     def firsts(self) -> Indices:
         """For each side, the first on the same edge, which stands for the edge."""
-        a, b = self.sides.T
-        return _core.first_equal(
-            np.stack([np.minimum(a, b), np.maximum(a, b)], axis=1, dtype=float)
-        )
+        return _core.first_equal_set(self.sides)
 
     @cached_property
     def side_counts(self) -> Indices:

@@ -56,10 +56,15 @@ def _direction(problem: Problem, state: State, tol: float, leak: float) -> Float
             hessian, leaks=hessian.leaks + leak * typical / weight_scale / unit * masses
         )
 
-    direction = hessian.solve(wanted, bounds, problem.workers)
-    if leak and dual_slope(problem, state, direction) <= 0:
+    direction, is_accurate = hessian.solve(wanted, bounds, problem.workers)
+    if (leak or not is_accurate) and not dual_slope(problem, state, direction) > 0:
         # Only the plain linearisation is sure to raise the dual.
-        direction = hessian.solve((problem.targets - masses) / unit, bounds, problem.workers)
+        gradient = (problem.targets - masses) / unit
+        direction, is_accurate = hessian.solve(gradient, bounds, problem.workers)
+        if not is_accurate and not dual_slope(problem, state, direction) > 0:
+            # An inexact solution serves only if it points uphill. A Jacobi step always does.
+            diagonal = hessian.diagonal()
+            direction = gradient / np.where(diagonal > 0, diagonal, np.inf)
     return problem.gauged(direction)
 
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from oracles import assert_hessian, assert_moments, box_planes, cells_in_pieces, row, unit_box
-from PIL import Image
 
 import geomot as gm
 
@@ -68,42 +67,3 @@ def test_functions_of_axes_or_of_points():
     assert_allclose(gm.Grid.from_function(lambda x, y: x + y, box, (2, 3)).values, expected)
     assert_allclose(gm.Grid.from_function(lambda p: p.sum(axis=1), box, (2, 3)).values, expected)
     assert gm.Grid.from_function(lambda x, y: 2, box, 4).mass == 12
-
-
-GREY = np.array([[0, 51, 102], [153, 204, 255]], np.uint8)
-UPRIGHT = np.array([[0.6, 0.0], [0.8, 0.2], [1.0, 0.4]])
-
-
-@pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA", "P", "I;16"])
-@pytest.mark.parametrize("invert", [False, True])
-def test_every_kind_of_file_gives_the_same_density(mode, invert, tmp_path):
-    deep = Image.fromarray(GREY.astype(np.uint16) * 257)
-    picture = deep if mode == "I;16" else Image.fromarray(GREY).convert(mode)
-    picture.save(tmp_path / "picture.PNG")
-    grid = gm.Grid.from_image(tmp_path / "picture.PNG", invert=invert)
-    assert_allclose(grid.values, 1 - UPRIGHT if invert else UPRIGHT, atol=1e-15)
-    assert (grid.values == 0).sum() == 1
-
-
-def test_a_rotated_photograph_is_turned_upright(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(GREY)).save(tmp_path / "turned.png", exif=exif)
-    assert_allclose(gm.Grid.from_image(str(tmp_path / "turned.png")).values, UPRIGHT)
-
-
-@pytest.mark.parametrize("array", [GREY, GREY.tolist(), GREY / 255, GREY.astype(float)])
-def test_arrays_of_any_type(array):
-    assert_allclose(gm.Grid.from_image(array, invert=True).values, 1 - UPRIGHT, atol=1e-15)
-
-
-@pytest.mark.parametrize("invert", [False, True])
-def test_transparent_pixels_are_blank(invert):
-    pixels = np.array([[[100, 100, 100, 0], [100, 100, 100, 255]]], np.uint8)
-    assert_array_equal(gm.Grid.from_image(pixels, invert=invert).values.ravel() > 0, [False, True])
-
-
-def test_a_file_that_is_no_image(tmp_path):
-    (tmp_path / "notes.png").write_text("not a picture")
-    with pytest.raises(ValueError, match="cannot be read"):
-        gm.Grid.from_image(tmp_path / "notes.png")

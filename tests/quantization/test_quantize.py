@@ -152,3 +152,24 @@ def test_a_script_repeats_and_a_seed_changes_it():
 def test_bad_arguments_are_named(start, options, message):
     with pytest.raises(ValueError, match=message):
         gm.quantize(SQUARE, start, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"equal_mass": True}, {"method": "lloyd"}])
+@pytest.mark.parametrize("shape", ["line", "circle", "two lines"])
+def test_a_symmetric_start_does_not_end_at_a_saddle(shape, options):
+    """A grid of 16 squares costs 1/96. Strips cost eight times as much, and wedges twice."""
+    steps = (np.arange(16) + 0.5) / 16
+    start = {
+        "line": np.c_[steps, np.full(16, 0.5)],
+        "circle": 0.5 + 0.3 * np.c_[np.cos(2 * np.pi * steps), np.sin(2 * np.pi * steps)],
+        "two lines": (np.indices((8, 2)).reshape(2, -1).T + 0.5) / [8, 2],
+    }[shape]
+    result = gm.quantize(gm.Box([0, 0], [1, 1]), start, **options)
+    assert result.converged
+    assert result.cost < 1.1 / 96
+
+
+def test_elongated_cells_that_are_a_minimum_stay():
+    halves = [[0.25, 0.5], [0.75, 0.5]]
+    result = gm.quantize(gm.Box([0, 0], [1, 1]), halves)
+    assert (result.points.tolist(), result.n_iter) == (halves, 0)

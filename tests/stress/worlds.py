@@ -138,7 +138,15 @@ def _with_density(rng, kind, option, vertices, simplices):
         ({"vertex_density": by_vertex}, by_vertex[simplices]),
     )
     world = uniform(kind(mesh, **options), corners)
-    return world._replace(densities=densities * world.densities)
+    # A repeated simplex counts once, with its mean density.
+    keys = [frozenset(map(tuple, each)) for each in corners.tolist()]
+    firsts = np.array([keys.index(key) for key in keys])
+    table = densities * world.densities
+    for row in np.flatnonzero(firsts != np.arange(len(keys))):
+        matches = (corners[firsts[row], :, None] == corners[row]).all(axis=2).argmax(axis=1)
+        table[firsts[row]] += table[row, matches]
+    kept, repeats = np.unique(firsts, return_counts=True)
+    return uniform(world.domain, corners[kept])._replace(densities=table[kept] / repeats[:, None])
 
 
 def surface(rng, units):

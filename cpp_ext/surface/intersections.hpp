@@ -1,0 +1,149 @@
+// The intersections of a surface's triangles with each other, apart from shared corners and edges.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "surface/patches.hpp"
+
+namespace geomot {
+
+// Two triangles intersect in the convex hull of the points that are listed for them.
+struct IntersectionPoint {
+  std::int32_t first;
+  std::int32_t second;
+  Vec<3> point;
+};
+
+// A triangle as a slab and three half-spaces. What is within `tolerance` of it touches it.
+class ThickTriangle {
+ public:
+  ThickTriangle(const std::array<Vec<3>, 3>& corners, double tolerance)
+      : corners_(corners), tolerance_(tolerance) {
+    const Vec<3> normal = cross(corners[1] - corners[0], corners[2] - corners[0]);
+    normal_ = 1 / norm(normal) * normal;
+  }
+
+  // Zero within the tolerance of the plane.
+  double height(const Vec<3>& x) const {
+    const double exact = dot(normal_, x - corners_[0]);
+    return std::fabs(exact) <= tolerance_ ? 0 : exact;
+  }
+
+  // How far a point is on the inner side of the edge opposite corner `k`.
+  double depth(int k, const Vec<3>& x) const {
+    const Vec<3>& start = corners_[(k + 1) % 3];
+    const Vec<3> edge = corners_[(k + 2) % 3] - start;
+    return dot(cross(normal_, edge), x - start) / norm(edge);
+  }
+
+  // Calls `emit` on the ends of the part of a segment that touches the triangle.
+  template <class Emit>
+  void clip(Vec<3> from, Vec<3> to, Emit emit) const {
+    // Both faces of an edge must get the same bits, whichever way they run along it.
+    if (std::ranges::lexicographical_compare(to.coordinates, from.coordinates)) std::swap(from, to);
+    const double from_height = height(from);
+    const double to_height = height(to);
+    if (from_height * to_height > 0) return;
+    if (from_height != 0 || to_height != 0)
+      from = to = to_height == 0 ? to : zero_between(from, from_height, to, to_height);
+    for (int k = 0; k < 3; ++k) {
+      const double from_depth = depth(k, from);
+      const double to_depth = depth(k, to);
+      if (greater(from_depth, to_depth) < -tolerance_) return;
+      if (from_depth < -tolerance_) from = zero_between(to, greater(to_depth, 0), from, from_depth);
+      if (to_depth < -tolerance_) to = zero_between(from, greater(from_depth, 0), to, to_depth);
+    }
+    emit(from);
+    emit(to);
+  }
+
+ private:
+  static Vec<3> zero_between(const Vec<3>& a, double at_a, const Vec<3>& b, double at_b) {
+    return a + at_a / (at_a - at_b) * (b - a);
+  }
+
+  std::array<Vec<3>, 3> corners_;
+  Vec<3> normal_;
+  double tolerance_;
+};
+
+// The position of a point among three corners, or 3.
+inline int corner_at(const std::array<Vec<3>, 3>& corners, const Vec<3>& x) {
+  int k = 0;
+  while (k < 3 && (corners[k][0] != x[0] || corners[k][1] != x[1] || corners[k][2] != x[2])) ++k;
+  return k;
+}
+
+enum class Reach { kOneSide, kNoEdge, kTouches };
+
+// How triangle `other` lies to `own`, apart from shared corners. Triangles with one shared corner
+// meet elsewhere only if an opposite edge touches, and those with two only if they are folded flat.
+inline Reach reach_of(const std::array<Vec<3>, 3>& other, const std::array<Vec<3>, 3>& own,
+                      const ThickTriangle& thick) {
+  int shared[3];
+  int above = 0;
+  int below = 0;
+  int free = 0;
+  for (int k = 0; k < 3; ++k) {
+    shared[k] = corner_at(own, other[k]);
+    const double height = thick.height(other[k]);
+    free += shared[k] == 3;
+    above += height > 0 && shared[k] == 3;
+    below += height < 0 && shared[k] == 3;
+  }
+  if (free == 0) return Reach::kTouches;
+  if (above == free || below == free) return Reach::kOneSide;
+  bool touches = false;
+  for (int k = 0; k < 3; ++k) {
+    const int next = (k + 1) % 3;
+    if (shared[k] == 3 && shared[next] == 3) {
+      thick.clip(other[k], other[next], [&](const Vec<3>&) { touches = true; });
+    } else if (shared[k] < 3 && shared[next] < 3) {
+      touches |= thick.depth(3 - shared[k] - shared[next], other[(k + 2) % 3]) > 0;
+    }
+  }
+  return touches ? Reach::kTouches : Reach::kNoEdge;
+}
+
+// Lists the points for each pair that meets, with the lower row first. Triangles must have an area.
+inline std::vector<IntersectionPoint> self_intersections(const Triangles& triangles,
+                                                         double tolerance, Team& team) {
+  constexpr std::size_t kGrain = 256;
+  const std::size_t count = triangles.size();
+  std::vector<ThickTriangle> thick;
+  thick.reserve(count);
+  for (std::size_t k = 0; k < count; ++k) thick.emplace_back(triangles[k].corners, tolerance);
+
+  std::vector<std::vector<IntersectionPoint>> found((count + kGrain - 1) / kGrain);
+  const auto intersect = [&](std::size_t i, std::size_t j, std::vector<IntersectionPoint>& points) {
+    const auto& a = triangles[i];
+    const auto& b = triangles[j];
+    const Reach reach = reach_of(b.corners, a.corners, thick[i]);
+    if (reach == Reach::kOneSide) return;
+    if (reach == Reach::kNoEdge && reach_of(a.corners, b.corners, thick[j]) != Reach::kTouches)
+      return;
+    const auto emit = [&](const Vec<3>& point) {
+      points.push_back({std::min(a.number, b.number), std::max(a.number, b.number), point});
+    };
+    for (int k = 0; k < 3; ++k) {
+      thick[i].clip(b.corners[k], b.corners[(k + 1) % 3], emit);
+      thick[j].clip(a.corners[k], a.corners[(k + 1) % 3], emit);
+    }
+  };
+  team.for_ranges(count, kGrain, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      Bounds<3> box = triangles[i].bounds();
+      box = {box.lower - Vec<3>::filled(tolerance), box.upper + Vec<3>::filled(tolerance)};
+      triangles.tree().scan(box, [&](std::size_t j) {
+        if (j > i && triangles[j].bounds().meets(box)) intersect(i, j, found[begin / kGrain]);
+      });
+    }
+  });
+
+  std::vector<IntersectionPoint> all;
+  for (const auto& some : found) all.insert(all.end(), some.begin(), some.end());
+  return all;
+}
+
+}  // namespace geomot
