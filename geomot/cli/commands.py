@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import typer
@@ -14,6 +14,8 @@ from geomot.cli.dividing import cells, partition
 from geomot.cli.jobs import AsJson, Decimal, Input, Output, Picture, Separator, fail, job
 from geomot.cli.positions import check_fills, check_periods
 from geomot.validation import as_number, as_points
+
+White = float | Literal["max"] | None
 
 app = typer.Typer(
     help="Equal-mass cells, stippling, remeshing and transport distances, from file to file.",
@@ -58,6 +60,9 @@ def stipple(
     image: Input,
     output: Output,
     points: Annotated[int, typer.Option(help="How many dots.", min=1)],
+    white: Annotated[
+        str | None, typer.Option(help="The value that is white, or max for the brightest.")
+    ] = None,
     as_json: AsJson = False,
     plot: Picture = None,
 ) -> None:
@@ -68,7 +73,7 @@ def stipple(
     Example: geomot stipple portrait.jpg dots.svg --points 20000
     """
     with job([image], output, (".svg", ".png", ".pdf", ".csv"), plot, as_json) as run:
-        ink = _read_image(image, invert=True)
+        ink = _read_image(image, invert=True, white=_as_white(white))
         dots = gm.quantize(ink, points, equal_mass=True, inside=True, progress=run.progress)
         if output.suffix.lower() == ".csv":
             write_points(output, dots.points)
@@ -100,7 +105,7 @@ def w1(
     with job([a, b, mesh], None, (), plot, as_json) as run:
         space: Any
         if mesh is None:
-            images = [_read_image(path) for path in (a, b)]
+            images = [_read_image(path, invert=False, white="max") for path in (a, b)]
             space = images[0].box
             pair = [image.values for image in images]
             if pair[0].shape != pair[1].shape:
@@ -179,9 +184,18 @@ def reconstruct(
         run.finish(draw, particles=len(positions), rms_displacement=past.cost**0.5)
 
 
-def _read_image(path: Path, **options: Any) -> "gm.Grid":
+def _as_white(option: str | None) -> White:
+    if option is None:
+        return None
+    try:
+        return "max" if option == "max" else float(option)
+    except ValueError:
+        raise ValueError(f"--white is {option}; it must be a number, or max") from None
+
+
+def _read_image(path: Path, *, invert: bool, white: White) -> "gm.Grid":
     with reading(path):
-        return gm.Grid.from_image(path, **options)
+        return gm.Grid.from_image(path, invert=invert, white=white)
 
 
 def main() -> None:

@@ -58,6 +58,21 @@ def test_images(name, save, run):
     assert_allclose(gm.Grid.from_image(name).values, GREY[::-1].T / 255, atol=1e-7)
 
 
+def test_floats_far_above_one_need_a_white_level_only_for_stipple(run, refusal):
+    Image.fromarray(np.float32([[0, 500]])).save("a.tif")
+    Image.fromarray(np.float32([[0.01, 0]])).save("b.tif")
+    Image.fromarray(np.uint8([[0, 255]])).save("a.png")
+    assert run("w1 a.tif a.png")["distance"] == 0
+    assert_allclose(run("w1 a.tif b.tif")["distance"], 1, rtol=1e-3)
+    line = "stipple a.tif out.csv --points 1"
+    assert "white" in refusal(line)
+    assert "--white is top" in refusal(f"{line} --white top")
+    # The dot is at the centre of the ink, which is 1 and 0, or 1 and 1/2, in the two pixels.
+    for white, x in (("max", 1 / 2), ("1000", 5 / 6)):
+        run(f"{line} --white {white}")
+        assert_allclose(np.loadtxt("out.csv", delimiter=",", skiprows=1), [x, 0.5], rtol=1e-6)
+
+
 def test_cells_in_tetrahedra_and_in_a_map(run):
     meshio.Mesh(np.r_[np.eye(3), [[0, 0, 0]]], [("tetra", [[0, 1, 2, 3]])]).write("solid.vtu")
     Path("in.csv").write_text("# X [mm],Y [mm],Z [mm],Volumes\n0,0,0,1\n1,1,1,2\n")
