@@ -1,0 +1,100 @@
+"""Lloyd's method with exact transport, from merged units down to single ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from geomot.arrays import Floats, Indices, group_sums, inner
+from geomot.discrete.candidates import Matching, match_pairs, staircase
+from geomot.discrete.clouds import compact_order, run_means
+
+RUN = 4  # Units that are merged into one on the next coarser level.
+LEAST_PER_PART = 8
+JUDGED_PER_PART = 200  # Starts are compared on the finest level with fewer units than this.
+OVER_RELAXATION = 1.8
+TOLERANCE = 1e-5  # The relative change of cost at which a level is done.
+VISITS_PER_PART = 4000  # Units that a level may visit, over all its iterations.
+ITERATION_RANGE = (3, 100)
+MOST_TURNED_AXES = 8
+
+
+class Descent(NamedTuple):
+    """A plan from units to parts, its cost, and the parts' centres of mass."""
+
+    cost: float
+    plan: Matching
+    centers: Floats
+
+
+def descend(
+    points: Floats, masses: Indices, targets: Indices, random: np.random.Generator, n_starts: int
+) -> Descent:
+    """Return the best of `n_starts` local minima, for units in compact order."""
+    n_units = len(points)
+    n_parts = len(targets)
+    if n_starts > 1 and n_units < JUDGED_PER_PART * n_parts:
+        descents = (descend(points, masses, targets, random, n_starts=1) for _ in range(n_starts))
+        return min(descents, key=lambda descent: descent.cost)
+    if n_units >= RUN * LEAST_PER_PART * n_parts:
+        runs = np.arange(n_units) // RUN
+        merged = centroids(points, runs, masses.astype(float), run_means(points, RUN))
+        merged_masses = np.add.reduceat(masses, np.arange(0, n_units, RUN))
+        _, plan, centers = descend(merged, merged_masses, targets, random, n_starts)
+        rows = np.minimum(RUN * plan.rows[:, None] + np.arange(RUN), n_units - 1)
+        keys = (rows * n_parts + plan.columns[:, None]).ravel()
+        return _iterate(points, masses, targets, centers, keys, plan.g)
+
+    # The first plan fills the parts in turn, along axes that are turned at random.
+    dim = points.shape[1]
+    rotation = np.linalg.qr(random.normal(size=(dim, min(dim, MOST_TURNED_AXES))))[0]
+    order = compact_order(points @ rotation)
+    ranks, columns, _ = staircase(masses[order], targets)
+    rows = order[ranks]
+    centers = centroids(points[rows], columns, np.ones(len(rows)), np.tile(points[0], (n_parts, 1)))
+    return _iterate(points, masses, targets, centers, rows * n_parts + columns, np.zeros(n_parts))
+
+
+def centroids(points: Floats, groups: Indices, masses: Floats, otherwise: Floats) -> Floats:
+    """Return each group's centre of mass, or its row of `otherwise` if it has no mass."""
+    totals = group_sums(groups, masses, len(otherwise))[:, None]
+    moments = group_sums(groups, masses[:, None] * points, len(otherwise))
+    return np.divide(moments, totals, out=otherwise.copy(), where=totals > 0)
+
+
+def _iterate(
+    points: Floats,
+    masses: Indices,
+    targets: Indices,
+    centers: Floats,
+    keys: Indices,
+    weights: Floats,
+) -> Descent:
+    """Alternate plans and centres, from the feasible pairs ``unit * n_parts + part`` in `keys`."""
+    n_units = len(points)
+    n_parts = len(targets)
+    n_near = min(n_parts, 2 if n_units > JUDGED_PER_PART * n_parts else 4)
+    cost = np.inf
+    for _ in range(int(np.clip(VISITS_PER_PART * n_parts / n_units, *ITERATION_RANGE))):
+        near = np.arange(n_units)[:, None] * n_parts + _least_power(
+            points, centers, weights, n_near
+        )
+        keys = np.sort(np.r_[keys, near.ravel()])
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        plan = match_pairs(points, centers, masses, targets, keys, weights)[0]
+        keys = plan.rows * n_parts + plan.columns
+        weights = plan.g
+        amounts = plan.amounts.astype(float)
+        means = centroids(points[plan.rows], plan.columns, amounts, centers)
+        last_cost = cost
+        cost = inner(amounts, ((points[plan.rows] - means[plan.columns]) ** 2).sum(axis=1))
+        if abs(last_cost - cost) <= TOLERANCE * cost:
+            break
+        centers = centers + OVER_RELAXATION * (means - centers)
+    return Descent(cost=cost, plan=plan, centers=means)
+
+
+def _least_power(points: Floats, centers: Floats, weights: Floats, count: int) -> Indices:
+    """Return the `count` centres of least power at each point, by lifting them one dimension."""
+    tree = KDTree(np.c_[centers, np.sqrt(weights.max() - weights)])
+    return tree.query(np.c_[points, np.zeros(len(points))], np.arange(count) + 1)[1]
