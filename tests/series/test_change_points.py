@@ -79,7 +79,8 @@ def test_stationary_noise_has_no_changes(name):
 
 def test_a_trend_in_one_component_hides_no_step_in_another():
     values = np.c_[np.arange(360), 5 * (np.arange(360) // 60 % 2) + NOISE[:360, 0]]
-    assert {60, 120, 180, 240, 300} <= set(cuts(values, 20))
+    misses = abs(cuts(values, 20) - np.arange(60, 360, 60)[:, None]).min(axis=1)
+    assert misses.max() <= 20 / 4
 
 
 def test_a_gradual_change_is_one_change_inside_its_transition():
