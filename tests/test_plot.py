@@ -7,7 +7,7 @@ from oracles import row, unit_box
 from shapes import ARCHIPELAGO, doughnut
 
 import geomot as gm
-from geomot.diagrams.formats import cell_colours
+from geomot._io.cell_writers import cell_colours
 
 
 @pytest.fixture(autouse=True)

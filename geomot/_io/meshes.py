@@ -1,108 +1,168 @@
-"""Meshes from and to files."""
+"""Reads a mesh from a file of any format. The commands and `geomot.read_mesh` both start here."""
 
-import io
-import re
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import meshio
-import numpy as np
-import trimesh
+from geomot._io import meshio_formats, scenes
+from geomot._io.elements import Elements, to_simplices
+from geomot._io.mesh_writers import WRITTEN, write_mesh
+from geomot._io.obj import read_obj
+from geomot._io.off import read_off
+from geomot._io.ply import read_ply
+from geomot._io.reading import MOST_BYTES, reading
+from geomot._io.surfaces import FileSurface
+from geomot._io.vtk_legacy import read_vtk
+from geomot._io.vtk_xml import read_vtk_xml
+from geomot._io.wkt import read_wkt
+from geomot.arrays import Floats, Indices
+from geomot.validation import check_type
 
-from geomot._io.reading import reading
-from geomot.arrays import Floats, Indices, in_space
-from geomot.files import replacing
+if TYPE_CHECKING:
+    import trimesh
 
-WRITTEN = (".ply", ".obj", ".stl", ".off", ".glb")
-# meshio.read exits the process on a bad file, so each format's own reader is called.
-MESHIO_FORMATS = {".mesh": "medit", ".msh": "gmsh", ".vtk": "vtk", ".vtu": "vtu"}
+__all__ = ["WRITTEN", "read_mesh", "read_surface", "write_mesh"]
+
+READERS: dict[str, Callable[[Path], FileSurface | Elements]] = {
+    **dict.fromkeys(meshio_formats.FORMATS, meshio_formats.read_with_meshio),
+    ".glb": scenes.read_glb,
+    ".gltf": scenes.read_gltf,
+    ".obj": read_obj,
+    ".off": read_off,
+    ".ply": read_ply,
+    ".stl": scenes.read_stl,
+    ".stl_ascii": scenes.read_stl,
+    ".vtk": read_vtk,
+    ".vtp": read_vtk_xml,
+    ".vtu": read_vtk_xml,
+    ".wkt": read_wkt,
+}
+ARCHIVES = (".bz2", ".zip")
+# trimesh reads these if packages that geomot does not install are there.
+OPTIONAL_SCENES = (".3dxml", ".3mf", ".ctm", ".dae", ".step", ".stp", ".xaml", ".zae")
+VAGUE_SUFFIXES = (".dat", ".xml")  # Beside a mesh in an archive, these are notes on it.
+ADVICE = "save it as PLY, OBJ, STL or GLB, or as VTU if it holds tetrahedra"
 
 
-def read_mesh(path: Path) -> Any:
-    """Return tetrahedra if there are any, or else triangles."""
-    return _read(path, solid=True)
+def read_mesh(
+    path: str | os.PathLike[str], *, surface: bool = False
+) -> trimesh.Trimesh | tuple[Floats, Indices]:
+    r"""Read a surface or a tetrahedral mesh from a file, as the commands do.
 
+    Vertices stay in the file's order, and none is merged, split or dropped. Polygons become
+    triangles that follow their outlines, and second-order elements are split at their nodes.
 
-def read_surface(path: Path) -> Any:
-    """Return triangles."""
-    return _read(path, solid=False)
+    Parameters
+    ----------
+    path : path
+        Its suffix names the format: OBJ, PLY, OFF, STL, glTF, VTK, Gmsh, Medit and the others
+        that the manual lists under "Mesh files".
+    surface : bool
+        Return the faces of a file that also holds tetrahedra.
 
+    Returns
+    -------
+    trimesh.Trimesh, or (vertices, tetrahedra)
+        The arrays, of shapes (n, 3) and (m, 4), if the file holds tetrahedra. A Trimesh has the
+        colours in ``visual``, the UVs of each face's corners in ``face_attributes["texcoord"]``,
+        and in ``face_attributes["material"]`` each face's place in ``metadata["materials"]``.
 
-def _read(path: Path, *, solid: bool) -> Any:
+    Raises
+    ------
+    FileNotFoundError
+        If there is no such file.
+    ValueError
+        If it is cut short, damaged, over 2 GB, or holds something that cannot be read rightly.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import geomot as gm
+    >>> dart = "v 2 0 0\nv 0.5 0.5 0\nv 0 2 0\nv 0 0 0\nf 1 2 3 4\n"
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "dart.obj")
+    ...     _ = path.write_text(dart)
+    ...     mesh = gm.read_mesh(path)
+    >>> mesh.faces.tolist(), float(mesh.area)
+    ([[1, 2, 3], [1, 3, 0]], 1.0)
+    """
+    check_type("path", path, (str, os.PathLike), "the path of a file")
+    path = Path(path)
+    if not path.is_file():
+        raise FileNotFoundError(f"{path} is not a file")
+    if path.stat().st_size > MOST_BYTES:
+        raise ValueError(f"{path} is over the limit of {MOST_BYTES / 1e9:g} GB")
     with reading(path):
-        if (suffix := path.suffix.lower()) in MESHIO_FORMATS:
-            return _from_meshio(getattr(meshio, MESHIO_FORMATS[suffix]).read(str(path)), solid)
-        source: Any = path
-        if suffix == ".obj":
-            # Materials and textures would make trimesh split and reorder the vertices.
-            lines = re.findall(
-                r"(?m)^\s*([vf]\s.*)", path.read_text("utf-8-sig", "replace").replace("\\\n", " ")
-            )
-            text = re.sub(r"/\S*|#.*", "", "\n".join(lines))
-            source = io.StringIO(text)
-            # trimesh splits polygons as if they were convex, and meshio counts only from the start.
-            if re.search(r"(?m)^f([ \t]+\S+){4}", text) and not re.search(r"(?m)^f.*-", text):
-                return _from_meshio(meshio.obj.read(source), solid)
-        mesh = trimesh.load_mesh(
-            source, suffix[1:], process=False, skip_materials=True, maintain_order=True
-        )
-        if not len(mesh.faces):
-            raise ValueError("it has no faces")
-        return mesh
+        is_archive = path.suffix.lower() in ARCHIVES
+        found = (_read_archive if is_archive else _read_file)(path, surface=surface)
+        return found.to_trimesh() if isinstance(found, FileSurface) else found
 
 
-def _from_meshio(found: Any, solid: bool) -> tuple[Floats, Indices]:
-    points, kinds = in_space(found.points[:, :3]), {block.type for block in found.cells}
-    if others := kinds - {"vertex", "line", "triangle", "quad", "polygon", "tetra"}:
-        raise ValueError(f"it has {min(others)} elements; save it as triangles or tetrahedra")
-    if solid and "tetra" in kinds:
-        return points, found.get_cells_type("tetra")
-    faces = [_split(points, block.data) for block in found.cells if block.dim == 2]
-    if not faces:
-        raise ValueError("it has no faces")
-    return points, np.concatenate(faces)
+def read_surface(path: str | os.PathLike[str]) -> Any:
+    """Return the faces of a file as a Trimesh, also if it holds tetrahedra."""
+    return read_mesh(path, surface=True)
 
 
-def _split(points: Floats, polygons: Indices) -> Indices:
-    """Return fans, or for a polygon whose fan would fold, triangles that follow its outline."""
-    fans = np.stack(
-        np.broadcast_arrays(polygons[:, :1], polygons[:, 1:-1], polygons[:, 2:]), axis=2
-    )
-    corners = points[fans]
-    normals = np.cross(corners[:, :, 1] - corners[:, :, 0], corners[:, :, 2] - corners[:, :, 0])
-    facing = normals.sum(axis=1)
-    folded = ((normals * facing[:, None]).sum(axis=2) < 0).any(axis=1)
-    parts = [fans[~folded].reshape(-1, 3)]
-    for polygon, normal in zip(polygons[folded], facing[folded], strict=True):
-        import shapely
-
-        from geomot.domains.region import triangulate
-
-        axis = abs(normal).argmax()
-        flat = points[polygon][:, [(axis + 1) % 3, (axis + 2) % 3]] * [np.sign(normal[axis]), 1]
-        ears = triangulate(np.array([shapely.make_valid(shapely.Polygon(flat))]))[0]
-        parts.append(polygon[abs(ears[:, :, None] - flat).sum(axis=3).argmin(axis=2)])
-    return np.concatenate(parts)
+def _read_file(path: Path, *, surface: bool) -> FileSurface | tuple[Floats, Indices]:
+    suffix = path.suffix.lower()
+    try:
+        if suffix in READERS:
+            found = READERS[suffix](path)
+        elif suffix in meshio_formats.OPTIONAL_FORMATS:
+            found = meshio_formats.read_with_meshio(path)
+        elif suffix in OPTIONAL_SCENES:
+            found = scenes.read_scene(path, path.read_bytes(), suffix[1:])
+        else:
+            raise ValueError(f"its suffix {suffix!r} names no format of meshes; {ADVICE}")
+    except ImportError as error:
+        raise ValueError(f"it needs the package {error.name}; install that, or {ADVICE}") from error
+    return to_simplices(found, surface=surface) if isinstance(found, Elements) else found
 
 
-def write_mesh(path: Path, mesh: Any) -> None:
-    """Write a Trimesh in double precision, or refuse a format that would spoil its triangles."""
-    kind, options = path.suffix[1:].lower(), {}
-    edge = np.median(mesh.edges_unique_length)
-    if (
-        kind in ("stl", "glb")
-        and abs(mesh.vertices.astype(np.float32) - mesh.vertices).max() > edge / 100
-    ):
-        raise ValueError(
-            f"{path} has too few digits for a mesh so far from the origin; write a .ply"
-        )
-    if kind in ("obj", "off"):
-        options["digits"] = max(10 - int(np.log10(edge)), 1)
-    with replacing(path) as scratch:
-        if kind != "ply":
-            mesh.export(scratch, file_type=kind, **options)
-            return
-        channels = mesh.visual.vertex_colors.T if mesh.visual.kind == "vertex" else ()
-        colours = dict(zip(("red", "green", "blue", "alpha"), channels, strict=False))
-        faces = [("triangle", np.array(mesh.faces, dtype=np.int32))]
-        meshio.write(scratch, meshio.Mesh(mesh.vertices, faces, point_data=colours), "ply")
+def _read_archive(path: Path, *, surface: bool) -> FileSurface | tuple[Floats, Indices]:
+    """Return the one mesh in an archive, or all its surfaces together."""
+    from tempfile import TemporaryDirectory
+
+    known = {*READERS, *meshio_formats.OPTIONAL_FORMATS, *OPTIONAL_SCENES}
+    with TemporaryDirectory(prefix="geomot-") as folder:
+        members = [each for each in _unpack(path, Path(folder)) if each.suffix.lower() in known]
+        members = [each for each in members if each.suffix.lower() not in VAGUE_SUFFIXES] or members
+        if not members:
+            raise ValueError(f"it holds no mesh file; {ADVICE}")
+        if len({each.stem for each in members}) < len({(m.stem, m.suffix) for m in members}):
+            raise ValueError("it holds one name in several formats; unpack it and choose one")
+        parts = []
+        for member in members:
+            try:
+                parts.append(_read_file(member, surface=surface))
+            except ValueError as error:
+                raise ValueError(f"in {member.name}, {error}") from error
+    if len(parts) == 1:
+        return parts[0]
+    surfaces = [part for part in parts if isinstance(part, FileSurface)]
+    if len(surfaces) < len(parts):
+        raise ValueError("it holds tetrahedra and other meshes; unpack it and choose one")
+    return FileSurface.joined(surfaces)
+
+
+def _unpack(path: Path, folder: Path) -> list[Path]:
+    """Unpack an archive into a folder, and return its files in order, without macOS's notes."""
+    import bz2
+    import zipfile
+
+    too_large = ValueError(f"unpacked, it is over the limit of {MOST_BYTES / 1e9:g} GB")
+    if path.suffix.lower() == ".bz2":
+        with bz2.open(path) as packed, (folder / path.stem).open("wb") as file:
+            while chunk := packed.read(2**20):
+                if file.tell() + len(chunk) > MOST_BYTES:
+                    raise too_large
+                file.write(chunk)
+        return [folder / path.stem]
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+            raise too_large
+        files = [Path(archive.extract(member, folder)) for member in archive.infolist()]
+    return [file for file in files if file.is_file() and not file.name.startswith("._")]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from geomot._io import cell_writers
 from geomot.arrays import Floats, Indices
 from geomot.diagrams import formats, raster, shapes
 from geomot.diagrams.layout import Layout
@@ -239,12 +240,12 @@ class PowerDiagram(Immutable):
         with replacing(path) as scratch:
             match suffix:
                 case ".geojson":
-                    formats.write_geojson(scratch, self.to_shapely(whole=whole), fields)
+                    cell_writers.write_geojson(scratch, self.to_shapely(whole=whole), fields)
                 case ".svg":
-                    formats.write_svg(scratch, self.to_shapely(whole=whole))
+                    cell_writers.write_svg(scratch, self.to_shapely(whole=whole))
                 case ".vtu":
-                    formats.write_vtu(scratch, self.to_mesh(whole=whole), self.domain.rank, fields)
+                    formats.save_vtu(scratch, self.to_mesh(whole=whole), self.domain.rank, fields)
                 case ".ply":
-                    formats.write_ply(scratch, self.to_mesh(whole=whole))
+                    formats.save_ply(scratch, self.to_mesh(whole=whole))
                 case ".obj":
-                    formats.write_obj(scratch, self.to_mesh(whole=whole))
+                    formats.save_obj(scratch, self.to_mesh(whole=whole))

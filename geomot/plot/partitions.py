@@ -12,9 +12,9 @@ from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from geomot._io.cell_writers import cell_colours
 from geomot.arrays import Floats, Indices
 from geomot.diagrams import PowerDiagram
-from geomot.diagrams.formats import cell_colours
 from geomot.domains import Domain, Grid, Surface, as_domain
 from geomot.domains.grid import pixel_centres
 from geomot.domains.region import Region, ring_edges

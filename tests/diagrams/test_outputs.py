@@ -206,7 +206,7 @@ def test_a_refused_or_failed_save_loses_nothing(tmp_path, monkeypatch):
         scratch.write_text("half")
         raise OSError("disk full")
 
-    monkeypatch.setattr("geomot.diagrams.formats.write_svg", fail)
+    monkeypatch.setattr("geomot._io.cell_writers.write_svg", fail)
     with pytest.raises(OSError, match="disk full"):
         gm.power_diagram(unit_box(2), [[0, 0]]).save(path)
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [

@@ -1,0 +1,133 @@
+"""Reads finite-element formats through meshio, and refuses what it would misread."""
+
+import io
+import re
+from contextlib import redirect_stderr
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geomot._io.elements import Block, Elements
+
+# meshio.read exits the process on a bad file, so each format's own module is called.
+FORMATS = {
+    ".avs": "avsucd",
+    ".bdf": "nastran",
+    ".dat": "tecplot",
+    ".dato": "permas",
+    ".f3grid": "flac3d",
+    ".fem": "nastran",
+    ".inp": "abaqus",
+    ".mdpa": "mdpa",
+    ".mesh": "medit",
+    ".meshb": "medit",
+    ".msh": "gmsh",
+    ".nas": "nastran",
+    ".post": "permas",
+    ".su2": "su2",
+    ".tec": "tecplot",
+    ".ugrid": "ugrid",
+    ".vol": "netgen",
+    ".vtk": "vtk",
+    ".xdmf": "xdmf",
+    ".xmf": "xdmf",
+    ".xml": "dolfin",
+}
+# These need h5py or netCDF4, which geomot does not install.
+OPTIONAL_FORMATS = {".cgns": "cgns", ".h5m": "h5m", ".hmf": "hmf", ".med": "med"}
+OPTIONAL_FORMATS |= dict.fromkeys([".e", ".ex2", ".exo"], "exodus")
+
+# These readers take an open file. Several of them never return from one that is cut short.
+TEXT_READERS = {"abaqus", "avsucd", "medit", "nastran", "permas", "su2", "tecplot"}
+STREAM_READERS = {
+    "gmsh": "meshio.gmsh.main",
+    "mdpa": "meshio.mdpa._mdpa",
+    "netgen": "meshio.netgen._netgen",
+}
+# What a whole file holds after its last element.
+END_MARKS = {"gmsh": rb"\$EndElements", "nastran": rb"ENDDATA", "permas": rb"(?i)\$(END|FIN)"}
+# A pattern, how often meshio can take it, and what it stands for.
+LIMITS = {
+    "abaqus": [
+        (rb"(?im)^\*node[ \t\r]*(,|$)", 1, "several blocks of nodes"),
+        (rb"(?im)^\*instance\b", 1, "several instances"),
+        (rb"(?im)^\*instance\b.*\n\s*[-+.\d]", 0, "an instance that is moved"),
+    ],
+    "gmsh": [(rb"\n\$Elements", 1, "several meshes")],
+    "nastran": [(rb"(?m)^INCLUDE\b", 0, "an INCLUDE statement")],
+    "tecplot": [(rb"(?im)^[ \t]*zone\b", 1, "several zones")],
+}
+
+
+class _FiniteFile(io.FileIO):
+    """A file that raises when a reader keeps asking for more after its end."""
+
+    patience = 100
+
+    def readinto(self, buffer: Any) -> int | None:
+        count = super().readinto(buffer)
+        if not count:
+            self.patience -= 1
+            if self.patience < 0:
+                raise EOFError("it is cut short")
+        return count
+
+
+def read_with_meshio(path: Path) -> Elements:
+    """Return the nodes and elements of a file in one of `FORMATS` or `OPTIONAL_FORMATS`."""
+    name = (FORMATS | OPTIONAL_FORMATS)[path.suffix.lower()]
+    _check_text(path.read_bytes(), name)
+    try:
+        with redirect_stderr(io.StringIO()):  # meshio prints remarks on data that is not used here.
+            mesh = _read(path, name)
+    except ImportError:
+        raise
+    except Exception as error:
+        raise ValueError(
+            f"it is cut short, damaged, or not in a form of the {name} format that can be read "
+            f"({str(error) or type(error).__name__}); save it as VTU"
+        ) from error
+    if np.any(mesh.point_data.get("nastran:ref", 0) > 0) and b"\nCORD" in path.read_bytes():
+        raise ValueError("it has nodes in local coordinate systems; save it as VTU")
+    blocks = [Block(block.type, block.data) for block in mesh.cells]
+    return Elements(mesh.points, _without_repeats(blocks) if name == "gmsh" else blocks)
+
+
+def _check_text(data: bytes, name: str) -> None:
+    if name in END_MARKS and not re.search(END_MARKS[name], data):
+        raise ValueError(
+            f"it is cut short, or is no {name} file: its elements have no end mark; "
+            "if it is whole, save it as VTU"
+        )
+    for pattern, most, feature in LIMITS.get(name, []):
+        if len(re.findall(pattern, data)) > most:
+            raise ValueError(f"it has {feature}; save it as one mesh in VTU")
+
+
+def _read(path: Path, name: str) -> Any:
+    import meshio
+
+    if path.suffix.lower() == ".meshb" or name not in {*TEXT_READERS, *STREAM_READERS}:
+        return getattr(meshio, name).read(str(path))
+    with io.BufferedReader(_FiniteFile(str(path))) as file:
+        stream: Any = file
+        if name not in ("gmsh", "mdpa"):
+            stream = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
+        if name in STREAM_READERS:
+            return import_module(STREAM_READERS[name]).read_buffer(stream)
+        return getattr(meshio, name).read(stream)
+
+
+def _without_repeats(blocks: list[Block]) -> list[Block]:
+    """List each element once. Gmsh 2 repeats one for every physical group that it is in."""
+    merged = []
+    for kind in dict.fromkeys(block.kind for block in blocks):
+        nodes = np.concatenate([block.nodes for block in blocks if block.kind == kind])
+        keys = np.sort(nodes, axis=1)
+        order = np.lexsort(keys.T)
+        is_first = np.ones(len(nodes), dtype=bool)
+        is_first[order[1:]] = np.diff(keys[order], axis=0).any(axis=1)
+        merged.append(Block(kind, nodes[is_first]))
+    return merged
