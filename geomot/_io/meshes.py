@@ -13,7 +13,7 @@ from geomot._io.mesh_writers import WRITTEN, write_mesh
 from geomot._io.obj import read_obj
 from geomot._io.off import read_off
 from geomot._io.ply import read_ply
-from geomot._io.reading import MOST_BYTES, reading
+from geomot._io.reading import check_bytes, reading
 from geomot._io.surfaces import FileSurface
 from geomot._io.vtk_legacy import read_vtk
 from geomot._io.vtk_xml import read_vtk_xml
@@ -93,8 +93,7 @@ def read_mesh(
     path = Path(path)
     if not path.is_file():
         raise FileNotFoundError(f"{path} is not a file")
-    if path.stat().st_size > MOST_BYTES:
-        raise ValueError(f"{path} is over the limit of {MOST_BYTES / 1e9:g} GB")
+    check_bytes(str(path), path.stat().st_size)
     with reading(path):
         is_archive = path.suffix.lower() in ARCHIVES
         found = (_read_archive if is_archive else _read_file)(path, surface=surface)
@@ -153,16 +152,13 @@ def _unpack(path: Path, folder: Path) -> list[Path]:
     import bz2
     import zipfile
 
-    too_large = ValueError(f"unpacked, it is over the limit of {MOST_BYTES / 1e9:g} GB")
     if path.suffix.lower() == ".bz2":
         with bz2.open(path) as packed, (folder / path.stem).open("wb") as file:
             while chunk := packed.read(2**20):
-                if file.tell() + len(chunk) > MOST_BYTES:
-                    raise too_large
+                check_bytes("unpacked, it", file.tell() + len(chunk))
                 file.write(chunk)
         return [folder / path.stem]
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-            raise too_large
+        check_bytes("unpacked, it", sum(member.file_size for member in archive.infolist()))
         files = [Path(archive.extract(member, folder)) for member in archive.infolist()]
     return [file for file in files if file.is_file() and not file.name.startswith("._")]

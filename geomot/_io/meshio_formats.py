@@ -5,6 +5,7 @@ import re
 from contextlib import redirect_stderr
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -31,21 +32,16 @@ FORMATS = {
     ".ugrid": "ugrid",
     ".vol": "netgen",
     ".vtk": "vtk",
-    ".xdmf": "xdmf",
-    ".xmf": "xdmf",
     ".xml": "dolfin",
 }
 # These need h5py or netCDF4, which geomot does not install.
 OPTIONAL_FORMATS = {".cgns": "cgns", ".h5m": "h5m", ".hmf": "hmf", ".med": "med"}
 OPTIONAL_FORMATS |= dict.fromkeys([".e", ".ex2", ".exo"], "exodus")
+OPTIONAL_FORMATS |= dict.fromkeys([".xdmf", ".xmf"], "xdmf")
 
 # These readers take an open file. Several of them never return from one that is cut short.
 TEXT_READERS = {"abaqus", "avsucd", "medit", "nastran", "permas", "su2", "tecplot"}
-STREAM_READERS = {
-    "gmsh": "meshio.gmsh.main",
-    "mdpa": "meshio.mdpa._mdpa",
-    "netgen": "meshio.netgen._netgen",
-}
+STREAM_READERS = {"mdpa": "meshio.mdpa._mdpa", "netgen": "meshio.netgen._netgen"}
 # What a whole file holds after its last element.
 END_MARKS = {"gmsh": rb"\$EndElements", "nastran": rb"ENDDATA", "permas": rb"(?i)\$(END|FIN)"}
 # A pattern, how often meshio can take it, and what it stands for.
@@ -109,15 +105,28 @@ def _check_text(data: bytes, name: str) -> None:
 def _read(path: Path, name: str) -> Any:
     import meshio
 
+    if name == "gmsh":
+        with TemporaryDirectory(prefix="geomot-") as folder:
+            copy = Path(folder, "geometry.msh")
+            copy.write_bytes(_gmsh_geometry(path.read_bytes()))
+            return meshio.gmsh.read(copy)
     if path.suffix.lower() == ".meshb" or name not in {*TEXT_READERS, *STREAM_READERS}:
         return getattr(meshio, name).read(str(path))
     with io.BufferedReader(_FiniteFile(str(path))) as file:
         stream: Any = file
-        if name not in ("gmsh", "mdpa"):
+        if name != "mdpa":
             stream = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
         if name in STREAM_READERS:
             return import_module(STREAM_READERS[name]).read_buffer(stream)
         return getattr(meshio, name).read(stream)
+
+
+def _gmsh_geometry(data: bytes) -> bytes:
+    """Leave out the groups. meshio fails on a file in which only some elements are in one."""
+    return b"".join(
+        data[data.index(b"$" + name) : data.index(b"$End" + name)] + b"$End%b\n" % name
+        for name in (b"MeshFormat", b"Nodes", b"Elements")
+    )
 
 
 def _without_repeats(blocks: list[Block]) -> list[Block]:

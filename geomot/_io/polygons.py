@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from geomot._io.words import offsets
 from geomot.arrays import Bools, Floats, Indices, ranges
+from geomot.validation import LONGEST
 
-FARTHEST = 1e50
 SLIVER = 1e-6  # A triangle under this part of its polygon's mean is taken to have no area.
 FLAT = 1e-4  # A polygon is flat if its thickness is under this part of its width.
 NEGLIGIBLE = 1e-6  # The part of a surface's area that may be folded over.
@@ -16,12 +16,12 @@ NEGLIGIBLE = 1e-6  # The part of a surface's area that may be folded over.
 
 def check_vertices(vertices: Floats) -> None:
     """Refuse a vertex that is not finite, or so far out that areas overflow."""
-    is_right = abs(vertices) <= FARTHEST
+    is_right = abs(vertices) <= LONGEST
     if not is_right.all():
         row = is_right.all(axis=1).argmin()
         raise ValueError(
             f"vertex {row} is {vertices[row].tolist()}; "
-            f"coordinates must be finite, and at most {FARTHEST:g}"
+            f"coordinates must be finite, and at most {LONGEST:g}"
         )
 
 
@@ -50,9 +50,10 @@ def check_last_corner(data: bytes, corners: NDArray[Any], sizes: Indices) -> Non
         return
     others = corners[: -sizes[-1]]
     owners = np.repeat(np.arange(len(sizes) - 1), sizes[:-1])
-    ends = corners[-2], corners[-sizes[-1]]
-    beside = np.intersect1d(*(others[np.isin(owners, owners[others == end])] for end in ends))
-    beside = np.setdiff1d(beside, corners[-sizes[-1] : -1])
+    intact = corners[-sizes[-1] : -1]
+    near_first = others[np.isin(owners, owners[others == intact[0]])]
+    near_previous = others[np.isin(owners, owners[others == intact[-1]])]
+    beside = np.setdiff1d(np.intersect1d(near_first, near_previous), intact)
     is_stray = corners[-1] in others and corners[-1] not in beside
     if is_stray and any(f"{vertex:.0f}".startswith(written) for vertex in beside):
         raise ValueError("it is cut short in its last number; if it is whole, add a line end")

@@ -117,7 +117,7 @@ class _Stream:
             counts.append(listed[place])
             place += 1 + listed[place]
         if place != length or len(counts) != count:
-            raise ValueError(f"it is damaged: its list does not hold {count:,} cells")
+            raise ValueError(f"it is cut short or damaged: its list does not hold {count:,} cells")
         sizes = np.array(counts, dtype=np.int64)
         return np.delete(numbers, offsets(sizes + 1)), sizes
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from geomot._io.elements import Block, Elements
 from geomot._io.polygons import as_corners
-from geomot._io.reading import MOST_BYTES
+from geomot._io.reading import check_bytes
 from geomot._io.vtk_cells import POLYGON, STRIP, to_blocks
 from geomot._io.words import offsets, parse_numbers
 
@@ -80,7 +80,7 @@ class _XmlFile:
         self.root = ElementTree.fromstring(tree)
         self.is_big_endian = self.root.get("byte_order") == "BigEndian"
         self.length_type = self._type(self.root.get("header_type", "UInt32"))
-        self.bytes_left = MOST_BYTES
+        self.unpacked_bytes = 0
 
     def array(self, piece: ElementTree.Element, where: str, count: int) -> NDArray[Any]:
         """Return the `count` numbers of the array at a path in a piece."""
@@ -88,9 +88,8 @@ class _XmlFile:
         if node is None:
             raise ValueError(f"one of its pieces has no {where}")
         kind = self._type(node.attrib["type"])
-        self.bytes_left -= abs(int(count)) * kind.itemsize
-        if self.bytes_left < 0:
-            raise ValueError(f"unpacked, it is over the limit of {MOST_BYTES / 1e9:g} GB")
+        self.unpacked_bytes += abs(int(count)) * kind.itemsize
+        check_bytes("unpacked, it", self.unpacked_bytes)
         text = " ".join([node.text or "", *(key.tail or "" for key in node)]).encode()
         match node.get("format", "ascii"):
             case "ascii":

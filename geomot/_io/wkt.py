@@ -20,7 +20,7 @@ def read_wkt(path: Path) -> FileSurface:
     if not TIN.fullmatch(text):
         raise ValueError("it is cut short, or is not one TIN of triangles")
     numbers: dict[tuple[float, ...], int] = {}
-    corners = []
+    corners: list[int] = []
     for ring in re.findall(rb"\(([^()]*)\)", text):
         points = [tuple(parse_numbers(point)[:3]) for point in ring.split(b",")]
         if list(map(len, points)) != [3] * 4 or points[0] != points[-1]:
