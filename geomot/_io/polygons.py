@@ -11,6 +11,7 @@ from geomot.validation import LONGEST
 
 SLIVER = 1e-6  # A triangle under this part of its polygon's mean is taken to have no area.
 FLAT = 1e-4  # A polygon is flat if its thickness is under this part of its width.
+MOST_CORNERS = 20_000  # Ear clipping can take time in proportion to their square.
 NEGLIGIBLE = 1e-6  # The part of a surface's area that may be folded over.
 
 
@@ -135,6 +136,11 @@ def _clip_ears(outlines: Floats, normals: Floats) -> tuple[Indices, Floats]:
     """Triangulate polygons as they are seen along their normals."""
     from manifold3d import triangulate as clip_ears
 
+    if (size := outlines.shape[1]) > MOST_CORNERS:
+        raise ValueError(
+            f"a face has {size:,} corners, over the limit of {MOST_CORNERS:,}; "
+            "save the mesh as triangles"
+        )
     frames = np.linalg.svd(normals[:, None])[2]  # The normal or its opposite, and two axes across.
     is_mirrored = np.einsum("nk,nk->n", np.cross(frames[:, 1], frames[:, 2]), normals) < 0
     frames[is_mirrored, 1] *= -1

@@ -84,6 +84,7 @@ def binary_ply(faces, rows):
         ("a.obj", SQUARE + "f 1 2 3\nsurf 0 1 0 1 1 2 3 4\n", "polygon mesh"),
         ("a.obj", SQUARE + "f 1 2 3\n\0\0\0\0", "zero bytes"),
         ("a.obj", SQUARE + "f 1 3 2 4\n", "face 0 crosses itself"),
+        pytest.param("a.obj", SQUARE + "f" + " 1 2 3" * 6667, "20,001 corners", id="huge face"),
         ("a.off", f"OFF\n4 2 0\n{CORNERS}3 0 1 2\n", "cut short"),
         ("a.off", f"OFF\n4 1 0\n{CORNERS}3 0 1 2\n3 0 2 3\n", "only 1 faces"),
         ("a.off", f"OFF\n4 1 0\n{CORNERS}3 0 1 -1\n", "vertex -1"),
