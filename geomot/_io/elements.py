@@ -17,7 +17,7 @@ class Block(NamedTuple):
 
 
 class Elements(NamedTuple):
-    """The nodes of a file, and its elements in order."""
+    """The nodes of a file in its order, and its elements."""
 
     points: Floats
     blocks: list[Block]

@@ -68,7 +68,7 @@ def read_glb(path: Path) -> FileSurface:
 
 def _checked_gltf(text: bytes) -> bytes:
     """Refuse geometry that trimesh would drop or misplace, and return the JSON for it to read."""
-    tree = json.loads(text)
+    tree = json.loads(as_utf8(text))
     if feature := _unread_feature(tree):
         raise ValueError(f"it uses {feature}; save it without, or as PLY or OBJ")
     for node in tree.get("nodes", []):

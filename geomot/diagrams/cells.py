@@ -225,6 +225,17 @@ class PowerDiagram(Immutable):
             Ends in ``.geojson`` or ``.svg`` for 2D cells, or in ``.vtu``, ``.ply`` or ``.obj``.
         whole : bool
             As in `to_shapely`.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> import geomot as gm
+        >>> cells = gm.power_diagram(gm.Box([0, 0], [2, 1]), [[0, 0], [1, 0]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     cells.save(pathlib.Path(folder, "cells.ply"))
+        ...     mesh = gm.read_mesh(pathlib.Path(folder, "cells.ply"))
+        >>> mesh.vertex_attributes["cell"].tolist()
+        [0, 0, 0, 0, 1, 1, 1, 1]
         """
         suffixes = {
             1: (".vtu",),

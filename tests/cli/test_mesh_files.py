@@ -46,3 +46,16 @@ def test_a_mesh_far_from_the_origin_keeps_its_digits_and_colours(run, refusal):
     assert_allclose(np.degrees(even.face_angles.min()), reported, rtol=1e-6)
     assert (even.visual.vertex_colors == [200, 30, 10, 255]).all()
     assert "write a .ply" in refusal("remesh a.obj out.stl --vertices 100")
+
+
+def test_a_file_with_faces_and_tetrahedra_is_a_surface_or_a_solid(run):
+    """The one face is the base of the tetrahedron."""
+    vertices = 6 * np.r_[np.zeros((1, 3)), np.eye(3)]
+    meshio.Mesh(vertices, [("triangle", [[0, 1, 2]]), ("tetra", [[0, 1, 2, 3]])]).write("a.vtu")
+    run("remesh a.vtu out.ply --vertices 30")
+    assert_allclose(trimesh.load_mesh("out.ply").area, 18)
+    np.save("a.npy", [1, 0, 0, 0])
+    np.save("b.npy", [0, 1, 0, 0])
+    assert_allclose(run("w1 a.npy b.npy --mesh a.vtu")["distance"], 6, rtol=1e-3)
+    Path("site.csv").write_text("x,y,z\n1,1,1\n")
+    assert_allclose(run("cells site.csv out.vtu --domain a.vtu")["max_volume"], 36)

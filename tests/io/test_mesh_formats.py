@@ -332,6 +332,15 @@ def test_gltf_that_would_be_misread_is_refused(change, message):
         read("a.gltf", gltf(**{"nodes": [{"mesh": 0}]} | change))
 
 
+def test_a_gltf_strip_faces_one_way():
+    numbers = np.ravel(SKIN)
+    wanted = [numbers[[k, k + 1 + k % 2, k + 2 - k % 2]] for k in range(10)]
+    mesh = read("a.gltf", gltf([{"mesh": 0}], primitive={"mode": 5}))
+    corners = SIMPLEX[wanted]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    assert_allclose(mesh.triangles_cross, normals)
+
+
 def test_a_glb_keeps_its_materials_and_is_refused_when_cut():
     parts = [BRICK.copy(), BRICK.copy().apply_translation([5, 0, 0])]
     material = trimesh.visual.material.PBRMaterial(baseColorFactor=[255, 0, 0, 255])
