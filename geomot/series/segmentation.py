@@ -18,9 +18,11 @@ from geomot.series.two_sample import N_SCORES, VARIANCE_FLOOR, evidence, scores
 
 FALSE_ALARM_RATE = 0.02  # Shared among all places and scores, by Bonferroni's bound.
 PROPOSAL_EVIDENCE = 7.0  # Well below what a cut needs, since an interval sees only part of it.
-# Autocorrelated noise all but never gives this many significant cuts in a row, over so long.
-RUN_CUTS = 5
+# A run of significant cuts that autocorrelated noise seldom gives: it has the surplus of this many
+# cuts with twice the evidence that they need, and covers this many samples.
+RUN_SURPLUS = 7
 RUN_SAMPLES = 250
+TREND_EVIDENCE = 1.0  # The log likelihood ratio by which a line must beat a step.
 REACH_IN_WINDOWS = 16
 LEAST_REACH = 512
 LEAST_INTERVAL = 8
@@ -84,14 +86,16 @@ class Segmenter:
         strengths = dict.fromkeys(range(1, len(places) - 1), 0.0)
         queue: list[tuple[float, int]] = []
 
-        def starts_run(cut: int, links: list[int]) -> bool:
-            first = places[cut]
-            n_cuts = 0
-            while strengths.get(cut, 0.0) >= needed:
-                n_cuts += 1
-                if n_cuts >= RUN_CUTS and abs(places[cut] - first) >= RUN_SAMPLES:
-                    return True
-                cut = links[cut]
+        def is_in_run(cut: int) -> bool:
+            surplus = 0.0
+            span = 0
+            for other, links in ((cut, previous), (following[cut], following)):
+                while strengths.get(other, 0.0) >= needed:
+                    surplus += min(strengths[other] / needed - 1, 1)
+                    span += places[other] - places[previous[other]]
+                    if surplus >= RUN_SURPLUS and span >= RUN_SAMPLES:
+                        return True
+                    other = links[other]
             return False
 
         def judge(cut: int) -> None:
@@ -100,7 +104,7 @@ class Segmenter:
             place, strength = self._relocate(start, places[cut], stop)
             # A change that is missed makes its segment look autocorrelated. If that could unseat
             # a run of significant cuts, the loss would spread along the whole series.
-            if strength < needed and (starts_run(cut, previous) or starts_run(cut, following)):
+            if strength < needed <= strengths[cut] and is_in_run(cut):
                 return
             places[cut] = place
             strengths[cut] = strength
@@ -134,8 +138,7 @@ class Segmenter:
         for component in np.argsort(-bounds):
             if bounds[component] < strongest:
                 break
-            sizes = np.array([offsets[component], stop - start - offsets[component]])
-            strength = evidence(scored[:, component], sizes, np.array([True, False])).max()
+            strength = _step_evidence(scored[:, component], offsets[component])
             if strength > strongest:
                 strongest = strength
                 cut = start + int(offsets[component])
@@ -148,6 +151,20 @@ class Segmenter:
 
     def _scores(self, intervals: Floats) -> Floats:
         return scores(unrolled(intervals, self.period), n_outliers=self.window // 4)
+
+
+def _step_evidence(scored: Floats, offset: int) -> float:
+    """Return the most evidence of a step at `offset`, among scores that are not on a trend."""
+    length = scored.shape[1]
+    times = np.arange(length)
+    shapes = np.array([times, times >= offset], dtype=float)
+    shapes -= shapes.mean(axis=1, keepdims=True)
+    centred = scored - scored.mean(axis=1, keepdims=True)
+    explained = np.einsum("st,kt->sk", shapes, centred) ** 2 / (shapes**2).sum(axis=1)[:, None]
+    off_line, off_step = (centred**2).sum(axis=1) - explained
+    on_trend = off_step > off_line * np.exp(2 * TREND_EVIDENCE / length)
+    strengths = evidence(scored, np.array([offset, length - offset]), np.array([True, False]))
+    return strengths.max(where=~on_trend, initial=0.0)
 
 
 def _best_splits(scored: Floats, *, margin: int) -> tuple[Indices, Floats]:

@@ -80,7 +80,17 @@ def test_stationary_noise_has_no_changes(name):
 def test_a_trend_in_one_component_hides_no_step_in_another():
     values = np.c_[np.arange(360), 5 * (np.arange(360) // 60 % 2) + NOISE[:360, 0]]
     misses = abs(cuts(values, 20) - np.arange(60, 360, 60)[:, None]).min(axis=1)
-    assert misses.max() <= 20 / 4
+    assert misses.max() <= 2
+
+
+def test_one_doubtful_step_does_not_take_its_neighbours_with_it():
+    for seed in range(20):
+        values = np.random.default_rng(seed).normal(4 * (np.arange(400) // 20 % 2))
+        assert len(cuts(values, 5)) >= 18
+
+
+def test_a_steady_trend_is_not_cut_into_steps():
+    assert not len(cuts(0.05 * np.arange(1200) + NOISE[:, 0], 10))
 
 
 def test_a_gradual_change_is_one_change_inside_its_transition():
