@@ -10,6 +10,7 @@ from harness import Table, best_time, parser, run
 from scipy.spatial import cKDTree
 
 import geomot as gm
+from geomot.domains import frame_of
 
 
 def scattered(domain: gm.Domain, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -49,7 +50,9 @@ def compare_transport(
 ) -> None:
     table = Table("10,000 equal cells", "Seconds", "Steps", "Target: sdot on uniform-2d-100000")
     for name, domain in domains.items():
-        anywhere = domain.frame.origin + rng.random((10_000, domain.dim)) @ domain.frame.edges
+        anywhere = (
+            frame_of(domain).origin + rng.random((10_000, domain.dim)) @ frame_of(domain).edges
+        )
         for where, points in (("on it", scattered(domain, 10_000, rng)), ("in its box", anywhere)):
             seconds, result = best_time(lambda d=domain, p=points: gm.transport(d, p))
             table.add(f"{name}, sites {where}", seconds, result.n_iter, limit, met=seconds < limit)

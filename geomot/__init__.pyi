@@ -6,6 +6,8 @@ from . import linearized as linearized
 from . import plot as plot
 from . import series as series
 from . import variants as variants
+from ._base.monitoring import Iteration as Iteration
+from ._base.resources import threads as threads
 from ._io.maps import read_map as read_map
 from ._io.meshes import read_mesh as read_mesh
 from ._io.tables import read_table as read_table
@@ -25,8 +27,6 @@ from .errors import NoSolutionError as NoSolutionError
 from .errors import TooLargeError as TooLargeError
 from .flows import Flow as Flow
 from .flows import wasserstein1 as wasserstein1
-from .graph import Graph as Graph
-from .monitoring import Iteration as Iteration
 from .partitioning import Partition as Partition
 from .partitioning import partition as partition
 from .quantization import Quantization as Quantization
@@ -35,5 +35,6 @@ from .remeshing import Remeshing as Remeshing
 from .remeshing import remesh as remesh
 from .semidiscrete import Transport as Transport
 from .semidiscrete import transport as transport
+from .spaces.graph import Graph as Graph
 
 __version__: str

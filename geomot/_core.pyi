@@ -61,13 +61,18 @@ class Diagram:
     integrals: CellIntegrals
     def contacts(
         self, density: DensityIntegrals | None, /
-    ) -> tuple[_Ints, _Ints, _Floats, _Floats, _Floats]:
-        """Return the two cells, the shift, size, two masses and distance of each contact."""
+    ) -> tuple[_Ints, _Ints, _Floats, _Floats]:
+        """Return the two cells, the shift, size and distance of each contact."""
 
     def conductances(
         self, density: DensityIntegrals | None, scale: float, workers: int, /
     ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32]]:
         """Return the compressed rows of minus the Hessian's off-diagonal part, times `scale`."""
+
+    def exact_conductances(
+        self, density: DensityIntegrals | None, scale: float, workers: int, /
+    ) -> tuple[NDArray[np.int64], NDArray[np.int32], _Floats]:
+        """As `conductances`, in double precision, and zero where a facet is only rounding."""
 
     def outlines(self, origin: _Floats, /) -> tuple[_Floats, _Ints, _Ints]:
         """Return the corners, sizes and cells of polygons: cells in 2D, and faces in 3D."""
@@ -136,7 +141,7 @@ class Enclosure2(Integrator):
     """Oriented walls, with what "inside" and the density drop by across each."""
 
     def __init__(self, corners: _Floats, jumps: _Floats, workers: int, /) -> None: ...
-    def levels_at(self, points: _Floats, workers: int, /) -> _Floats:
+    def values_at(self, points: _Floats, workers: int, /) -> _Floats:
         """Return "inside" and the density at each point."""
 
 class Enclosure3(Enclosure2): ...

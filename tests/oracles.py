@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 
 import geomot as gm
-from geomot.arrays import lowest_joined
+from geomot._base.arrays import component_labels
 
 
 def unit_box(dim, periodic=False):
@@ -155,5 +155,5 @@ def topology(mesh):
     """The Euler number, components, boundary loops, and the most faces on an edge, if over two."""
     edges, uses = np.unique(mesh.edges_sorted, axis=0, return_counts=True)
     count, rim = len(mesh.vertices), edges[uses == 1]
-    loops = len(set(lowest_joined(count, *rim.T)[rim[:, 0]]))
-    return mesh.euler_number, len(set(lowest_joined(count, *edges.T))), loops, max(uses.max(), 2)
+    loops = len(set(component_labels(count, *rim.T)[rim[:, 0]]))
+    return mesh.euler_number, len(set(component_labels(count, *edges.T))), loops, max(uses.max(), 2)

@@ -117,3 +117,10 @@ def test_spectra_have_their_units():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         reconstruct([[0, 0, 0]], **options)
+
+
+def test_a_constant_field_correlates_with_nothing(rng):
+    found = gm.cosmology.cross_correlation(
+        np.full((7, 7, 7), 0.1), rng.random((7, 7, 7)), boxsize=1
+    )
+    assert not found.values.any()

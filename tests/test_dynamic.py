@@ -10,8 +10,8 @@ from scipy.linalg import circulant, expm
 
 import geomot as gm
 from geomot import dynamic
+from geomot._mesh.halfedges import HalfedgeMesh
 from geomot.dynamic.intrinsic import finite_volumes
-from geomot.remeshing.welded import Welded
 
 PAIR = gm.Graph([[0, 1]], conductances=[1])
 SQUARE = gm.Box([0, 0], [1, 1])
@@ -94,7 +94,7 @@ def test_meshes_and_cells_measure_a_shift():
 
 def test_flips_keep_the_area_and_linear_precision():
     can = trimesh.creation.cylinder(1, 5, sections=30).subdivide()
-    mesh = Welded.of(np.array(can.vertices), np.array(can.faces))
+    mesh = HalfedgeMesh.of(np.array(can.vertices), np.array(can.faces))
     edges, conductances, areas = finite_volumes(mesh)
     assert_allclose(areas.sum(), mesh.areas.sum(), rtol=1e-6)
     flat = np.flatnonzero(np.hypot(*(mesh.points * mesh.scale + mesh.origin)[:, :2].T) < 1e-9)

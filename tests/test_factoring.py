@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from geomot.factoring import Pattern
+from geomot._linalg.factoring import Pattern
 
 
 def lattice_pairs(shape):
@@ -32,7 +32,9 @@ def test_quasi_definite_systems_against_superlu_and_for_any_workers(pairs, rng, 
     pattern, found = Pattern(count, first, second), []
     pattern.assemble(values, diagonal)
     for workers in (1, 2, 5):
-        monkeypatch.setattr("geomot.factoring.as_workers", lambda _, workers=workers: workers)
+        monkeypatch.setattr(
+            "geomot._linalg.factoring.thread_count", lambda workers=workers: workers
+        )
         pattern.factor()
         found.append(pattern.solve(rhs))
     expected = spsolve((upper + upper.T + sparse.diags_array(diagonal)).tocsc(), rhs)

@@ -206,3 +206,8 @@ def test_the_history_of_gaps_ends_at_the_bounds(rng, capsys):
     found = gm.wasserstein1(gm.Box([0, 0], [1, 1]), a, b, progress=True)
     assert found.residual == 1 - found.lower_bound / found.upper_bound <= 1e-4 < found.history[0]
     assert f"{found.n_iter}step" in capsys.readouterr().err
+
+
+def test_the_padding_of_sparse_blocks_is_no_edge():
+    path = sparse.diags_array([[1.0] * 3] * 2, offsets=[-1, 1]).tobsr(blocksize=(2, 2))
+    assert gm.wasserstein1(path, [1, 0, 0, 0], [0, 0, 0, 1]).cost == 3

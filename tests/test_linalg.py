@@ -4,7 +4,7 @@ from scipy import sparse
 
 import geomot as gm
 from geomot import _core
-from geomot.linalg import Laplacian
+from geomot._linalg.laplacian import Laplacian
 
 
 def grid_graph(side, rng, decades):
@@ -33,18 +33,18 @@ def test_multigrid_meets_its_bounds_in_few_steps(side, decades, leak, rng):
 
 
 def test_a_factorisation_stands_behind_it(rng, monkeypatch):
-    monkeypatch.setattr("geomot.linalg.MAX_CG_STEPS", 1)
+    monkeypatch.setattr("geomot._linalg.laplacian.MAX_CG_STEPS", 1)
     edges = grid_graph(20, rng, 3)
     matrix = sparse.diags_array(edges.astype(float).sum(axis=1)) - edges
     rhs = matrix @ rng.standard_normal(edges.shape[0])
     laplacian = Laplacian(edges.indptr, edges.indices, edges.data, np.zeros(len(rhs)))
     bounds = np.full(len(rhs), 1e-6)
-    found = laplacian.solve(rhs, bounds, 1)
+    found = laplacian.solve(rhs, bounds)
     assert found.is_accurate
     assert abs(matrix @ found.x - rhs).max() < 1e-6
-    assert not laplacian.solve(rhs, 1e-12 * bounds, 1).is_accurate
-    monkeypatch.setattr("geomot.linalg.MAX_FACTORED_ENTRIES", 0)
-    assert not laplacian.solve(rhs, bounds, 1).is_accurate
+    assert not laplacian.solve(rhs, 1e-12 * bounds).is_accurate
+    monkeypatch.setattr("geomot._linalg.laplacian.MAX_FACTORED_ENTRIES", 0)
+    assert not laplacian.solve(rhs, bounds).is_accurate
 
 
 @pytest.mark.parametrize("factor", [-1, np.nan])

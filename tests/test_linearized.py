@@ -42,3 +42,9 @@ def test_bad_arguments_are_named():
         gm.linearized.embed(unit_box(2), [[[0, 0]], [[np.nan, 0]]])
     with pytest.raises(ValueError, match=r"domains\[1\] .* must be 2D"):
         gm.linearized.barycenter([unit_box(2), unit_box(3)], 5)
+
+
+def test_a_light_outlier_between_the_samples_is_not_dropped_silently():
+    clouds, shares = [[[0.5, 0.5], [316.5, 0.5]]], [[1, 1e-4]]
+    with pytest.raises(ValueError, match=r"clouds\[0\] .* raise n_samples"):
+        gm.linearized.embed(unit_box(2), clouds, shares, n_samples=100)

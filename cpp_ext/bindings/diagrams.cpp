@@ -75,16 +75,15 @@ py::tuple contacts_of(const Diagram<D>& diagram, const DensityIntegrals* density
   Contacts found = with_team(1, [&](Team& team) { return list_contacts(diagram, density, team); });
   return py::make_tuple(array_from(std::move(found.cells), 2),
                         array_from(std::move(found.shifts), D), array_from(std::move(found.sizes)),
-                        array_from(std::move(found.masses), 2),
                         array_from(std::move(found.distances)));
 }
 
-template <int D>
+template <class Value, int D>
 py::tuple conductances_of(const Diagram<D>& diagram, const DensityIntegrals* density, double scale,
                           int workers) {
   check_density(diagram, density);
-  Conductances graph = with_team(useful_workers(workers, diagram.size(), 2000), [&](Team& team) {
-    return conductances(diagram, density, scale, team);
+  auto graph = with_team(useful_workers(workers, diagram.size(), 2000), [&](Team& team) {
+    return conductances<Value>(diagram, density, scale, team);
   });
   return py::make_tuple(array_from(std::move(graph.starts)), array_from(std::move(graph.columns)),
                         array_from(std::move(graph.values)));
@@ -149,7 +148,8 @@ void bind_dimension(py::module_& module, const char* frame_name, const char* dia
   py::class_<Diagram<D>> diagram(module, diagram_name);
   diagram.def_readonly("integrals", &Diagram<D>::integrals)
       .def("contacts", &contacts_of<D>)
-      .def("conductances", &conductances_of<D>)
+      .def("conductances", &conductances_of<float, D>)
+      .def("exact_conductances", &conductances_of<double, D>)
       .def("outlines", &outlines_of<D>)
       .def("outline_copies", &copies_of<D>)
       .def("label_rows", &labels_of<D>);

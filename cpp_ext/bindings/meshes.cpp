@@ -29,7 +29,7 @@ template <int D>
 void bind_dimension(py::module_& module, const char* enclosure_name, const char* elements_name) {
   bind_density<D, Enclosure<D>>(module, enclosure_name)
       .def(from_simplices<Enclosure<D>, typename Enclosure<D>::Walls>())
-      .def("levels_at", &levels_at<D>);
+      .def("values_at", &levels_at<D>);
   bind_density<D, Elements<D>>(module, elements_name)
       .def(from_simplices<Elements<D>, typename Elements<D>::Simplices>());
 }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from geomot.arrays import Floats, Indices
+from geomot._base.arrays import Floats, Indices
 
 Fields = Mapping[str, Floats]  # A number for each row.
 

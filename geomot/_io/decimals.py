@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geomot.validation import as_choice
+from geomot._base.validation import as_choice
 
 MAY_BE_GROUPED = r"[-+]?[1-9]\d{0,2}(?:[.,]\d{3})+"
 # Spaces and apostrophes are never decimal marks, so they may group thousands in any file.

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geomot._base.arrays import Floats, Indices, in_space
 from geomot._io.polygons import as_corners, check_vertices
 from geomot._io.surfaces import FileSurface
-from geomot.arrays import Floats, Indices, in_space
 
 
 class Block(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 import matplotlib
 
-from geomot.files import replacing
+from geomot._base.files import replacing
 
 DPI = 150
 UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}

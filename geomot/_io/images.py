@@ -9,8 +9,9 @@ from typing import IO, TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from geomot.arrays import Floats
-from geomot.validation import as_floats, as_number, as_numbers, check_size, refuse_entries
+from geomot._base.arrays import Floats
+from geomot._base.resources import check_size
+from geomot._base.validation import as_floats, as_number, as_numbers, refuse_entries
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -53,18 +54,24 @@ def read_density(
     full_scale = pixels.full_scale or _full_scale(samples)
     n_colours = 3 if samples.shape[2] >= 3 else 1
     colours = values[..., :n_colours]
+    white_is_zero = pixels.white_is_zero
+    if white_is_zero and _has_range(samples):
+        colours = full_scale - colours
+        white_is_zero = False
+        if pixels.is_blank is not None:
+            colours[pixels.is_blank] = 0
 
     grey = np.einsum("rck,k->rc", colours, LUMA) / sum(LUMA) if n_colours == 3 else colours[..., 0]
     level = _white_level(colours, full_scale, white)
     opacity: Floats | float = 1.0
     if samples.shape[2] > n_colours:
-        # Unless the type fixes it, alpha is on the scale of the colours.
-        opaque = full_scale if _has_range(samples) else level
+        # Alpha has the type's own scale, unless it plainly shares a larger one with the colours.
+        opaque = level if values[..., -1].max() > (1 + OVERSHOOT) * full_scale else full_scale
         opacity = np.clip(values[..., -1] / opaque, 0, 1)
         if pixels.is_premultiplied:
             grey = grey / np.where(opacity > 0, opacity, 1)
     grey = np.maximum(grey, 0, dtype=float)
-    density = (np.maximum(level - grey, 0) if invert != pixels.white_is_zero else grey) / level
+    density = (np.maximum(level - grey, 0) if invert != white_is_zero else grey) / level
     density *= opacity
     if pixels.is_blank is not None:
         density[pixels.is_blank] = 0
@@ -153,10 +160,14 @@ def from_pillow(picture: Image.Image) -> Pixels:
         raise ValueError(
             "Pillow misreads FITS of over 8 bits; save it as TIFF, or pass the array from astropy"
         )
+    # It also keeps only the high byte of 16-bit colours, which are scaled back to the file's range.
+    has_deep_colours = any(";16" in str(tile.args) for tile in getattr(picture, "tile", ()))
+    has_deep_colours &= picture.format in ("PNG", "TIFF")
     upright = ImageOps.exif_transpose(picture)
     if not is_deep:
         mode = "RGBA" if upright.has_transparency_data else "L" if upright.mode == "L" else "RGB"
-        pixels = Pixels(np.asarray(upright.convert(mode)))
+        colours = np.asarray(upright.convert(mode))
+        pixels = Pixels(colours * np.uint16(257) if has_deep_colours else colours)
     else:
         grey = np.asarray(upright)
         key = upright.info.get("transparency")

@@ -14,8 +14,8 @@ import pyogrio
 import shapely
 from numpy.typing import NDArray
 
+from geomot._base.files import replacing
 from geomot._io.geopackages import copy_other_layers, list_tables
-from geomot.files import replacing
 
 WRITTEN = (".geojson", ".gpkg")
 PART = "part"  # The field that numbers the polygons, and marks a layer as a result.

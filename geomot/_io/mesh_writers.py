@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from geomot.arrays import Floats, Indices
-from geomot.files import replacing
+from geomot._base.arrays import Floats, Indices
+from geomot._base.files import replacing
 
 WRITTEN = (".ply", ".obj", ".stl", ".off", ".glb")
 CHANNELS = ("red", "green", "blue", "alpha")

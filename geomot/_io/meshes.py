@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from geomot._base.arrays import Floats, Indices
+from geomot._base.validation import check_type
 from geomot._io import meshio_formats, scenes
 from geomot._io.elements import Elements, to_simplices
 from geomot._io.mesh_writers import WRITTEN, write_mesh
@@ -18,8 +20,6 @@ from geomot._io.surfaces import FileSurface
 from geomot._io.vtk_legacy import read_vtk
 from geomot._io.vtk_xml import read_vtk_xml
 from geomot._io.wkt import read_wkt
-from geomot.arrays import Floats, Indices
-from geomot.validation import check_type
 
 if TYPE_CHECKING:
     import trimesh

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from geomot._base.arrays import Floats, Indices, in_space
 from geomot._io.materials import Companions
 from geomot._io.surfaces import COLOUR, MATERIAL, Attributes, FileSurface, as_rgba
 from geomot._io.words import SPACE, Lines, as_utf8, columns, offsets, parse_numbers, word_starts
-from geomot.arrays import Floats, Indices, in_space
 
 SLASH = ord("/")
 # A name or a comment may end with a backslash too, and then a keyword starts the next line.

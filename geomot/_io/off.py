@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from geomot._base.arrays import Floats, Indices, in_space, ranges
 from geomot._io.polygons import as_corners, check_last_corner
 from geomot._io.surfaces import COLOUR, Attributes, FileSurface, as_rgba
 from geomot._io.words import Lines, as_utf8, columns, offsets
-from geomot.arrays import Floats, Indices, in_space, ranges
 
 # The counts may follow on the keyword's line, and in ModelNet even without a blank.
 KEYWORD = re.compile(rb"(?P<variant>(ST|[CN4n])*)(OFF|off)(?P<rest>.*)")

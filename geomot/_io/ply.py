@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from geomot._base.arrays import Floats, Indices, in_space, ranges
 from geomot._io.materials import Companions
 from geomot._io.ply_elements import Column, parse_ply
 from geomot._io.polygons import as_corners, check_last_corner, unstrip
 from geomot._io.surfaces import COLOUR, MATERIAL, TEXCOORD, Attributes, FileSurface, as_rgba
 from geomot._io.words import offsets
-from geomot.arrays import Floats, Indices, in_space, ranges
 
 # Programs differ in their names for these properties.
 CORNER_NAMES = ("vertex_indices", "vertex_index")

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from geomot._base.arrays import Indices, ranges
 from geomot._io.words import Lines, as_utf8, offsets
-from geomot.arrays import Indices, ranges
 
 # The names of the format's types, and their codes in NumPy and the struct module.
 TYPES = {"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I"}

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from geomot._base.arrays import Bools, Floats, Indices, ranges
+from geomot._base.validation import LONGEST
 from geomot._io.words import offsets
-from geomot.arrays import Bools, Floats, Indices, ranges
-from geomot.validation import LONGEST
 
 SLIVER = 1e-6  # A triangle under this part of its polygon's mean is taken to have no area.
 FLAT = 1e-4  # A polygon is flat if its thickness is under this part of its width.

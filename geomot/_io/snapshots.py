@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from geomot._base.arrays import Floats
+from geomot._base.files import replacing
 from geomot._io.reading import reading
-from geomot.arrays import Floats
-from geomot.files import replacing
 
 
 class Snapshot(NamedTuple):

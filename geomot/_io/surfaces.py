@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from geomot._base.arrays import Floats, Indices
 from geomot._io.polygons import as_corners, check_vertices, triangulate
 from geomot._io.words import offsets
-from geomot.arrays import Floats, Indices
 
 if TYPE_CHECKING:
     import trimesh

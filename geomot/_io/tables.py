@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geomot._base.arrays import Floats
 from geomot._io.decimals import check_numbers, parse_numbers
 from geomot._io.reading import reading
-from geomot.arrays import Floats
 
 SPELLINGS = {
     "lng": "lon",

@@ -4,17 +4,18 @@ tifffile reads the structure, and the samples of grey and RGB pictures. Pillow d
 spaces, and the compressions for which tifffile would need more packages, such as LZW and JPEG.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PREDICTOR
 
+from geomot._base.validation import as_numbers
 from geomot._io.images import Pixels, from_pillow
-from geomot.validation import as_numbers
 
 BITS_PER_SAMPLE = 258
 PHOTOMETRIC_INTERPRETATION = 262
@@ -36,7 +37,10 @@ def read_tiff(file: IO[bytes]) -> Pixels:
     """Read the one picture of a file. Previews are skipped, and a mask blanks what it hides."""
     with tifffile.TiffFile(file) as tiff:
         pages: list[Any] = [page.aspage() for page in tiff.pages]
-        pages = [page for page in pages if not page.is_reduced]
+        # A page that is at most half as wide as another is a preview, whether it says so or not.
+        widest = max((page.imagewidth for page in pages), default=0)
+        pages = [page for page in pages if 2 * page.imagewidth > widest]
+        pages = [page for page in pages if not page.is_reduced] or pages
         masks = [page for page in pages if page.is_mask]
         pictures = [page for page in pages if not page.is_mask]
         # ImageJ lists only the first page of a large stack.
@@ -46,9 +50,7 @@ def read_tiff(file: IO[bytes]) -> Pixels:
         if _is_plain(page):
             pixels = _from_samples(page, orientation)
         else:
-            with Image.open(file) as opened:
-                opened.seek(page.index)
-                pixels = from_pillow(opened)
+            pixels = _through_pillow(file, page)
         for mask in masks:
             hidden = _upright(mask.asarray(maxworkers=1) == 0, orientation)
             is_blank = hidden if pixels.is_blank is None else hidden | pixels.is_blank
@@ -101,6 +103,27 @@ def _is_plain(page: Any) -> bool:
         and page.compression in PLAIN_COMPRESSIONS
         and page.predictor in (PREDICTOR.NONE, PREDICTOR.HORIZONTAL)
         and page.bitspersample in (8, 16, 32, 64)
+    )
+
+
+def _through_pillow(file: IO[bytes], page: Any) -> Pixels:
+    """Pillow swaps the bytes of some wide samples, and changes the type of others."""
+    is_grey = page.samplesperpixel == 1
+    has_no_data = GDAL_NODATA in page.tags
+    kind = page.dtype.kind + str(page.bitspersample)
+    is_safe = (
+        kind in ("b1", "u2", "u4", "u8")
+        or (kind == "u16" and (is_grey or not has_no_data))
+        or (kind in ("u12", "i16", "i32", "f32") and is_grey and page.parent.byteorder == "<")
+    )
+    with suppress(UnidentifiedImageError):
+        if is_safe:
+            with Image.open(file) as opened:
+                opened.seek(page.index)
+                return from_pillow(opened)
+    raise ValueError(
+        f"its samples of {page.bitspersample} bits cannot be decoded as they are stored; save it "
+        "with 8, 16, 32 or 64 bits, and with deflate or no compression"
     )
 
 

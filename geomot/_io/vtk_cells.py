@@ -6,10 +6,10 @@ of a grid, and skips the kinds of cell that it does not know.
 
 import numpy as np
 
+from geomot._base.arrays import Indices
 from geomot._io.elements import Block
 from geomot._io.polygons import unstrip
 from geomot._io.words import columns, offsets
-from geomot.arrays import Indices
 
 CELL_KINDS = {0: "vertex", 1: "vertex", 2: "vertex", 3: "line", 4: "line", 21: "line3"}
 CELL_KINDS |= {5: "triangle", 6: "strip", 7: "polygon", 8: "pixel", 9: "quad", 10: "tetra"}

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from geomot._base.arrays import Indices
 from geomot._io.elements import Elements
 from geomot._io.meshio_formats import read_with_meshio
 from geomot._io.vtk_cells import POLYGON, STRIP, to_blocks
 from geomot._io.words import offsets, parse_numbers
-from geomot.arrays import Indices
 
 HEADER = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*# vtk DataFile.*\n.*\n\s*(ASCII|BINARY)\s+DATASET\s+(\w+)", re.IGNORECASE

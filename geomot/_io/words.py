@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from geomot.arrays import Bools, Indices, ranges
+from geomot._base.arrays import Bools, Indices, ranges
 
 SPACE, NEWLINE, HASH = b" \n#"
 # Only names and comments lie outside ASCII, and Latin-1 takes whatever bytes they hold.

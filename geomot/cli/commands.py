@@ -8,12 +8,12 @@ import numpy as np
 import typer
 
 import geomot as gm
+from geomot._base.validation import as_number, as_points
 from geomot._io.reading import reading
 from geomot._io.snapshots import read_field, read_snapshot, write_arrays, write_points
 from geomot.cli.dividing import cells, partition
 from geomot.cli.jobs import AsJson, Decimal, Input, Output, Picture, Separator, fail, job
 from geomot.cli.positions import check_fills, check_periods
-from geomot.validation import as_number, as_points
 
 White = float | Literal["max"] | None
 

@@ -7,9 +7,10 @@ import numpy as np
 import typer
 
 import geomot as gm
+from geomot._base.files import replacing
 from geomot.cli.jobs import AsJson, Decimal, Input, Layer, Output, Picture, Separator, job
 from geomot.cli.positions import check_periods
-from geomot.files import replacing
+from geomot.domains import frame_of
 
 
 def partition(
@@ -52,7 +53,7 @@ def partition(
             found = gm.quantize(domain, parts or 0, equal_mass=True, progress=run.progress).cells
         else:
             table = Sites(sites, ("share",), sep, decimal)
-            points = table.on_map(run, source, domain.frame)
+            points = table.on_map(run, source, frame_of(domain))
             shares = table.sizes.get("share")
             found = gm.transport(domain, points, shares, progress=run.progress).cells
             table.check_distinct(found.owner)
@@ -114,9 +115,9 @@ def cells(
             space = source.region(run)
             crs = source.crs
         if periodic:
-            check_periods(points, table.points, space.frame.edges.diagonal())
+            check_periods(points, table.points, frame_of(space).edges.diagonal())
         else:
-            table.check_near(run, space.frame)
+            table.check_near(run, frame_of(space))
 
         if "volume" in table.sizes:
             volumes = table.sizes["volume"]

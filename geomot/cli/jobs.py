@@ -9,8 +9,8 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from geomot._base.validation import as_choice
 from geomot._io.reading import check_bytes
-from geomot.validation import as_choice
 
 Input = Annotated[Path, typer.Argument(show_default=False)]
 Output = Annotated[Path, typer.Argument(help="The file to write.", show_default=False)]

@@ -9,9 +9,9 @@ import pyproj
 import shapely
 from numpy.typing import NDArray
 
+from geomot._base.arrays import Floats
 from geomot._io.decimals import check_numbers, parse_numbers
 from geomot._io.maps import read_map
-from geomot.arrays import Floats
 from geomot.cli.jobs import Job
 from geomot.cli.projections import EqualArea, degrees_per_unit, distorts, horizontal
 from geomot.domains.region import Region

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from geomot.arrays import Bools, Floats
+from geomot._base.arrays import Bools, Floats
 
 if TYPE_CHECKING:
-    from geomot.domains.frame import Frame
+    from geomot._engine import Frame
 
 # Distances from a domain's bounding box, in its diagonals.
 FAR = 1.0

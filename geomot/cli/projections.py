@@ -8,8 +8,8 @@ import pyproj
 import shapely
 from numpy.typing import NDArray
 
-from geomot.arrays import Floats
-from geomot.domains.region import areal
+from geomot._base.arrays import Floats
+from geomot._mesh.polygons import areal
 
 # Projections that are made for display. Their x is in proportion to longitude.
 STRETCHING = ("Mercator", "Popular Visualisation", "Equidistant Cylindrical")

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from geomot._base.arrays import Bools, Floats, Indices
 from geomot._io.snapshots import is_id
 from geomot._io.tables import AXES, read_table
-from geomot.arrays import Bools, Floats, Indices
 from geomot.cli.jobs import Job
 from geomot.cli.positions import check_degrees, check_near, swapped
 
 if TYPE_CHECKING:
+    from geomot._engine import Frame
     from geomot.cli.maps import Map
-    from geomot.domains.frame import Frame
 
 
 class Sites:

@@ -8,8 +8,8 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from geomot.arrays import Floats
-from geomot.files import replacing
+from geomot._base.arrays import Floats
+from geomot._base.files import replacing
 
 VERSION = 1
 

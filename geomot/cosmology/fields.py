@@ -7,10 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from geomot.arrays import Floats, group_sums
-from geomot.domains import Box, Frame
-from geomot.domains.grid import as_shape
-from geomot.validation import LONGEST, as_floats, as_points, as_shares, as_workers, refuse_entries
+from geomot._base.arrays import Floats, group_sums
+from geomot._base.resources import thread_count
+from geomot._base.validation import (
+    LONGEST,
+    as_floats,
+    as_points,
+    as_shape,
+    as_shares,
+    refuse_entries,
+)
+from geomot._engine import Frame
+from geomot.domains import Box, frame_of
+
+FFT_ROUNDING = 1e-14  # Relative to the largest value of a field.
 
 
 class Spectrum(NamedTuple):
@@ -44,12 +54,12 @@ def wavenumbers(shape: tuple[int, ...], sides: Floats, *, nyquist: bool = True) 
 
 def transform(field: Floats) -> Any:
     """Return the Fourier modes of a real field."""
-    return fft.rfftn(field, workers=as_workers(None))
+    return fft.rfftn(field, workers=thread_count())
 
 
 def synthesize(modes: Any, shape: tuple[int, ...]) -> Floats:
     """Undo `transform`."""
-    return fft.irfftn(modes, shape, workers=as_workers(None))
+    return fft.irfftn(modes, shape, workers=thread_count())
 
 
 def deposit(frame: Frame, shape: tuple[int, ...], points: Floats, values: Floats) -> Floats:
@@ -79,7 +89,7 @@ def density_contrast(
     >>> gm.cosmology.density_contrast([[1, 1, 1]], boxsize=4, n=(2, 1, 1)).ravel()
     array([ 1., -1.])
     """
-    frame, points = periodic_box(boxsize).frame, as_points("positions", positions, 3)
+    frame, points = frame_of(periodic_box(boxsize)), as_points("positions", positions, 3)
     shares = as_shares(masses, len(points), "masses")
     sums = deposit(frame, as_shape(n, 3, bytes_each=32), frame.wrap(points), shares[:, None])[0]
     return sums * sums.size - 1
@@ -132,7 +142,15 @@ def cross_correlation(field: ArrayLike, other: ArrayLike, *, boxsize: ArrayLike)
     array([-1., -1.])
     """
     cross = power_spectrum(field, other, boxsize=boxsize)
-    first, second = (np.sqrt(power_spectrum(x, boxsize=boxsize).values) for x in (field, other))
-    return cross._replace(
-        values=cross.values / np.where(first * second > 0, first * second, np.inf)
+    scales = _amplitudes(field, boxsize) * _amplitudes(other, boxsize)
+    return cross._replace(values=cross.values / np.where(scales > 0, scales, np.inf))
+
+
+def _amplitudes(field: ArrayLike, boxsize: ArrayLike) -> Floats:
+    """Return the root of the power in each shell, or zero where that is only rounding."""
+    values = np.asarray(field, dtype=float)
+    amplitudes = np.sqrt(power_spectrum(values, boxsize=boxsize).values)
+    white_noise = (
+        FFT_ROUNDING * abs(values).max() * np.sqrt(periodic_box(boxsize).mass / values.size)
     )
+    return np.where(amplitudes > white_noise, amplitudes, 0)

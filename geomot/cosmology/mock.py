@@ -6,10 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats
+from geomot._base.arrays import Floats
+from geomot._base.validation import (
+    Seed,
+    as_generator,
+    as_number,
+    as_shape,
+    as_vector,
+    check_not_negative,
+)
 from geomot.cosmology.fields import periodic_box, synthesize, transform, wavenumbers
-from geomot.domains.grid import as_shape, pixel_centres
-from geomot.validation import Seed, as_generator, as_number, as_vector, check_not_negative
+from geomot.domains import frame_of
 
 SHAPE_PARAMETER = 0.21
 SPECTRAL_INDEX = 0.96
@@ -64,8 +71,8 @@ def zeldovich_mock(
     )
     potential = modes / np.where(kept, k, 1) ** 2
     moves = np.stack([synthesize(1j * each * potential, shape).ravel() for each in slopes], axis=1)
-    lattice = pixel_centres(box.frame, shape).reshape(-1, 3)
-    return Mock(box.frame.wrap(lattice + moves), lattice, synthesize(modes, shape))
+    lattice = frame_of(box).pixel_centres(shape).reshape(-1, 3)
+    return Mock(frame_of(box).wrap(lattice + moves), lattice, synthesize(modes, shape))
 
 
 def cold_dark_matter(k: Floats) -> Floats:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, frozen
+from geomot._base.arrays import Floats, frozen
+from geomot._base.immutable import Immutable
+from geomot._base.validation import as_number, as_points, as_shape
+from geomot._engine import Frame
 from geomot.cosmology.fields import deposit, synthesize, transform, wavenumbers
-from geomot.domains import Frame
-from geomot.domains.grid import as_shape, pixel_centres
-from geomot.immutable import Immutable
+from geomot.domains import density_of
 from geomot.semidiscrete import Transport
-from geomot.validation import as_number, as_points
 
 # A voxel with less of its volume deposited on it takes the displacement of the cell that it is in.
 LEAST_COVER = 0.05
@@ -85,15 +85,15 @@ class Reconstruction(Immutable):
         cover, *sums = deposit(frame, shape, self.initial_positions, values)
         field = np.array(sums) / np.maximum(cover, LEAST_COVER)
         if (bare := cover < LEAST_COVER).any():
-            field[:, bare] = self._moves(pixel_centres(frame, shape).reshape(*shape, 3)[bare]).T
+            field[:, bare] = self._moves(frame.pixel_centres(shape).reshape(*shape, 3)[bare]).T
         if frame.periodic.all():
             slopes = wavenumbers(shape, sides, nyquist=False)
             parts = zip(slopes, np.nan_to_num(field), strict=True)
             return synthesize(sum(-1j * k * transform(part) for k, part in parts), shape)
         if min(shape) < 2:
             raise ValueError(f"n is {n}; a survey needs at least 2 voxels a side")
-        places = pixel_centres(frame, shape).reshape(-1, 3) * self.squeeze
-        field[:, ~self.transport.cells.domain.has_mass(places).reshape(shape)] = np.nan
+        places = frame.pixel_centres(shape).reshape(-1, 3) * self.squeeze
+        field[:, ~density_of(self.transport.cells.domain).has_mass(places).reshape(shape)] = np.nan
         return np.nan_to_num(
             -sum(np.gradient(field[k], sides[k] / shape[k], axis=k) for k in range(3))
         )

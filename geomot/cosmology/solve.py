@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats
+from geomot._base.arrays import Floats
+from geomot._base.monitoring import Callback, Iteration, as_callback
+from geomot._base.validation import as_count, as_number, as_points, as_shares
 from geomot.cosmology.checkpoints import Checkpoint
 from geomot.cosmology.fields import periodic_box
 from geomot.cosmology.result import Reconstruction
-from geomot.domains import Box, Grid, Solid
+from geomot.domains import Box, Grid, Solid, frame_of
 from geomot.errors import ConvergenceError
-from geomot.monitoring import Callback, Iteration, as_callback
 from geomot.semidiscrete import transport
-from geomot.validation import as_count, as_number, as_points, as_shares
 
 
 def reconstruct(
@@ -115,9 +115,9 @@ def reconstruct(
             progress=progress,
         )
     except ConvergenceError as error:
-        error.result = Reconstruction(error.result, squeeze, volume.frame)
+        error.result = Reconstruction(error.result, squeeze, frame_of(volume))
         raise
-    return Reconstruction(plan, squeeze, volume.frame)
+    return Reconstruction(plan, squeeze, frame_of(volume))
 
 
 def _scaled(volume: Box | Grid | Solid, factors: Floats) -> tuple[Any, list[Any]]:

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import os
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from geomot._base.arrays import Floats, Indices
+from geomot._base.files import replacing
+from geomot._base.immutable import Immutable
+from geomot._base.resources import check_size
+from geomot._base.validation import as_choice, as_floats, as_numbers, as_shape
 from geomot._io import cell_writers
-from geomot.arrays import Floats, Indices
 from geomot.diagrams import formats, raster, shapes
-from geomot.diagrams.layout import Layout
 from geomot.diagrams.mesh import CellMesh
-from geomot.domains import Domain, Surface
-from geomot.domains.grid import as_shape
-from geomot.files import replacing
-from geomot.immutable import Immutable
-from geomot.validation import as_choice, as_floats, as_numbers, check_size
+from geomot.diagrams.tessellation import Tessellation
+from geomot.domains import Domain
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -62,25 +62,7 @@ class PowerDiagram(Immutable):
     centroids: Floats
     costs: Floats
     owner: Indices
-    _layout: Layout
-    _radii_follow_weights: bool = False
-
-    @classmethod
-    def _assemble(cls, layout: Layout, points: Floats, weights: Floats) -> Self:
-        """Put the cells of a layout in the rows, units and periodic images of the user."""
-        domain, sites, count = layout.domain, layout.sites, len(points)
-        found = layout.evaluation.integrals
-        volumes = sites.spread(layout.evaluation.volumes, count)
-        masses = volumes
-        if not domain.is_uniform:
-            masses = sites.spread(found.masses * domain.density_unit, count)
-        centroids = sites.spread(found.centroids.reshape(-1, domain.dim), count, np.nan)
-        if (wrapped := domain.frame.wrap(points)) is not points:
-            centroids += points - wrapped
-        costs = sites.spread(found.costs * domain.density_unit, count)
-        return cls(
-            domain, points, weights, volumes, masses, centroids, costs, np.arange(count), layout
-        )
+    _tessellation: Tessellation
 
     def __len__(self) -> int:
         return len(self.points)
@@ -88,12 +70,17 @@ class PowerDiagram(Immutable):
     def __repr__(self) -> str:
         return f"PowerDiagram({len(self)} cells in {self.domain})"
 
+    def _threads(self) -> AbstractContextManager[None]:
+        """Later work on the cells keeps to the `workers` that made them."""
+        return self._tessellation.backend.activated()
+
     @cached_property
     def facets(self) -> Facets:
         """Each contact between cells, with its periodic shift and size."""
-        from geomot.diagrams.facets import Facets
+        from geomot.diagrams.facets import list_facets
 
-        return Facets.of(self._layout, self.points)
+        with self._threads():
+            return list_facets(self._tessellation, self.points)
 
     @cached_property
     def adjacency(self) -> sparse.csr_array:
@@ -102,7 +89,9 @@ class PowerDiagram(Immutable):
         Periodic images are summed and the diagonal is empty. Contacts of about 1e-12 of the
         cells' size are rounding, and are left out.
         """
-        return self.facets.to_adjacency(len(self))
+        from geomot.diagrams.facets import adjacency_of
+
+        return adjacency_of(self.facets, len(self))
 
     def hessian(self) -> sparse.csr_array:
         """Return the derivative of `masses` by `weights`, as a sparse array.
@@ -110,6 +99,10 @@ class PowerDiagram(Immutable):
         Entry ``(i, j)`` is minus the mass of the shared facets over twice the distance between the
         two points, and each row adds up to zero. Unequal values of `max_radius` make it
         asymmetric. In partial transport the radii follow the weights, which adds to the diagonal.
+
+        Returns
+        -------
+        scipy.sparse.csr_array, shape (n, n)
 
         Examples
         --------
@@ -119,9 +112,8 @@ class PowerDiagram(Immutable):
         array([[ 1., -1.],
                [-1.,  1.]])
         """
-        from geomot.diagrams.facets import mass_derivatives
-
-        return mass_derivatives(self._layout, len(self), self._radii_follow_weights)
+        with self._threads():
+            return self._tessellation.hessian(len(self))
 
     def locate(self, x: ArrayLike) -> Indices:
         """Return the row of the cell that holds each point, or -1 outside all cells.
@@ -131,6 +123,10 @@ class PowerDiagram(Immutable):
         Parameters
         ----------
         x : array_like, shape (..., d)
+
+        Returns
+        -------
+        ndarray of int, shape (...)
 
         Examples
         --------
@@ -147,7 +143,8 @@ class PowerDiagram(Immutable):
             raise ValueError(f"x has shape {numbers.shape}; it must have shape (..., {dim})")
         check_size("x", numbers.size // dim, 64 * dim)
         queries = as_floats("x", numbers).reshape(-1, dim)
-        return self._layout.locate(queries).reshape(numbers.shape[:-1])[()]
+        with self._threads():
+            return self._tessellation.locate(queries).reshape(numbers.shape[:-1])[()]
 
     def rasterize(self, shape: int | Sequence[int] | None = None) -> Indices:
         """Return the row of the cell at the centre of each pixel or voxel, or -1 outside all cells.
@@ -159,6 +156,10 @@ class PowerDiagram(Immutable):
             Labels are indexed ``[ix, iy, iz]``. Leave it out on a `Surface`, for one label for each
             face, at its centroid.
 
+        Returns
+        -------
+        ndarray of int
+
         Examples
         --------
         >>> import geomot as gm
@@ -166,16 +167,11 @@ class PowerDiagram(Immutable):
         >>> cells.rasterize((3, 2)).tolist()
         [[0, 0], [1, 1], [1, 1]]
         """
-        domain = self.domain
-        if shape is None and isinstance(domain, Surface):
-            return self._layout.locate(domain.vertices[domain.faces].mean(axis=1))
-        if shape is None:
-            raise ValueError("shape is missing; give a number of pixels for each axis")
-        if domain.rank < domain.dim:
-            raise ValueError(
-                "a surface in space fills no voxels; leave out shape to label its faces"
-            )
-        return raster.label_pixels(self._layout, as_shape(shape, domain.dim, bytes_each=6))
+        with self._threads():
+            if shape is None:
+                return raster.label_faces(self._tessellation)
+            counts = as_shape(shape, self.domain.dim, bytes_each=raster.BYTES_PER_PIXEL)
+            return raster.label_pixels(self._tessellation, counts)
 
     def to_shapely(self, *, whole: bool = False) -> NDArray[Any]:
         """Return an array with a valid shapely polygon or multipolygon for each row.
@@ -189,6 +185,10 @@ class PowerDiagram(Immutable):
             Keep periodic cells in one piece, about their points as wrapped into the domain. By
             default they are cut to the box or unit cell.
 
+        Returns
+        -------
+        ndarray of shapely geometries, shape (n,)
+
         Examples
         --------
         >>> import geomot as gm
@@ -198,7 +198,8 @@ class PowerDiagram(Immutable):
         """
         if self.domain.dim != 2:
             raise ValueError(f"the domain is {self.domain.dim}D and shapely is 2D; use to_mesh")
-        return shapes.build_polygons(self._layout, len(self), whole)
+        with self._threads():
+            return shapes.build_polygons(self._tessellation, len(self), whole)
 
     def to_mesh(self, *, whole: bool = False) -> CellMesh:
         """Return the cells as polygons with shared vertices.
@@ -208,13 +209,18 @@ class PowerDiagram(Immutable):
         whole : bool
             As in `to_shapely`.
 
+        Returns
+        -------
+        CellMesh
+
         Examples
         --------
         >>> import geomot as gm
         >>> gm.power_diagram(gm.Box([0, 0], [2, 1]), [[0, 0], [1, 0]]).to_mesh()
         CellMesh(6 vertices, 2 polygons)
         """
-        return shapes.build_mesh(self._layout, whole)
+        with self._threads():
+            return shapes.build_mesh(self._tessellation, whole)
 
     def save(self, path: str | os.PathLike[str], *, whole: bool = False) -> None:
         """Write the cells to a file, in the format that its suffix names.

@@ -4,20 +4,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot import _core
-from geomot.arrays import Floats, Indices
-from geomot.diagrams.cells import PowerDiagram
-from geomot.diagrams.layout import Layout
-from geomot.diagrams.sites import BYTES_PER_SITE, Sites, place, weight_offsets
-from geomot.domains import Domain, as_domain
-from geomot.validation import (
+from geomot._base.arrays import Floats, Indices
+from geomot._base.resources import threads
+from geomot._base.validation import (
     LONGEST,
+    MAX_WEIGHT,
     as_floats,
     as_numbers,
     as_points,
     as_vector,
-    as_workers,
     check_not_negative,
 )
+from geomot._engine import Backend, Cost, FixedBalls
+from geomot._engine.balls import check_balls
+from geomot._engine.sites import BYTES_PER_SITE, Sites, placed_in
+from geomot.diagrams.cells import PowerDiagram
+from geomot.diagrams.tessellation import Tessellation
+from geomot.domains import Domain, as_domain, density_of, frame_of
+
+MEMORY_WITHOUT_SOLVE = 0.6  # Of what transport needs.
 
 
 def power_diagram(
@@ -31,9 +36,11 @@ def power_diagram(
 ) -> PowerDiagram:
     """Divide a domain among points: cell `i` is where ``|x - points[i]|² - weights[i]`` is least.
 
+    These are the power cells, or Laguerre cells, of the weighted points.
+
     Parameters
     ----------
-    domain : Domain, shapely polygon or Trimesh
+    domain : Domain, shapely polygon or mesh
     points : array_like, shape (n, d)
         Anywhere, also outside the domain. Of equal points with equal weights, the first takes the
         cell.
@@ -45,11 +52,16 @@ def power_diagram(
         Cut each cell to a disc or ball about its point. For a `Box` or `Torus` in 2D and 3D, a
         `Region`, or a 2D `Grid`.
     workers : int, optional
-        The number of threads, by default one for each usable CPU. It does not change the result.
+        The number of threads; see `threads` for the default. It does not change the result.
 
     Returns
     -------
     PowerDiagram
+
+    References
+    ----------
+    F. Aurenhammer, "Power diagrams: properties, algorithms and applications", SIAM Journal on
+    Computing 16 (1987).
 
     Examples
     --------
@@ -58,24 +70,48 @@ def power_diagram(
     >>> gm.power_diagram(square, [[0.25, 0.5], [0.75, 0.5]], [0.1, 0]).volumes
     array([0.6, 0.4])
     """
-    space = as_domain(domain)
-    given = as_points("points", points, space.dim, bytes_each=0.6 * BYTES_PER_SITE[space.dim])
-    squares = _as_weights(weights, radii, len(given))
-    caps = None if max_radius is None else _as_caps(space, max_radius, given)
-    threads = as_workers(workers)
+    with threads(workers):
+        space = as_domain(domain)
+        bytes_each = MEMORY_WITHOUT_SOLVE * BYTES_PER_SITE[space.dim]
+        given = as_points("points", points, space.dim, bytes_each=bytes_each)
+        all_weights = _as_weights(weights, radii, len(given))
+        caps = None if max_radius is None else _as_caps(space, max_radius, given)
 
-    placed = place(space.frame, given)
-    sites = Sites.arrange(placed, _heaviest_at_each_place(placed, squares), threads)
-    levels = squares[sites.rows] - weight_offsets(space.frame, sites.points)
-    layout = Layout(space, sites, levels, None if caps is None else caps[sites.rows], threads)
-    return PowerDiagram._assemble(layout, given, squares)
+        frame = frame_of(space)
+        placed = placed_in(frame, given)
+        sites = Sites.arrange(placed, _heaviest_at_each_place(placed, all_weights))
+        cost = Cost(frame) if caps is None else FixedBalls(frame, caps[sites.rows])
+        potentials = all_weights[sites.rows] - cost.offsets(sites.points)
+        return by_rows(Tessellation(space, sites, potentials, cost, Backend()), given, all_weights)
+
+
+def by_rows(tessellation: Tessellation, points: Floats, weights: Floats) -> PowerDiagram:
+    """Put the cells of a tessellation in the rows, units and periodic images of the user."""
+    density, sites, count = tessellation.engine.density, tessellation.sites, len(points)
+    moments = tessellation.cells.moments
+    volumes = sites.spread(tessellation.cells.volumes, count)
+    masses = volumes if density.is_uniform else sites.spread(moments.masses * density.unit, count)
+    centroids = sites.spread(moments.centroids.reshape(-1, density.frame.dim), count, np.nan)
+    if (wrapped := density.frame.wrap(points)) is not points:
+        centroids += points - wrapped
+    return PowerDiagram(
+        domain=tessellation.domain,
+        points=points,
+        weights=weights,
+        volumes=volumes,
+        masses=masses,
+        centroids=centroids,
+        costs=sites.spread(moments.costs * density.unit, count),
+        owner=np.arange(count),
+        _tessellation=tessellation,
+    )
 
 
 def _as_caps(domain: Domain, max_radius: ArrayLike, points: Floats) -> Floats:
     count = len(points)
     radii = np.minimum(as_numbers("max_radius", max_radius), np.float64(LONGEST))
     radii = as_vector("max_radius", radii, count) if radii.ndim else as_floats("max_radius", radii)
-    domain.check_caps("max_radius", points, check_not_negative("max_radius", radii))
+    check_balls("max_radius", density_of(domain), points, check_not_negative("max_radius", radii))
     return np.broadcast_to(radii**2, count)
 
 
@@ -83,7 +119,7 @@ def _as_weights(weights: ArrayLike | None, radii: ArrayLike | None, count: int) 
     if radii is None:
         if weights is None:
             return np.zeros(count)
-        return as_vector("weights", weights, count, limit=100 * LONGEST**2)
+        return as_vector("weights", weights, count, limit=MAX_WEIGHT)
     if weights is not None:
         raise ValueError("weights and radii are both given; give one of them")
     return check_not_negative("radii", as_vector("radii", radii, count, limit=LONGEST)) ** 2

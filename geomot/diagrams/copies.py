@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomot.arrays import Floats, Indices, ranges
-from geomot.diagrams.layout import Layout
-from geomot.domains import Frame
-from geomot.validation import check_size
+from geomot._base.arrays import Floats, Indices, ranges
+from geomot._base.resources import check_size
+from geomot._engine import Frame
+from geomot.diagrams.tessellation import Tessellation
 
 
 class Copies(NamedTuple):
@@ -20,9 +20,11 @@ class Copies(NamedTuple):
     centres: Floats  # and where the copy of that site lies.
 
 
-def outline_copies(layout: Layout, whole: bool) -> Copies:
+def outline_copies(tessellation: Tessellation, whole: bool) -> Copies:
     """Return the cells within the frame. Unless they are wanted whole, cut them to the window."""
-    window, diagram, points = layout.domain.window, layout.evaluation.diagram, layout.sites.points
+    window = tessellation.engine.density.window
+    diagram = tessellation.cells.kernel
+    points = tessellation.sites.points
     corners, sizes, cells = diagram.outlines(window.origin)
     if whole or not window.periodic.any():
         return Copies(corners, sizes, cells, np.arange(len(points)), points)

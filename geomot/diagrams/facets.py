@@ -1,14 +1,14 @@
 """The contacts between cells."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from geomot.arrays import Floats, Indices
-from geomot.diagrams.layout import Layout
-from geomot.immutable import Immutable
+from geomot._base.arrays import Floats, Indices
+from geomot._base.immutable import Immutable
+from geomot._engine.cells import Contacts
+from geomot.diagrams.tessellation import Tessellation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,53 +33,32 @@ class Facets(Immutable):
     sizes: Floats
     distances: Floats
 
-    @classmethod
-    def of(cls, layout: Layout, points: Floats) -> Self:
-        """List the contacts of a layout, for the user's points as they were given."""
-        found, frame, window = layout.evaluation, layout.domain.frame, layout.domain.window
-        pairs, steps, sizes, _, distances = found.diagram.contacts(found.density)
-        if not sizes.all():
-            kept = sizes > 0
-            pairs, steps, sizes, distances = pairs[kept], steps[kept], sizes[kept], distances[kept]
-        first, second = layout.sites.rows[pairs].T
-        shifts = np.zeros(steps.shape, dtype=np.int64)
-        if frame.periodic.any():
-            moved = points - frame.wrap(points)
-            vectors = frame.combine_edges(steps) + moved[first] - moved[second]
-            shifts[:] = np.rint(window.count_edges(vectors))
-            shifts[first > second] *= -1
-        ordered = np.stack([np.minimum(first, second), np.maximum(first, second)], axis=1)
-        return cls(ordered, shifts, sizes, distances)
-
     def __len__(self) -> int:
         return len(self.sizes)
 
     def __repr__(self) -> str:
         return f"Facets({len(self)} contacts)"
 
-    def to_adjacency(self, count: int) -> sparse.csr_array:
-        """Add up the sizes into a symmetric matrix with an empty diagonal."""
-        upper = _off_diagonal(self.sizes, self.cells, count)
-        return upper + upper.T
+
+def list_facets(tessellation: Tessellation, points: Floats) -> Facets:
+    """List the contacts of a tessellation, for the user's points as they were given."""
+    frame, window = tessellation.engine.frame, tessellation.engine.density.window
+    contacts = tessellation.cells.contacts()
+    if not contacts.sizes.all():
+        contacts = Contacts._make(column[contacts.sizes > 0] for column in contacts)
+    first, second = tessellation.sites.rows[contacts.pairs].T
+    shifts = np.zeros(contacts.shifts.shape, dtype=np.int64)
+    if frame.periodic.any():
+        unwrapping = points - frame.wrap(points)
+        vectors = frame.combine_edges(contacts.shifts) + unwrapping[first] - unwrapping[second]
+        shifts[:] = np.rint(window.count_edges(vectors))
+        shifts[first > second] *= -1
+    ordered = np.stack([np.minimum(first, second), np.maximum(first, second)], axis=1)
+    return Facets(cells=ordered, shifts=shifts, sizes=contacts.sizes, distances=contacts.distances)
 
 
-def mass_derivatives(layout: Layout, count: int, radii_follow: bool) -> sparse.csr_array:
-    """Return the derivative of the masses by the weights, which may be the squared radii too."""
-    found, unit = layout.evaluation, layout.domain.density_unit
-    pairs, _, _, masses, distances = found.diagram.contacts(found.density)
-    rows = layout.sites.rows[pairs]
-    rows, masses = (
-        np.sort(rows, axis=1),
-        np.where(rows[:, :1] > rows[:, 1:], masses[:, ::-1], masses),
-    )
-    upper, lower = (_off_diagonal(0.5 * unit * side / distances, rows, count) for side in masses.T)
-    coupling = upper + lower.T
-    diagonal = coupling.sum(axis=1)
-    if radii_follow and layout.caps is not None:
-        diagonal[layout.sites.rows] += unit * found.rim_gains(layout.caps)
-    return sparse.diags_array(diagonal, format="csr") - coupling
-
-
-def _off_diagonal(values: Floats, pairs: Indices, count: int) -> sparse.csr_array:
-    kept = (pairs[:, 0] != pairs[:, 1]) & (values != 0)
-    return sparse.csr_array((values[kept], tuple(pairs[kept].T)), shape=(count, count))
+def adjacency_of(facets: Facets, count: int) -> sparse.csr_array:
+    """Add up the sizes into a symmetric matrix with an empty diagonal."""
+    kept = facets.cells[:, 0] != facets.cells[:, 1]
+    upper = sparse.csr_array((facets.sizes[kept], tuple(facets.cells[kept].T)), (count, count))
+    return upper + upper.T

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from geomot._base.arrays import in_space
 from geomot._io.cell_writers import Fields, cell_bytes, write_vtu
 from geomot._io.mesh_writers import write_obj, write_ply
-from geomot.arrays import in_space
 from geomot.diagrams.mesh import CellMesh
 
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from geomot.arrays import Bools, Floats, Indices, in_space, ranges, row_dots
-from geomot.immutable import Immutable
-from geomot.welding import weld
+from geomot._base.arrays import Floats, Indices, in_space, ranges
+from geomot._base.immutable import Immutable
+from geomot._base.validation import as_count
 
 if TYPE_CHECKING:
     import trimesh
@@ -42,13 +42,6 @@ class CellMesh(Immutable):
     sizes: Indices
     cells: Indices
     parts: Indices
-
-    @classmethod
-    def from_soup(cls, points: Floats, sizes: Indices, cells: Indices, width: Floats) -> Self:
-        """Weld the corners of separate polygons, and drop what that collapses."""
-        vertices, corners = weld(points, width)
-        mesh = cls(vertices, corners, sizes.astype(np.int64), cells, cells)
-        return mesh.without(corners == corners[mesh.following])
 
     def __repr__(self) -> str:
         return f"CellMesh({len(self.vertices)} vertices, {len(self.sizes)} polygons)"
@@ -92,36 +85,32 @@ class CellMesh(Immutable):
         return fans[kept], polygon[kept]
 
     def select(self, polygons: Indices) -> Self:
-        """Return the mesh of some of the polygons, with the same vertices."""
+        """Return the mesh of some of the polygons, with the same vertices.
+
+        Parameters
+        ----------
+        polygons : ndarray of int
+
+        Returns
+        -------
+        CellMesh
+        """
         corners = self.corners[ranges(self.starts[polygons], self.sizes[polygons])]
-        labels = (self.sizes[polygons], self.cells[polygons], self.parts[polygons])
-        return type(self)(self.vertices, corners, *labels)
-
-    def without(self, dropped: Bools) -> Self:
-        """Leave out some entries of `corners`, and the polygons that then have under three."""
-        if not dropped.any():
-            return self
-        sizes = self.sizes - np.add.reduceat(dropped, self.starts, dtype=int)
-        mesh = replace(self, corners=self.corners[~dropped], sizes=sizes)
-        return mesh.select(np.flatnonzero(sizes >= 3))
-
-    def straightened(self, width: float) -> Self:
-        """Drop each vertex from the parts in which no polygon turns at it by more than `width`."""
-        following = self.following
-        points = self.vertices.take(self.corners, axis=0)
-        before = points.take(following, axis=0) - points
-        after = before.take(following, axis=0)
-        ahead = np.flatnonzero(row_dots(before, after) > 0)
-        turns, chords = np.cross(before[ahead], after[ahead]), before[ahead] + after[ahead]
-        is_straight = np.zeros(len(points), dtype=bool)
-        is_straight[following[ahead]] = row_dots(turns, turns) < width**2 * row_dots(chords, chords)
-        if not is_straight.any():
-            return self
-        apart = self.separated().corners
-        return self.without(np.bincount(apart, ~is_straight)[apart] == 0)
+        return replace(
+            self,
+            corners=corners,
+            sizes=self.sizes[polygons],
+            cells=self.cells[polygons],
+            parts=self.parts[polygons],
+        )
 
     def separated(self) -> Self:
-        """Return the mesh in which each part has vertices of its own, and no vertex is unused."""
+        """Return the mesh in which each part has vertices of its own, and no vertex is unused.
+
+        Returns
+        -------
+        CellMesh
+        """
         keys = (
             np.repeat(self.parts, self.sizes).astype(np.int64) * len(self.vertices) + self.corners
         )
@@ -129,7 +118,12 @@ class CellMesh(Immutable):
         return replace(self, vertices=self.vertices[used % len(self.vertices)], corners=corners)
 
     def to_trimesh(self) -> trimesh.Trimesh:
-        """Return all polygons as triangles, with each one's row in ``face_attributes["cell"]``."""
+        """Return all polygons as triangles, with each one's row in ``face_attributes["cell"]``.
+
+        Returns
+        -------
+        trimesh.Trimesh
+        """
         import trimesh
 
         faces, polygons = self.triangles
@@ -140,6 +134,14 @@ class CellMesh(Immutable):
     def cell(self, row: int) -> trimesh.Trimesh:
         """Return one cell as triangles. In space it is watertight.
 
+        Parameters
+        ----------
+        row : int
+
+        Returns
+        -------
+        trimesh.Trimesh
+
         Examples
         --------
         >>> import geomot as gm
@@ -148,5 +150,6 @@ class CellMesh(Immutable):
         >>> half.is_watertight, round(float(half.volume), 9)
         (True, 0.5)
         """
+        row = as_count("row", row, least=0)
         polygons = np.arange(*np.searchsorted(self.cells, [row, row + 1]))
         return self.select(polygons).separated().to_trimesh()

@@ -1,52 +1,47 @@
 """Builds the geometry of cells: convex outlines, trimmed to the domain and to their balls."""
 
 from dataclasses import replace
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from geomot.arrays import Floats, Indices
+from geomot._base.arrays import Floats, Indices
+from geomot._engine import Engine
+from geomot._engine.line import LineEngine
+from geomot._engine.surface import SurfaceEngine
+from geomot.diagrams.cleaning import straightened, welded
 from geomot.diagrams.copies import Copies, outline_copies
-from geomot.diagrams.layout import Layout
 from geomot.diagrams.mesh import CellMesh
-from geomot.domains import Frame, Surface
-
-# Corners closer than about this fraction of the domain become one vertex.
-WELD_WIDTH = 1e-10
+from geomot.diagrams.tessellation import Tessellation
 
 
-def build_mesh(layout: Layout, whole: bool) -> CellMesh:
+def build_mesh(tessellation: Tessellation, whole: bool) -> CellMesh:
     """Return the cells as a mesh, labelled with the user's rows."""
-    domain = layout.domain
-    if domain.dim == 1:
-        mesh = _intervals(layout, whole)
-    elif isinstance(domain, Surface) and domain.dim == 3:
-        mesh = _patches(layout, domain)
-    else:
-        copies = outline_copies(layout, whole)
-        mesh = _trimmed(layout, copies, _convex_cells(layout, copies))
-        mesh = replace(mesh, cells=copies.sites[mesh.cells])
+    mesh = _polygons(tessellation.engine, tessellation, whole=whole)
     used, corners = np.unique(mesh.corners, return_inverse=True)
-    rows = layout.sites.rows[mesh.cells]
+    rows = tessellation.sites.rows[mesh.cells]
     mesh = replace(mesh, vertices=mesh.vertices[used], corners=corners, cells=rows)
     return mesh.select(np.lexsort((mesh.parts, rows)))
 
 
-def build_polygons(layout: Layout, count: int, whole: bool) -> NDArray[Any]:
+def build_polygons(tessellation: Tessellation, count: int, whole: bool) -> NDArray[Any]:
     """Return a shapely polygon or multipolygon for each of the user's rows."""
     import shapely
 
     from geomot.diagrams.trimming import trim_polygons
 
-    copies = outline_copies(layout, whole)
-    mesh = _convex_cells(layout, copies)
+    copies = outline_copies(tessellation, whole)
+    mesh = _convex_cells(tessellation, copies)
     polygons = _as_polygons(mesh)
-    cut = _overhanging(layout, copies, mesh)
+    cut = _overhanging(tessellation, copies, mesh)
     polygons[cut] = trim_polygons(
-        polygons[cut], *_balls(layout, copies, mesh.cells[cut]), layout.domain.outline
+        polygons[cut],
+        *_balls(tessellation, copies, mesh.cells[cut]),
+        tessellation.engine.density.outline,
     )
-    rows = layout.sites.rows[copies.sites[mesh.cells]]
+    rows = tessellation.sites.rows[copies.sites[mesh.cells]]
     result = np.full(count, shapely.Polygon(), dtype=object)
     result[rows] = polygons
     order = np.argsort(rows, kind="stable")
@@ -56,34 +51,20 @@ def build_polygons(layout: Layout, count: int, whole: bool) -> NDArray[Any]:
     return result
 
 
-def _welded(frame: Frame, points: Floats, sizes: Indices, cells: Indices) -> CellMesh:
-    """Weld corners that are relative to the frame's origin, and put those near a wall on it."""
-    width = WELD_WIDTH * abs(frame.edges).sum(axis=0)
-    if frame.is_skewed:
-        width[:] = width.max()
-    # Each axis is welded in proportion to its extent, but never finer than its coordinates are.
-    width = np.maximum(width, 4 * np.spacing(np.maximum(abs(frame.origin), abs(frame.corner))))
-    mesh = CellMesh.from_soup(points, sizes, cells, width)
-    vertices = frame.origin + mesh.vertices
-    for wall in () if frame.is_skewed else (frame.origin, frame.corner):
-        vertices = np.where(abs(vertices - wall) < 0.1 * width, wall, vertices)
-    return replace(mesh, vertices=vertices)
-
-
-def _convex_cells(layout: Layout, copies: Copies) -> CellMesh:
+def _convex_cells(tessellation: Tessellation, copies: Copies) -> CellMesh:
     """Return the copies that have a part in the domain, labelled with their numbers."""
-    mesh = _welded(layout.domain.frame, copies.corners, copies.sizes, copies.parts)
-    if not (inside := layout.evaluation.volumes[copies.sites[mesh.cells]] > 0).all():
+    mesh = welded(tessellation.engine.frame, copies.corners, copies.sizes, copies.parts)
+    if not (inside := tessellation.cells.volumes[copies.sites[mesh.cells]] > 0).all():
         mesh = mesh.select(np.flatnonzero(inside))
-    if layout.domain.dim == 2:
+    if tessellation.domain.dim == 2:
         return mesh
     # A plane along an edge can leave a vertex in the middle of it, which other cells do not have.
-    return mesh.straightened(WELD_WIDTH * layout.domain.frame.diameter)
+    return straightened(mesh, tessellation.engine.frame)
 
 
-def _overhanging(layout: Layout, copies: Copies, mesh: CellMesh) -> Indices:
+def _overhanging(tessellation: Tessellation, copies: Copies, mesh: CellMesh) -> Indices:
     """Return the polygons of the cells that reach out of the domain or of their ball."""
-    found = layout.evaluation
+    found = tessellation.cells
     is_cut = found.volumes < (1 - 1e-12) * found.frame_volumes
     return np.flatnonzero(is_cut[copies.sites[mesh.cells]])
 
@@ -105,34 +86,35 @@ def _as_polygons(mesh: CellMesh) -> NDArray[Any]:
     return polygons
 
 
-def _balls(layout: Layout, copies: Copies, parts: Indices) -> tuple[Floats, Floats | None]:
-    radii = None if layout.caps is None else np.sqrt(layout.caps[copies.sites[parts]])
+def _balls(
+    tessellation: Tessellation, copies: Copies, parts: Indices
+) -> tuple[Floats, Floats | None]:
+    radii = None if tessellation.caps is None else np.sqrt(tessellation.caps[copies.sites[parts]])
     return copies.centres[parts], radii
 
 
-def _trimmed(layout: Layout, copies: Copies, mesh: CellMesh) -> CellMesh:
+def _trimmed(tessellation: Tessellation, copies: Copies, mesh: CellMesh) -> CellMesh:
     """Replace the cells that overhang by convex polygons that fill or bound what remains."""
-    overhanging = _overhanging(layout, copies, mesh)
+    overhanging = _overhanging(tessellation, copies, mesh)
     if not len(overhanging):
         return mesh
-    frame, kept = (
-        layout.domain.frame,
-        mesh.select(np.delete(np.arange(len(mesh.sizes)), overhanging)),
-    )
+    frame = tessellation.engine.frame
+    kept = mesh.select(np.delete(np.arange(len(mesh.sizes)), overhanging))
     trim = _trimmed_in_plane if frame.dim == 2 else _trimmed_in_space
-    points, sizes, parts = trim(layout, copies, mesh.select(overhanging))
+    points, sizes, parts = trim(tessellation, copies, mesh.select(overhanging))
     points = np.r_[kept.vertices[kept.corners] - frame.origin, points]
-    return _welded(frame, points, np.r_[kept.sizes, sizes], np.r_[kept.cells, parts])
+    return welded(frame, points, np.r_[kept.sizes, sizes], np.r_[kept.cells, parts])
 
 
 def _trimmed_in_plane(
-    layout: Layout, copies: Copies, mesh: CellMesh
+    tessellation: Tessellation, copies: Copies, mesh: CellMesh
 ) -> tuple[Floats, Indices, Indices]:
+    from geomot._mesh.polygons import ring_edges, triangulate
     from geomot.diagrams.trimming import trim_polygons
-    from geomot.domains.region import ring_edges, triangulate
 
-    origin, outline = layout.domain.frame.origin, layout.domain.outline
-    polygons = trim_polygons(_as_polygons(mesh), *_balls(layout, copies, mesh.cells), outline)
+    origin = tessellation.engine.frame.origin
+    outline = tessellation.engine.density.outline
+    polygons = trim_polygons(_as_polygons(mesh), *_balls(tessellation, copies, mesh.cells), outline)
     if outline is None:
         points, starts, sources = ring_edges(polygons)
         rows, sizes = np.unique(sources, return_counts=True)
@@ -142,16 +124,18 @@ def _trimmed_in_plane(
 
 
 def _trimmed_in_space(
-    layout: Layout, copies: Copies, mesh: CellMesh
+    tessellation: Tessellation, copies: Copies, mesh: CellMesh
 ) -> tuple[Floats, Indices, Indices]:
     from geomot.diagrams.trimming import trim_polyhedra
 
-    origin, outline, mesh = layout.domain.frame.origin, layout.domain.outline, mesh.separated()
+    origin = tessellation.engine.frame.origin
+    outline = tessellation.engine.density.outline
+    mesh = mesh.separated()
     parts, firsts = np.unique(mesh.cells, return_index=True)
     hulls = np.split(
         mesh.vertices - origin, np.minimum.reduceat(mesh.corners, mesh.starts[firsts])[1:]
     )
-    centres, radii = _balls(layout, copies, parts)
+    centres, radii = _balls(tessellation, copies, parts)
     pieces = trim_polyhedra(
         hulls, centres - origin, radii, outline and (outline[0] - origin, outline[1])
     )
@@ -159,20 +143,30 @@ def _trimmed_in_space(
     return np.concatenate(pieces).reshape(-1, 3), np.full(len(parts), 3), parts
 
 
-def _patches(layout: Layout, surface: Surface) -> CellMesh:
-    faces, cells = surface.overlaps(layout.sites.points, layout.levels, layout.workers)
-    triangles = surface.vertices[surface.faces[faces]]
-    pieces = layout.evaluation.diagram.outline_pieces(triangles, cells, surface.frame.origin)
-    return _welded(surface.frame, *pieces)
+@singledispatch
+def _polygons(engine: Engine, tessellation: Tessellation, *, whole: bool) -> CellMesh:
+    """Return the cells labelled with their sites. A new kind of engine registers here."""
+    copies = outline_copies(tessellation, whole)
+    mesh = _trimmed(tessellation, copies, _convex_cells(tessellation, copies))
+    return replace(mesh, cells=copies.sites[mesh.cells])
 
 
-def _intervals(layout: Layout, whole: bool) -> CellMesh:
-    frame = layout.domain.frame
-    order, cuts = frame.cut_line(layout.sites.points, layout.levels)
+@_polygons.register
+def _surface_pieces(engine: SurfaceEngine, tessellation: Tessellation, *, whole: bool) -> CellMesh:
+    faces, sites = engine.pieces(tessellation.sites.points, tessellation.potentials)
+    triangles = engine.density.given_corners(faces)
+    pieces = tessellation.cells.kernel.outline_pieces(triangles, sites, engine.frame.origin)
+    return welded(engine.frame, *pieces)
+
+
+@_polygons.register
+def _intervals(engine: LineEngine, tessellation: Tessellation, *, whole: bool) -> CellMesh:
+    frame = engine.frame
+    order, cuts = engine.cuts(tessellation.sites.points, tessellation.potentials)
     if frame.periodic[0] and not whole:
         turned = cuts[:-1] + frame.volume * np.arange(-2, 3)[:, None]
         order, cuts = np.tile(order, 5), np.clip(np.r_[turned.ravel(), np.inf], 0, frame.volume)
-    alive = np.flatnonzero(np.diff(cuts) > 0)
-    vertices = frame.origin + np.r_[cuts[alive], cuts[-1]][:, None]
+    nonempty = np.flatnonzero(np.diff(cuts) > 0)
+    vertices = frame.origin + np.r_[cuts[nonempty], cuts[-1]][:, None]
     corners = np.arange(len(vertices)).repeat(2)[1:-1]
-    return CellMesh(vertices, corners, np.full(len(alive), 2), order[alive], alive)
+    return CellMesh(vertices, corners, np.full(len(nonempty), 2), order[nonempty], nonempty)

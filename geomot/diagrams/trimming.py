@@ -7,15 +7,17 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from geomot.arrays import Floats, Indices
-from geomot.domains.frame import spatial_order
-from geomot.domains.region import areal, ring_edges
-from geomot.domains.shells import as_manifold
-from geomot.validation import check_size
+from geomot._base.arrays import Floats, Indices, spatial_order
+from geomot._base.resources import check_size
+from geomot._mesh.polygons import areal, ring_edges
+from geomot._mesh.shells import as_manifold
 
 # A circle becomes a polygon of four times this many sides, and a sphere has this many round it.
 SEGMENTS = 64
-FEW_CELLS, FEW_WALLS = 8, 200  # That are not worth cropping the outline for.
+# It is not worth cropping the outline for so few cells, or if it has so few walls.
+FEW_CELLS = 8
+FEW_WALLS = 200
+BYTES_PER_CAPPED_CELL = 300_000
 
 
 def trim_polygons(
@@ -48,7 +50,9 @@ def trim_polyhedra(
     def crop(shape: Any, box: Floats) -> Any:
         return shape ^ Manifold.cube(box[1] - box[0]).translate(box[0])
 
-    check_size("the list of capped cells", 0 if radii is None else len(hulls), 300_000)
+    check_size(
+        "the list of capped cells", 0 if radii is None else len(hulls), BYTES_PER_CAPPED_CELL
+    )
     groups: Any = [(range(len(hulls)), None)]
     if outline is not None:
         boxes = np.array([[points.min(axis=0), points.max(axis=0)] for points in hulls])
@@ -88,4 +92,4 @@ def _groups(
             yield from descend(some, near, crop(shape, box) if margin else shape)
 
     spans = np.stack([walls.min(axis=1), walls.max(axis=1)], axis=1)
-    return descend(spatial_order(boxes.mean(axis=1), 1), spans, shape)
+    return descend(spatial_order(boxes.mean(axis=1)), spans, shape)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats
+from geomot._base.arrays import Floats
+from geomot._base.immutable import Immutable
+from geomot._base.resources import check_size
+from geomot._base.validation import Seed, as_count, as_generator, as_number
 from geomot.discrete.clouds import as_cloud, as_pair, distances
 from geomot.discrete.plans import Plan, solve
 from geomot.discrete.sinkhorn import soft_minimum
-from geomot.immutable import Immutable
-from geomot.validation import Seed, as_count, as_generator, as_number, check_size
 
 
 class Mixture(NamedTuple):

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from geomot.arrays import Floats, Indices, row_dots
+from geomot._base.arrays import Floats, Indices, row_dots
+from geomot._linalg.network_simplex import network, unit_for, whole_numbers
 from geomot.discrete.clouds import compact_order, run_means
-from geomot.domains import Box
-from geomot.simplex import network, unit_for, whole_numbers
-from geomot.validation import as_workers
+from geomot.domains import Box, frame_of
 
 RUN = 4
 MOST_DENSE = 5000
@@ -131,6 +130,6 @@ def _refine(x: Floats, y: Floats, a: Indices, b: Indices, prove: bool) -> Matchi
 
 def _cheapest(points: Floats, sites: Floats, potential: Floats) -> tuple[Indices, Floats]:
     """Return for each point the site with the least squared distance less potential, and that."""
-    frame = Box([-1] * points.shape[1], [2] * points.shape[1]).frame
-    nearest, images = frame.locate(sites, potential, points, as_workers(None))
+    frame = frame_of(Box([-1] * points.shape[1], [2] * points.shape[1]))
+    nearest, images = frame.locate(sites, potential, points)
     return nearest.astype(np.int64), row_dots(points - images, points - images) - potential[nearest]

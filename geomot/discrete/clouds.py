@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from geomot.arrays import Floats, Indices
-from geomot.validation import as_numbers, as_points, as_shares, check_size
+from geomot._base.arrays import Floats, Indices
+from geomot._base.resources import check_size
+from geomot._base.validation import as_numbers, as_points, as_shares
 
 
 def as_cloud(name: str, points: ArrayLike, dim: int | None = None) -> Floats:

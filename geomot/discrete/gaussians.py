@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats
+from geomot._base.arrays import Floats
+from geomot._base.immutable import Immutable
+from geomot._base.validation import LONGEST, as_floats, as_vector
 from geomot.discrete.clouds import as_cloud
-from geomot.immutable import Immutable
-from geomot.validation import LONGEST, as_floats, as_vector
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, Indices
+from geomot._base.arrays import Floats, Indices
+from geomot._base.validation import Seed, as_choice, as_generator, as_number
 from geomot.discrete.clouds import as_cloud
 from geomot.discrete.plans import solve
 from geomot.discrete.stochastic import SampledTransport
-from geomot.validation import Seed, as_choice, as_generator, as_number
 
 
 class Batch(NamedTuple):

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from geomot.arrays import Floats, inner, row_dots
+from geomot._base.arrays import Floats, inner, row_dots
+from geomot._base.immutable import Immutable
+from geomot._base.resources import check_size
+from geomot._base.validation import as_floats, as_number, as_shares, as_vector
 from geomot.discrete.candidates import exact_plan, line_plan
 from geomot.discrete.clouds import as_pair, distances
 from geomot.discrete.sinkhorn import entropic_potentials, soft_minimum
 from geomot.errors import ConvergenceError
-from geomot.immutable import Immutable
-from geomot.validation import as_floats, as_number, as_shares, as_vector, check_size
 
 
 @dataclass(frozen=True, eq=False)

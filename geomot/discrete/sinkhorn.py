@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from geomot.arrays import Floats
+from geomot._base.arrays import Floats
 
 MAX_STEPS = 200
 

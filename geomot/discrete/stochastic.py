@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, Indices, group_sums
+from geomot._base.arrays import Floats, Indices, group_sums
+from geomot._base.immutable import Immutable
+from geomot._base.resources import check_size
+from geomot._base.validation import Seed, as_count, as_generator, as_shares, check_type
 from geomot.discrete.clouds import as_cloud, distances
-from geomot.immutable import Immutable
-from geomot.validation import Seed, as_count, as_generator, as_shares, check_size, check_type
 
 
 @dataclass(frozen=True, eq=False)

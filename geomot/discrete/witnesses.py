@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, group_sums, inner
+from geomot._base.arrays import Floats, group_sums, inner
+from geomot._base.immutable import Immutable
+from geomot._base.validation import as_choice, as_number
 from geomot.discrete.clouds import as_cloud, as_pair, distances
 from geomot.discrete.plans import solve
-from geomot.immutable import Immutable
-from geomot.validation import as_choice, as_number
 
 KINDS = ("w1", "bounded_lipschitz", "total_variation", "mmd")
 

@@ -1,16 +1,28 @@
-"""Domains: a shape with a density on it."""
+"""Domains: a shape with a density on it, as checked, plain data.
 
-from geomot.domains.base import Domain
+Each makes a `Density` of `geomot._engine`, through which every solver works on it.
+"""
+
+from geomot.domains.base import Domain, density_of, engine_for, frame_of
 from geomot.domains.box import Box
-from geomot.domains.evaluation import Evaluation
-from geomot.domains.frame import Frame
 from geomot.domains.grid import Grid
 from geomot.domains.mesh_arguments import as_simplices, is_mesh
 from geomot.domains.solid import Solid
 from geomot.domains.surface import Surface
 from geomot.domains.torus import Torus
 
-__all__ = ["Box", "Domain", "Evaluation", "Frame", "Grid", "Solid", "Surface", "Torus", "as_domain"]
+__all__ = [
+    "Box",
+    "Domain",
+    "Grid",
+    "Solid",
+    "Surface",
+    "Torus",
+    "as_domain",
+    "density_of",
+    "engine_for",
+    "frame_of",
+]
 
 
 def as_domain(domain: object) -> Domain:

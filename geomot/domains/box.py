@@ -2,22 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Bools, Floats, Indices
-from geomot.domains.base import Filled
-from geomot.domains.frame import Frame
-from geomot.validation import LONGEST, as_floats, as_numbers, as_vector, refuse_entries
-
-# Beyond this ratio of sides, a thin cell cannot be told from an empty one.
-MAX_ASPECT = 1e10
+from geomot._base.arrays import Bools, Floats
+from geomot._base.validation import LONGEST, as_floats, as_numbers, as_vector
+from geomot._engine import Density, Frame
+from geomot._engine.density import UniformDensity
+from geomot.domains.base import Domain
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Box(Filled):
+class Box(Domain):
     """An interval, rectangle or cuboid of density 1.
 
     Parameters
@@ -46,40 +43,15 @@ class Box(Filled):
             raise ValueError(f"lower has shape {low.shape}; it must be 1, 2 or 3 coordinates")
         high = np.atleast_1d(as_numbers("upper", upper))
         high = as_vector("upper", high, len(low), limit=LONGEST)
-        sides = high - low
-        refuse_entries("upper", high, sides <= 0, "it must be above lower")
-        least = max(1 / LONGEST, sides.max() / MAX_ASPECT)
-        refuse_entries("upper", high, sides < least, f"each side must be at least {least:g} long")
 
         repeats = as_numbers("periodic", periodic)
         if repeats.shape not in ((), low.shape) or not ((repeats == 0) | (repeats == 1)).all():
             raise ValueError(f"periodic is {periodic!r}; it must be one bool, or {len(low)} bools")
         self._set(lower=low, upper=high, periodic=np.full(len(low), repeats, dtype=bool))
+        self._set(_density=self._make_density())  # This checks the corners.
 
-    @cached_property
-    def frame(self) -> Frame:
-        """The box itself."""
-        return Frame(self.lower, self.upper, np.diag(self.upper - self.lower), self.periodic)
-
-    def pixel_sides(self, shape: tuple[int, ...]) -> Floats:
-        """Return the sides of a pixel, when an array of masses of this shape fills the box."""
-        if len(shape) != self.dim or 0 in shape:
-            raise ValueError(
-                f"the masses have shape {shape}; the box needs {self.dim} axes of them"
-            )
-        return (self.upper - self.lower) / shape
-
-    def pixel_neighbours(self, shape: tuple[int, ...]) -> Indices:
-        """Return the pixel behind and ahead of each along each axis, or itself at a wall."""
-        numbers = np.arange(np.prod(shape)).reshape(shape)
-        found = [
-            numbers.take(
-                np.arange(count) + step, axis, mode="wrap" if self.periodic[axis] else "clip"
-            )
-            for step in (-1, 1)
-            for axis, count in enumerate(shape)
-        ]
-        return np.reshape(found, (2, self.dim, -1))
+    def _make_density(self) -> Density:
+        return UniformDensity(Frame.between(self.lower, self.upper, self.periodic))
 
     def __repr__(self) -> str:
         periodic = f", periodic={self.periodic.tolist()}" if self.periodic.any() else ""

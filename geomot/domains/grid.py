@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from os import PathLike
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from geomot import _core
+from geomot._base.arrays import TINY, Floats
+from geomot._base.resources import check_size
+from geomot._base.validation import (
+    as_floats,
+    as_numbers,
+    as_shape,
+    check_amounts,
+    check_type,
+)
+from geomot._engine import Density
+from geomot._engine.density import PixelDensity
 from geomot._io.images import read_density
-from geomot.arrays import Bools, Floats
-from geomot.domains.base import Domain, draw
+from geomot.domains.base import Domain, frame_of
 from geomot.domains.box import Box
-from geomot.domains.frame import Frame
-from geomot.validation import as_count, as_floats, as_numbers, check_amounts, check_size, check_type
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -58,7 +63,7 @@ class Grid(Domain):
                 f"values has {numbers.ndim} axes and box has {box.dim}; they must agree"
             )
         self._set(values=check_amounts("values", as_floats("values", numbers)), box=box)
-        if not 1e-300 < self.mass < 1e300:
+        if not TINY < self.mass < 1 / TINY:
             raise ValueError(f"values add up to a mass of {self.mass}; rescale them")
 
     @classmethod
@@ -109,6 +114,10 @@ class Grid(Domain):
         shape : int or sequence of int
             The number of pixels along each axis.
 
+        Returns
+        -------
+        Grid
+
         Examples
         --------
         >>> import geomot as gm
@@ -118,81 +127,31 @@ class Grid(Domain):
         """
         check_type("f", f, Callable, "a function")
         counts = as_shape(shape, _as_box(box).dim, bytes_each=64)
-        centres = pixel_centres(box.frame, counts)
-        if box.dim > 1 and _takes_one_argument(f):
-            values = as_numbers("f(points)", f(centres))
-        else:
-            values = as_numbers("f(x, ...)", f(*centres.T.reshape(-1, *counts)))
-        if values.size not in (1, len(centres)):
+        centres = frame_of(box).pixel_centres(counts)
+        takes_rows = box.dim > 1 and _takes_one_argument(f)
+
+        def at(points: Floats, layout: tuple[int, ...]) -> NDArray[Any]:
+            if takes_rows:
+                return as_numbers("f(points)", f(points))
+            return as_numbers("f(x, ...)", f(*points.T.reshape(-1, *layout)))
+
+        values = at(centres, counts)
+        # One number is a constant density, unless `f` has reduced all of the points to it.
+        is_constant = values.size == 1 and all(
+            np.array_equal(
+                at(centres[[row]], (1,) * box.dim).ravel(), values.ravel(), equal_nan=True
+            )
+            for row in (0, -1)
+        )
+        if values.size != len(centres) and not is_constant:
             raise ValueError(f"f returned shape {values.shape}; it must give one value for a point")
         return cls(np.broadcast_to(values.ravel(), len(centres)).reshape(counts), box)
 
-    @property
-    def frame(self) -> Frame:
-        """The box that the pixels fill."""
-        return self.box.frame
-
-    @cached_property
-    def density_unit(self) -> float:
-        """The highest density."""
-        return float(self.values.max())
-
-    @cached_property
-    def mass(self) -> float:
-        """The sum of the values times the size of a pixel."""
-        return float(self.profile.mean()) * self.density_unit * self.box.mass
-
-    @property
-    def takes_radii(self) -> bool:
-        """In 2D."""
-        return self.dim == 2
-
-    @cached_property
-    def profile(self) -> Floats:
-        """The values, in units of `density_unit`."""
-        return self.values / self.density_unit
-
-    @cached_property
-    def _integrator(self) -> _core.Integrator:
-        kind = _core.Grid2 if self.dim == 2 else _core.Grid3
-        return kind(self.profile, self.box.lower, self.box.upper)
-
-    def has_mass(self, points: Floats) -> Bools:
-        """Say at which of some wrapped points the density is positive."""
-        shape = np.array(self.values.shape)
-        pixels = np.clip(self.frame.count_edges(points - self.box.lower) * shape, 0, shape - 1)
-        return self.contains(points) & (self.values[tuple(pixels.astype(int).T)] > 0)
-
-    def _sample(self, count: int, rng: np.random.Generator, power: float) -> Floats:
-        running_total = self._running_total if power == 1 else np.cumsum(self.profile**power)
-        pixels = np.stack(np.unravel_index(draw(running_total, count, rng), self.values.shape))
-        places = (pixels.T + rng.random((count, self.dim))) / self.values.shape
-        return self.box.lower + self.frame.combine_edges(places)
-
-    @cached_property
-    def _running_total(self) -> Floats:
-        return np.cumsum(self.profile)
+    def _make_density(self) -> Density:
+        return PixelDensity(frame_of(self.box), self.values)
 
     def __repr__(self) -> str:
         return f"Grid({' x '.join(map(str, self.values.shape))} pixels, {self.box})"
-
-
-def as_shape(shape: int | Sequence[int], dim: int, *, bytes_each: float) -> tuple[int, ...]:
-    """Return a number of pixels for each axis."""
-    sizes = np.ravel(np.array(shape, dtype=object))
-    if np.ndim(shape) and len(sizes) != dim:
-        raise ValueError(f"shape is {shape!r}; it must be one integer, or {dim} of them")
-    counts = tuple(as_count("shape", size) for size in np.broadcast_to(sizes, dim))
-    check_size("shape", math.prod(counts), bytes_each)
-    return counts
-
-
-def pixel_centres(frame: Frame, shape: tuple[int, ...]) -> Floats:
-    """Return the centres of the pixels that fill a frame, as rows in C order."""
-    centres = np.broadcast_to(frame.origin, (*shape, frame.dim)).copy()
-    for edge, index, count in zip(frame.edges, np.indices(shape, sparse=True), shape, strict=True):
-        centres += ((index + 0.5) / count)[..., None] * edge
-    return centres.reshape(-1, frame.dim)
 
 
 def _as_box(box: Box) -> Box:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from geomot import _core
-from geomot.arrays import Floats, Indices
-from geomot.validation import as_numbers, as_points, check_size, refuse_entries
-from geomot.welding import weld
+from geomot._base.arrays import Floats, Indices
+from geomot._base.resources import check_size
+from geomot._base.validation import as_numbers, as_points, refuse_entries
+from geomot._mesh.welding import weld
 
 BYTES_PER_FACE = 500
 # Tetrahedra that share fewer edges may share none of their two "diagonals" by chance.
-LEAST_SHARED_SIDES = 16
+LEAST_SHARED_SIDES = 8
 MESH_FORMS = "a Trimesh, a Scene, a Surface or (vertices, faces)"
 
 

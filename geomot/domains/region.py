@@ -2,23 +2,22 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
-from geomot.arrays import Bools, Floats, Indices
-from geomot.domains.enclosed import Enclosed
-from geomot.domains.frame import Frame
-from geomot.domains.simplices import bounding_frame, cancel, sample_simplices, signed_sizes
-from geomot.validation import LONGEST, as_vector, check_amounts, refuse_entries
-from geomot.welding import weld
+from geomot._base.arrays import Floats
+from geomot._base.validation import LONGEST, as_vector, check_amounts, refuse_entries
+from geomot._engine import Density, Frame
+from geomot._engine.regions import PolygonDensity
+from geomot._mesh.polygons import areal
+from geomot.domains.base import Domain
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Region(Enclosed):
+class Region(Domain):
     """A part of the plane, of density 1 or with a mass spread evenly over each polygon.
 
     Coordinates are taken as they are, so project longitudes and latitudes first.
@@ -60,121 +59,22 @@ class Region(Enclosed):
             )
         self._set(polygons=mended, masses=amounts)
 
-    @cached_property
+    @property
+    def dim(self) -> int:
+        """Always 2."""
+        return 2
+
+    @property
     def outline(self) -> Any:
-        """The union of the polygons."""
-        union = self.polygons[0] if len(self.polygons) == 1 else shapely.union_all(self.polygons)
-        shapely.prepare(union)
-        return union
+        """The union of the polygons, as a shapely geometry."""
+        return self._density.outline
 
-    @cached_property
-    def frame(self) -> Frame:
-        """The bounding box."""
-        return bounding_frame(shapely.total_bounds(self.polygons).reshape(2, 2))
-
-    @cached_property
-    def mass(self) -> float:
-        """The sum of the masses, or else the area."""
-        return float(self.outline.area if self.masses is None else self.masses.sum())
-
-    @property
-    def density_unit(self) -> float:
-        """The highest density of a polygon."""
-        return float(self._layers[1].max())
-
-    @property
-    def _most_layers(self) -> int:
-        return len(self._layers[1])
-
-    @property
-    def takes_radii(self) -> bool:
-        """Always."""
-        return True
-
-    def contains(self, points: Floats) -> Bools:
-        """Say which of some points lie in the region or on its boundary."""
-        return shapely.intersects_xy(self.outline, points)
-
-    def _sample(self, count: int, rng: np.random.Generator, power: float) -> Floats:
-        corners, densities = self._triangles
-        return sample_simplices(corners, densities**power, count, rng)
-
-    @cached_property
-    def _layers(self) -> tuple[NDArray[Any], Floats]:
-        """Geometries with a density each."""
-        if self.masses is None:
-            return np.array([self.outline]), np.ones(1)
-        weighty = self.masses > 0
-        return self.polygons[weighty], self.masses[weighty] / shapely.area(self.polygons[weighty])
-
-    @cached_property
-    def _triangles(self) -> tuple[Floats, Floats]:
-        geometries, densities = self._layers
-        corners, sources = triangulate(geometries)
-        return corners, densities[sources, None] / self.density_unit * np.ones(3)
-
-    @property
-    def _walls(self) -> tuple[Floats, Indices, Floats]:
-        geometries, densities = self._layers
-        values = np.r_[[[1, 0]], np.c_[0 * densities, densities / self.density_unit]]
-        points, starts, sources = ring_edges(np.array([self.outline, *geometries]))
-        vertices, numbers = weld(points)
-        return vertices, *cancel(numbers[np.c_[starts, starts + 1]], values[sources])
+    def _make_density(self) -> Density:
+        frame = Frame.around(shapely.total_bounds(self.polygons).reshape(2, 2))
+        return PolygonDensity(self.polygons, self.masses, frame)
 
     def __repr__(self) -> str:
         return f"Region({len(self.polygons)} polygons, mass={self.mass:.6g})"
-
-
-def ring_edges(geometries: NDArray[Any]) -> tuple[Floats, Indices, Indices]:
-    """Return the points of closed rings, those that start an edge, and each edge's geometry.
-
-    The inside lies to the left of each edge.
-    """
-    parts, of_geometry = shapely.get_parts(shapely.orient_polygons(geometries), return_index=True)
-    rings, of_part = shapely.get_rings(parts, return_index=True)
-    points, of_ring = shapely.get_coordinates(rings, return_index=True)
-    starts = np.flatnonzero(np.diff(of_ring) == 0)
-    return points, starts, of_geometry[of_part[of_ring[starts]]]
-
-
-def triangulate(geometries: NDArray[Any]) -> tuple[Floats, Indices]:
-    """Return anticlockwise triangles that fill geometries, and the geometry that each is in."""
-    try:
-        triangles = shapely.constrained_delaunay_triangles(geometries)
-    except shapely.errors.GEOSException:
-        # GEOS gives up on some valid polygons with holes.
-        return _clip_ears(geometries)
-    points, sources = shapely.get_coordinates(triangles, return_index=True)
-    corners = points.reshape(-1, 4, 2)[:, :3]
-    is_clockwise = signed_sizes(corners) < 0
-    return np.where(is_clockwise[:, None, None], corners[:, ::-1], corners), sources[::4]
-
-
-def _clip_ears(geometries: NDArray[Any]) -> tuple[Floats, Indices]:
-    import manifold3d
-
-    parts, sources = shapely.get_parts(shapely.orient_polygons(geometries), return_index=True)
-    found = []
-    for part in parts:
-        rings = [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(part)]
-        found.append(np.concatenate(rings)[manifold3d.triangulate(rings)] if rings else [])
-    corners = np.concatenate([np.reshape(each, (-1, 3, 2)) for each in found])
-    return corners, sources.repeat([len(each) for each in found])
-
-
-def areal(geometries: NDArray[Any]) -> NDArray[Any]:
-    """Drop the points and lines from geometries, which leaves polygons and multipolygons."""
-    kinds = shapely.GeometryType
-    result = geometries.copy()
-    for k in np.flatnonzero(
-        ~np.isin(shapely.get_type_id(result), [kinds.POLYGON, kinds.MULTIPOLYGON])
-    ):
-        parts = shapely.get_parts(result[k])
-        while (shapely.get_type_id(parts) > kinds.POLYGON).any():
-            parts = shapely.get_parts(parts)
-        polygons = parts[shapely.get_type_id(parts) == kinds.POLYGON]
-        result[k] = shapely.union_all(polygons) if len(polygons) else shapely.Polygon()
-    return result
 
 
 def _geometries(source: Any) -> list[Any]:

@@ -1,20 +1,22 @@
 """A skewed periodic cell of uniform density."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats
-from geomot.domains.base import Filled
-from geomot.domains.frame import Frame
-from geomot.validation import LONGEST, as_floats
+from geomot._base.arrays import Floats
+from geomot._base.validation import LONGEST, as_floats
+from geomot._engine import Density, Frame
+from geomot._engine.density import UniformDensity
+from geomot.domains.base import Domain
+
+MAX_CONDITION = 1e7  # Of the matrix of periods.
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Torus(Filled):
+class Torus(Domain):
     """Space with density 1, repeating along the given periods.
 
     Parameters
@@ -39,19 +41,14 @@ class Torus(Filled):
                 f"vectors has shape {periods.shape}; it must be (d, d), with d up to 3"
             )
         sizes = np.linalg.svd(periods, compute_uv=False)
-        if sizes[-1] < max(1e-7 * sizes[0], 1 / LONGEST):
+        if sizes[-1] < max(sizes[0] / MAX_CONDITION, 1 / LONGEST):
             raise ValueError("vectors are dependent, or nearly so; they must span a volume")
         self._set(vectors=periods)
 
-    @cached_property
-    def frame(self) -> Frame:
-        """The unit cell of the shortest periods that generate the same lattice."""
-        return _spanned(abs(self.vectors) if len(self.vectors) == 1 else _reduced(self.vectors))
-
-    @cached_property
-    def window(self) -> Frame:
-        """The unit cell of the periods as they were given."""
-        return _spanned(self.vectors)
+    def _make_density(self) -> Density:
+        # Cells are cut in the unit cell of the shortest periods that generate the same lattice.
+        shortest = abs(self.vectors) if len(self.vectors) == 1 else _reduced(self.vectors)
+        return UniformDensity(_spanned(shortest), window=_spanned(self.vectors))
 
     def __repr__(self) -> str:
         return f"Torus({self.vectors.tolist()})"

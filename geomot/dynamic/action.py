@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomot.arrays import Floats, Indices, group_sums, inner
+from geomot._base.arrays import Floats, Indices, group_sums, inner
+from geomot._linalg.factoring import Pattern
 from geomot.dynamic.chains import Chain
-from geomot.factoring import Pattern
 
 REGULARIZATION = 1e-8  # Lets the system be factored in any order. Refinement undoes it.
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomot.arrays import Floats, inner
+from geomot._base.arrays import Floats, inner
+from geomot._base.monitoring import Record
 from geomot.dynamic.action import Action, Motion
-from geomot.monitoring import Record
 
 MAX_STEPS = 300
 

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
-from geomot.arrays import Floats, group_sums, inner
+from geomot._base.arrays import Floats, group_sums, inner
+from geomot._base.monitoring import Record, convergence, recording
+from geomot._base.validation import as_choice, as_number, as_shares
 from geomot.dynamic.action import Action
 from geomot.dynamic.barrier import minimize
 from geomot.dynamic.chains import Chain
 from geomot.dynamic.paths import Paths, links_along
 from geomot.dynamic.results import Barycenter, Coordinates, delivered
-from geomot.measures import listed
-from geomot.monitoring import Record, recording
-from geomot.validation import as_choice, as_number, as_shares
+from geomot.spaces.measures import listed
 
 MAX_DESCENTS = 500
 
@@ -69,7 +69,9 @@ def barycenter(
             masses[chain.active], cost, converged = solver(
                 chain, ends, weights[weights > 0], n_steps, tol, record
             )
-    return delivered(Barycenter(cost, chain.by_entry(masses), converged, np.array(history)), tol)
+    return delivered(
+        Barycenter(cost, chain.by_entry(masses), **convergence(history, converged=converged)), tol
+    )
 
 
 def coordinates(

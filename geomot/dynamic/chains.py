@@ -7,16 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from geomot.arrays import Floats, Indices, group_sums, in_space, lowest_joined
+from geomot._base.arrays import Floats, Indices, component_labels, group_sums, in_space
+from geomot._base.resources import check_size
+from geomot._base.validation import as_choice, as_count, as_numbers
+from geomot._mesh.halfedges import HalfedgeMesh
 from geomot.diagrams import PowerDiagram
 from geomot.domains import Box
 from geomot.domains.mesh_arguments import as_triangles, is_mesh
 from geomot.dynamic.intrinsic import finite_volumes
 from geomot.dynamic.means import MEANS
-from geomot.graph import Graph
-from geomot.measures import Support
-from geomot.remeshing.welded import Welded
-from geomot.validation import as_choice, as_count, as_numbers, check_size
+from geomot.spaces.graph import Graph
+from geomot.spaces.grids import pixel_neighbours, pixel_sides
+from geomot.spaces.measures import Support
 
 
 class Chain(Support):
@@ -29,7 +31,7 @@ class Chain(Support):
         first = next(iter(named))
         self._read(space, as_numbers(first, named[first]).shape)
         self.carries = (self.conductances > 0) & np.not_equal(*self.edges.T)
-        self.labels = lowest_joined(len(self.volumes), *self.edges[self.carries].T)
+        self.labels = component_labels(len(self.volumes), *self.edges[self.carries].T)
         checked = [self.measure(name, values, normalize) for name, values in named.items()]
         for other in checked[1:]:
             self.check_balance(checked[0], other)
@@ -66,7 +68,7 @@ class Chain(Support):
             self.noun, self.shape, parts = "cell", (len(space),), _of_diagram(space)
         elif is_mesh(space):
             vertices, faces = as_triangles(space)
-            mesh = Welded.of(in_space(vertices), faces)
+            mesh = HalfedgeMesh.of(in_space(vertices), faces)
             edges, conductances, areas = finite_volumes(mesh)
             nodes = mesh.nodes
             volumes = np.pad(areas * mesh.scale**2, (0, nodes.max() + 1 - len(areas)))
@@ -97,9 +99,9 @@ def _of_graph(graph: Graph) -> tuple[Indices, Floats, Floats]:
 
 
 def _of_box(box: Box, shape: tuple[int, ...]) -> tuple[Indices, Floats, Floats]:
-    steps = box.pixel_sides(shape)
+    steps = pixel_sides(box, shape)
     check_size("the grid", math.prod(shape), 200)
-    ahead = box.pixel_neighbours(shape)[1]
+    ahead = pixel_neighbours(box, shape)[1]
     axes, pixels = np.nonzero(ahead != np.arange(ahead.shape[1]))
     conductances = (steps.prod() / steps**2)[axes]
     return np.c_[pixels, ahead[axes, pixels]], conductances, np.full(ahead.shape[1], steps.prod())

@@ -10,19 +10,13 @@ from scipy.optimize import least_squares
 from scipy.sparse.csgraph import csgraph_from_dense, shortest_path
 from scipy.spatial.distance import cdist
 
-from geomot.arrays import Floats
+from geomot._base.arrays import Floats
+from geomot._base.resources import check_size
+from geomot._base.validation import as_floats, as_number, as_shares, check_not_negative, check_type
 from geomot.dynamic.chains import Chain
 from geomot.dynamic.results import Coordinates, delivered
 from geomot.errors import ConvergenceError
-from geomot.graph import Graph
-from geomot.validation import (
-    as_floats,
-    as_number,
-    as_shares,
-    check_not_negative,
-    check_size,
-    check_type,
-)
+from geomot.spaces.graph import Graph
 
 TOL = 1e-10
 MAX_STEPS = 20_000

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from geomot.arrays import Floats, Indices, group_sums
-from geomot.remeshing.welded import Welded
+from geomot._base.arrays import Floats, Indices, group_sums
+from geomot._mesh.halfedges import HalfedgeMesh
 
 # Added to every length, relative to the mean, so that flat faces have angles.
 PADDING = 1e-8
 
 
-def finite_volumes(mesh: Welded) -> tuple[Indices, Floats, Floats]:
+def finite_volumes(mesh: HalfedgeMesh) -> tuple[Indices, Floats, Floats]:
     """Return edges, their cotangent conductances, and the areas of the vertices.
 
     Flips make the conductances of inner edges positive. A negative one on a border is made zero.
     """
-    starts, partners = mesh.faces.ravel().copy(), mesh.partners
+    starts, partners = mesh.faces.ravel().copy(), mesh.twins
     lengths = mesh.lengths + PADDING * mesh.lengths.mean()
     sides = np.arange(len(starts))
     after = sides - sides % 3 + (sides + 1) % 3

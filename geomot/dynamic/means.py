@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from geomot.arrays import Floats
+from geomot._base.arrays import Floats
 
 Terms: TypeAlias = tuple[Floats, Floats, Floats]
 Mean: TypeAlias = Callable[[Floats, Floats], Terms]

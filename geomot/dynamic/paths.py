@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, Indices, group_sums
+from geomot._base.arrays import Floats, Indices, group_sums
+from geomot._base.monitoring import Record, convergence, recording
+from geomot._base.resources import check_size
+from geomot._base.validation import as_count, as_floats, as_number
 from geomot.dynamic.action import Action
 from geomot.dynamic.barrier import Minimum, free_energy, minimize
 from geomot.dynamic.chains import Chain
 from geomot.dynamic.results import Geodesic, GradientFlow, delivered
-from geomot.monitoring import Record, recording
-from geomot.validation import as_count, as_floats, as_number, check_size
 
 
 def links_along(rows: ArrayLike) -> Indices:
@@ -93,7 +94,9 @@ def geodesic(
         flux[:, paths.action.used] = n_steps * chain.total * motion.mobilities * motion.drops
         distance = float(np.sqrt(2 * max(motion.value, 0)))
     edges = np.unique(chain.nodes, return_index=True)[1][chain.edges]
-    result = Geodesic(distance, chain.by_entry(masses), flux, edges, converged, np.array(history))
+    result = Geodesic(
+        distance, chain.by_entry(masses), flux, edges, **convergence(history, converged=converged)
+    )
     return delivered(result, tol)
 
 
@@ -165,5 +168,7 @@ def gradient_flow(
                 converged &= found.converged
     volumes = np.where(chain.volumes > 0, chain.volumes, 1)
     energies = np.array([free_energy(row, volumes, heights) for row in masses])
-    result = GradientFlow(times, chain.by_entry(masses), energies, converged, np.array(history))
+    result = GradientFlow(
+        times, chain.by_entry(masses), energies, **convergence(history, converged=converged)
+    )
     return delivered(result, tol)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from geomot.arrays import Floats, Indices
+from geomot._base.arrays import Floats, Indices
+from geomot._base.immutable import Immutable
+from geomot._base.monitoring import Iterative
 from geomot.errors import ConvergenceError
-from geomot.immutable import Immutable
-from geomot.monitoring import Iterative
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +32,6 @@ class Geodesic(Iterative):
     masses: Floats = field(repr=False)
     flux: Floats = field(repr=False)
     edges: Indices = field(repr=False)
-    converged: bool
-    history: Floats = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +40,6 @@ class Barycenter(Iterative):
 
     cost: float
     masses: Floats = field(repr=False)
-    converged: bool
-    history: Floats = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +58,6 @@ class GradientFlow(Iterative):
     times: Floats = field(repr=False)
     masses: Floats = field(repr=False)
     energies: Floats = field(repr=False)
-    converged: bool
-    history: Floats = field(repr=False)
 
 
 Result = TypeVar("Result", Geodesic, Barycenter, Coordinates, GradientFlow)

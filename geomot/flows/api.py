@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from geomot.arrays import Floats, inner
+from geomot._base.arrays import Floats, inner
+from geomot._base.monitoring import convergence, recording
+from geomot._base.validation import as_number, as_numbers
 from geomot.domains import Box
 from geomot.domains.mesh_arguments import is_mesh
 from geomot.errors import ConvergenceError
@@ -17,10 +19,8 @@ from geomot.flows.networks import Network
 from geomot.flows.pixels import PixelSpace
 from geomot.flows.result import Flow
 from geomot.flows.space import Space, Supply
-from geomot.graph import Graph
-from geomot.measures import Measure, listed
-from geomot.monitoring import recording
-from geomot.validation import as_number, as_numbers
+from geomot.spaces.graph import Graph
+from geomot.spaces.measures import Measure, listed
 
 
 def wasserstein1(
@@ -135,8 +135,15 @@ def _solve(space: Space, a: Measure, b: Measure, tol: float, progress: bool = Fa
     lower = min(max(inner(potential, supply.balanced(space.labels)), 0.0), upper)
     by_entry = potential[space.nodes].reshape(space.shape)
     gap = 1 - lower / upper if upper else 0.0
-    gaps = np.array([*history[:-1], gap])
-    result = Flow(lower, upper, flow, by_entry, space.source, space.mask, gap <= tol, gaps)
+    result = Flow(
+        lower_bound=lower,
+        upper_bound=upper,
+        flow=flow,
+        potential=by_entry,
+        space=space.source,
+        mask=space.mask,
+        **convergence([*history[:-1], gap], converged=gap <= tol),
+    )
     if not result.converged:
         raise ConvergenceError(f"the relative gap stopped at {gap:.2g}; raise tol={tol:g}", result)
     return result

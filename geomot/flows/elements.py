@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
-from geomot.arrays import Floats, Indices
-from geomot.factoring import Pattern
+from geomot._base.arrays import Floats, Indices
+from geomot._linalg.factoring import Pattern
 
 
 class Elements:

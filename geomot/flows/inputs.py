@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, Indices, group_sums, in_space
-from geomot.domains import Surface
+from geomot._base.arrays import Floats, Indices, group_sums, in_space
+from geomot._base.validation import as_points, as_vector, check_not_negative
+from geomot._engine.elements import SurfaceDensity
+from geomot._mesh.polygons import triangulate
+from geomot._mesh.simplices import barycentric_coordinates, signed_sizes
 from geomot.domains.mesh_arguments import as_triangles
-from geomot.domains.region import Region, triangulate
-from geomot.domains.simplices import signed_sizes
+from geomot.domains.region import Region
 from geomot.remeshing import remesh
-from geomot.remeshing.placing import barycentric_coordinates
-from geomot.validation import as_points, as_vector, as_workers, check_not_negative
 
 
 def vertex_masses(
@@ -60,9 +60,11 @@ def vertex_masses(
         amounts = (
             np.ones(len(places)) if masses is None else as_vector("masses", masses, len(places))
         )
-        surface = Surface((in_space(vertices), faces))
-        nearest, homes = surface.closest(places, needs_mass=False, workers=as_workers(None))
-        shares = barycentric_coordinates(nearest, surface.vertices[faces[homes]])
+        surface = SurfaceDensity(in_space(vertices), faces, None)
+        if not surface.mass:
+            raise ValueError("mesh has no area; at least one face must have")
+        nearest, homes = surface.closest(places)
+        shares = barycentric_coordinates(nearest, surface.given_corners(homes))
         shares *= check_not_negative("masses", amounts)[:, None]
         found += group_sums(faces[homes].ravel(), shares.ravel(), len(vertices))
     return found

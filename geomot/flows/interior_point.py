@@ -7,10 +7,10 @@ both sides stay feasible throughout.
 
 import numpy as np
 
-from geomot.arrays import Floats, inner
+from geomot._base.arrays import Floats, inner
+from geomot._base.monitoring import Record
 from geomot.flows.elements import Elements, dots, norms
 from geomot.flows.space import Solution
-from geomot.monitoring import Record
 
 MAX_STEPS = 100
 

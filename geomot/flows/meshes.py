@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from geomot.arrays import in_space, lowest_joined, row_dots
+from geomot._base.arrays import component_labels, in_space, row_dots
+from geomot._base.monitoring import Record
+from geomot._base.resources import check_size
+from geomot._mesh.halfedges import HalfedgeMesh
 from geomot.domains.mesh_arguments import as_triangles
 from geomot.flows.elements import Elements
 from geomot.flows.interior_point import solve_cones
 from geomot.flows.space import Solution, Space, Supply
-from geomot.monitoring import Record
-from geomot.remeshing.welded import Welded
-from geomot.validation import check_size
 
 # A thinner face is taken to be this high over its longest side, so that it has a gradient.
 LEAST_HEIGHT = 1e-5
@@ -26,10 +26,10 @@ class MeshSpace(Space):
         vertices, faces = self.source = as_triangles(mesh)
         check_size("faces", len(faces), 2500)
         self.shape, self.flow_shape = (len(vertices),), (len(faces), vertices.shape[1])
-        welded = Welded.of(in_space(vertices), faces)
+        welded = HalfedgeMesh.of(in_space(vertices), faces)
         self.rows, self.scale = welded.rows, welded.scale
         self.nodes = welded.nodes
-        self.labels = lowest_joined(self.nodes.max() + 1, *welded.sides.T)
+        self.labels = component_labels(self.nodes.max() + 1, *welded.halfedges.T)
 
         longest = welded.lengths.reshape(-1, 3).argmax(axis=1)
         corners = np.take_along_axis(welded.faces, (longest[:, None] + np.arange(3)) % 3, 1).T

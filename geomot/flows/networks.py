@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from geomot.arrays import Floats, Indices, group_sums, inner, lowest_joined
+from geomot._base.arrays import Floats, Indices, component_labels, group_sums, inner
+from geomot._base.monitoring import Record
+from geomot._linalg.network_simplex import network, unit_for, whole_numbers
 from geomot.flows.space import Solution, Space, Supply
-from geomot.graph import Graph
-from geomot.monitoring import Record
-from geomot.simplex import network, unit_for, whole_numbers
+from geomot.spaces.graph import Graph
 
 
 class Network(Space):
@@ -20,7 +20,7 @@ class Network(Space):
         if graph.lengths is None:
             raise ValueError("the graph has no lengths; flows need Graph(edges, lengths=...)")
         self.source, self.shape, self.nodes = graph, (graph.n_nodes,), np.arange(graph.n_nodes)
-        self.labels = lowest_joined(graph.n_nodes, *graph.edges.T)
+        self.labels = component_labels(graph.n_nodes, *graph.edges.T)
         self.n_edges = len(graph.edges)
         arcs = graph.edges if graph.directed else np.r_[graph.edges, graph.edges[:, ::-1]]
         lengths = np.resize(graph.lengths, len(arcs))
@@ -63,7 +63,7 @@ class Network(Space):
     def _split(self, solver: Any, supply: Supply, groups: Indices) -> Indices:
         """Name the nodes that mass cannot leave, or set them apart if it is only round-off."""
         trapped = np.asarray(solver.infeasibility_cut(), dtype=bool)
-        parts = lowest_joined(len(groups), *self.arcs[trapped[self.arcs].all(axis=1)].T)
+        parts = component_labels(len(groups), *self.arcs[trapped[self.arcs].all(axis=1)].T)
         surplus = group_sums(parts, supply.excess * trapped)
         if surplus.max() > supply.round_off:
             raise ValueError(

@@ -12,15 +12,17 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Bools, Floats, Indices, inner, lowest_joined
+from geomot._base.arrays import Bools, Floats, Indices, component_labels, inner
+from geomot._base.monitoring import Record
+from geomot._base.resources import check_size
+from geomot._base.validation import as_numbers, refuse_entries
 from geomot.domains import Box
 from geomot.flows.elements import Elements
 from geomot.flows.interior_point import solve_cones
 from geomot.flows.space import Solution, Space, Supply
 from geomot.flows.splitting import Stencils, solve_spectral
-from geomot.measures import Measure
-from geomot.monitoring import Record
-from geomot.validation import as_numbers, check_size, refuse_entries
+from geomot.spaces.grids import pixel_neighbours, pixel_sides
+from geomot.spaces.measures import Measure
 
 # Splitting runs in single precision. Where it misses, grids up to these sizes are factored instead.
 LEAST_SPLIT_TOL = 2e-5
@@ -34,7 +36,7 @@ class PixelSpace(Space):
     mask: Bools
 
     def __init__(self, box: Box, shape: tuple[int, ...], mask: ArrayLike | None) -> None:
-        steps = box.pixel_sides(shape)
+        steps = pixel_sides(box, shape)
         check_size("the grid", math.prod(shape), 60 * box.dim * 2**box.dim)
         given = np.ones(shape, dtype=bool) if mask is None else as_numbers("mask", mask)
         if given.shape != shape:
@@ -49,7 +51,7 @@ class PixelSpace(Space):
         self.labels = np.zeros_like(self.nodes)
         if not self.mask.all():
             ahead = self.neighbours[1].ravel()
-            self.labels = lowest_joined(len(self.nodes), np.tile(self.nodes, box.dim), ahead)
+            self.labels = component_labels(len(self.nodes), np.tile(self.nodes, box.dim), ahead)
 
     def measure(self, name: str, values: ArrayLike, normalize: bool) -> Measure:
         """Masked pixels may hold NaN, but no mass."""
@@ -62,7 +64,7 @@ class PixelSpace(Space):
     @cached_property
     def neighbours(self) -> Indices:
         """Behind and ahead of each pixel along each axis: another pixel, or itself if none."""
-        others, is_open = self.box.pixel_neighbours(self.shape), self.mask.ravel()
+        others, is_open = pixel_neighbours(self.box, self.shape), self.mask.ravel()
         return np.where(is_open & is_open[others], others, self.nodes)
 
     @cached_property

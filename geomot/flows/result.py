@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from geomot.arrays import Bools, Floats, Indices
+from geomot._base.arrays import Bools, Floats, Indices
+from geomot._base.monitoring import Iterative
 from geomot.domains import Box
-from geomot.graph import Graph
-from geomot.monitoring import Iterative
+from geomot.spaces.graph import Graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,6 @@ class Flow(Iterative):
     potential: Floats = field(repr=False)
     space: Box | Graph | tuple[Floats, Indices] = field(repr=False)
     mask: Bools | bool = field(repr=False)
-    converged: bool
-    history: Floats = field(repr=False)
 
     @property
     def cost(self) -> float:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomot.arrays import Bools, Floats, Indices, group_sums
+from geomot._base.arrays import Bools, Floats, Indices, group_sums
+from geomot._base.monitoring import Record
 from geomot.domains import Box
-from geomot.graph import Graph
-from geomot.measures import Support
-from geomot.monitoring import Record
+from geomot.spaces.graph import Graph
+from geomot.spaces.measures import Support
 
 
 class Solution(NamedTuple):

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from geomot.arrays import Bools, Floats, inner
+from geomot._base.arrays import Bools, Floats, inner
+from geomot._base.monitoring import Record
+from geomot._base.resources import thread_count
 from geomot.flows.elements import dots, norms
 from geomot.flows.space import Solution
-from geomot.monitoring import Record
-from geomot.validation import as_workers
 
 RELAXATION = 1.8
 PENALTY = 4.0  # At the start, in units of the mean flux.
@@ -39,7 +39,7 @@ class Stencils:
 
     def filtered(self, values: Floats, gains: Floats) -> Floats:
         """Multiply each eigenfunction of the Laplacian by its gain."""
-        options = {"workers": as_workers(None), "overwrite_x": True}
+        options = {"workers": thread_count(), "overwrite_x": True}
         spectrum = fft.fftn(
             fft.dctn(values.copy(), axes=self.walls, **options), axes=self.loops, **options
         )

@@ -7,32 +7,28 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats
-from geomot.diagrams.sites import BYTES_PER_SITE
-from geomot.domains import Box, Domain, as_domain
-from geomot.domains.frame import spatial_order
-from geomot.immutable import Immutable
-from geomot.monitoring import Callback, monitor
-from geomot.quantization.confinement import Confinement
-from geomot.quantization.descent import Descent
-from geomot.quantization.energies import FixedMasses
-from geomot.quantization.seeding import spread_points
-from geomot.validation import (
+from geomot._base.arrays import Floats, spatial_order
+from geomot._base.monitoring import Callback, Iterative, monitor
+from geomot._base.resources import check_size, threads
+from geomot._base.validation import (
     Seed,
     as_count,
     as_generator,
     as_number,
     as_shares,
-    as_vector,
-    as_workers,
-    check_amounts,
-    check_size,
     check_type,
 )
+from geomot._engine.sites import BYTES_PER_SITE
+from geomot.domains import Box, Domain, as_domain, engine_for, frame_of
+from geomot.quantization.constraints import Constraints
+from geomot.quantization.descent import Descent
+from geomot.quantization.energies import FixedMasses
+from geomot.quantization.seeding import spread_points
+from geomot.quantization.solve import record_descent
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Barycenter(Immutable):
+class Barycenter(Iterative):
     """Points of equal mass that lie between several densities.
 
     Attributes
@@ -49,10 +45,7 @@ class Barycenter(Immutable):
     points: Floats
     centroids: Floats
     cost: float
-    converged: bool
-    n_iter: int
-    residual: float
-    history: Floats
+    _history_label = "cost"
 
     def __repr__(self) -> str:
         figures = f"cost={self.cost:.6g}, converged={self.converged}"
@@ -75,13 +68,22 @@ def barycenter(
 
     Parameters
     ----------
-    domains : sequence of Domain, shapely polygon or Trimesh
+    domains : sequence of Domain, shapely polygon or mesh
         Of one dimension, and not periodic. Each counts as having a mass of 1.
     n_points : int
     coordinates : array_like, shape (len(domains),), optional
         What each domain counts for, equal by default. Only their ratios matter.
     tol, max_iter, rng, workers, callback, progress
         As in `quantize`.
+
+    Returns
+    -------
+    Barycenter
+
+    References
+    ----------
+    M. Agueh and G. Carlier, "Barycenters in the Wasserstein space", SIAM Journal on Mathematical
+    Analysis 43 (2011).
 
     Examples
     --------
@@ -90,43 +92,35 @@ def barycenter(
     array([[6.],
            [8.]])
     """
-    spaces = _as_domains(domains)
-    count, threads, generator = (
-        as_count("n_points", n_points),
-        as_workers(workers),
-        as_generator(rng),
-    )
-    check_size("n_points", count, (1 + len(spaces)) * BYTES_PER_SITE[spaces[0].dim])
-    tol, max_iter = as_number("tol", tol), as_count("max_iter", max_iter, least=0)
-    if coordinates is not None:
-        check_amounts("coordinates", as_vector("coordinates", coordinates, len(spaces)))
-    blend = as_shares(coordinates, len(spaces))
+    count = as_count("n_points", n_points)
+    tol = as_number("tol", tol)
+    max_iter = as_count("max_iter", max_iter, least=0)
+    generator = as_generator(rng)
+    with threads(workers):
+        engines = tuple(map(engine_for, _as_domains(domains)))
+        frame = engines[0].frame
+        check_size("n_points", count, (1 + len(engines)) * BYTES_PER_SITE[frame.dim])
+        fractions = as_shares(coordinates, len(engines), "coordinates")
 
-    start = spread_points(spaces[blend.argmax()], count, 1.0, generator, threads)
-    # A box stands for all of space: it only sets the scale at which equal points are parted.
-    anywhere = Box(spaces[0].frame.origin, spaces[0].frame.corner)
-    confinement = Confinement(anywhere, False, np.zeros(count, dtype=bool), generator, threads)
-    energy = FixedMasses(spaces, blend, as_shares(None, count), threads)
-    descent = Descent(energy, confinement, start[spatial_order(start, threads)])
+        start = spread_points(engines[fractions.argmax()].density, count, 1.0, generator)
+        # A box stands for all of space: it only sets the scale at which equal points are separated.
+        anywhere = engine_for(Box(frame.origin, frame.corner))
+        none_fixed = np.zeros(count, dtype=bool)
+        constraints = Constraints(anywhere, inside=False, fixed=none_fixed, rng=generator)
+        energy = FixedMasses(engines, fractions, as_shares(None, count))
+        descent = Descent(energy, constraints, start[spatial_order(start)])
 
-    history = [descent.position.placement.cost]
-    with monitor("barycenter", callback, progress) as report:
-        for position in islice(descent.run("lloyd", 1.0, tol), max_iter):
-            history.append(position.placement.cost)
-            report(position.residual, lambda: (descent.position.placement.points, np.zeros(count)))
+        def points_and_weights() -> tuple[Floats, Floats]:
+            return descent.current.placement.points, np.zeros(count)
 
-    final = descent.position.placement
-    centroids = np.array([final.points + solved.pulls for solved in final.cells])
-    converged, residual = descent.has_converged(tol), descent.position.residual
-    return Barycenter(
-        final.points,
-        centroids,
-        final.cost,
-        converged,
-        len(history) - 1,
-        residual,
-        np.array(history),
-    )
+        with monitor("barycenter", callback, progress) as report:
+            iterates = islice(
+                descent.run(descent.lloyd_step, tol, may_be_symmetric=False), max_iter
+            )
+            outcome = record_descent(descent, iterates, tol, report, points_and_weights)
+    final = descent.current.placement
+    centroids = np.array([final.points + solved.to_centroids for solved in final.transports])
+    return Barycenter(points=final.points, centroids=centroids, cost=final.cost, **outcome)
 
 
 def _as_domains(domains: Iterable[object]) -> tuple[Domain, ...]:
@@ -135,7 +129,7 @@ def _as_domains(domains: Iterable[object]) -> tuple[Domain, ...]:
     if not spaces:
         raise ValueError("domains is empty; give at least one")
     for k, space in enumerate(spaces):
-        if space.dim != spaces[0].dim or space.frame.periodic.any():
+        if space.dim != spaces[0].dim or frame_of(space).periodic.any():
             raise ValueError(
                 f"domains[{k}] is {space}; all must be {spaces[0].dim}D and not periodic"
             )

@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats
-from geomot.domains import as_domain
-from geomot.immutable import Immutable
+from geomot._base.arrays import Floats, Indices, row_dots
+from geomot._base.immutable import Immutable
+from geomot._base.validation import Seed, as_count, as_points, as_vector, check_type
+from geomot.diagrams import PowerDiagram
+from geomot.domains import as_domain, frame_of
 from geomot.quantization import quantize
 from geomot.semidiscrete import transport
-from geomot.validation import Seed, as_count, as_points, as_vector, check_type
+
+# The least part of a cloud's variance that its field, where it is read, must show.
+LEAST_RESOLVED = 0.5
+FEW_SAMPLES = 16  # So few cannot be expected to.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,13 +36,26 @@ class Embedding(Immutable):
 
     @property
     def features(self) -> Floats:
-        """A row for each cloud, ready for PCA. Distances between rows approximate W2 from above."""
+        """A row for each cloud, ready for PCA. Distances between rows approximate W2.
+
+        They tend to be larger, since mass moves by way of the domain. On a periodic domain they are
+        close only for clouds that move less than half a period from each other.
+        """
         return self.displacements.reshape(len(self.displacements), -1) / np.sqrt(
             len(self.reference)
         )
 
     def to_points(self, features: ArrayLike) -> Floats:
-        """Return the cloud for one row of features, such as a mean or a principal mode."""
+        """Return the cloud for one row of features, such as a mean or a principal mode.
+
+        Parameters
+        ----------
+        features : array_like, shape (m * d,)
+
+        Returns
+        -------
+        ndarray, shape (m, d)
+        """
         row = as_vector("features", features, self.reference.size)
         return self.reference + np.sqrt(len(self.reference)) * row.reshape(self.reference.shape)
 
@@ -59,7 +77,7 @@ def embed(
 
     Parameters
     ----------
-    domain : Domain, shapely polygon or Trimesh
+    domain : Domain, shapely polygon or mesh
     clouds : sequence of array_like, each of shape (n, d)
     shares : sequence of array_like, optional
         The relative masses of each cloud's points, equal by default.
@@ -70,6 +88,20 @@ def embed(
         As in `transport`.
     rng
         As in `quantize`.
+
+    Returns
+    -------
+    Embedding
+
+    Raises
+    ------
+    ValueError
+        If most of a cloud's variance is in light, far points that fall between the samples.
+
+    References
+    ----------
+    Q. Mérigot, A. Delalande and F. Chazal, "Quantitative stability of optimal transport maps and
+    linearization of the 2-Wasserstein space", AISTATS (2020).
 
     Examples
     --------
@@ -94,10 +126,27 @@ def embed(
     ).points
 
     fields = []
-    for cloud, amounts in zip(given, masses, strict=True):
+    for k, (cloud, amounts) in enumerate(zip(given, masses, strict=True)):
         cells = transport(space, cloud, amounts, tol=tol, workers=workers).cells
         rows = cells.locate(reference)
+        _check_resolved(f"clouds[{k}]", cells, rows)
         centroids = cells.centroids[rows]
         # Through the centroid, a periodic point gets the image that its cell faces.
-        fields.append(space.frame.shortest(centroids - reference) + cloud[rows] - centroids)
+        fields.append(frame_of(space).shortest(centroids - reference) + cloud[rows] - centroids)
     return Embedding(reference, np.array(fields))
+
+
+def _check_resolved(name: str, cells: PowerDiagram, rows: Indices) -> None:
+    """A far point counts in W2 however light it is, but no sample may lie in its cell."""
+    if len(rows) <= FEW_SAMPLES or frame_of(cells.domain).periodic.any():
+        return
+    arms = cells.points - np.average(cells.points, axis=0, weights=cells.masses)
+    squares = row_dots(arms, arms)
+    variance = np.average(squares, weights=cells.masses)
+    # What is missed must also matter beside the distance that the mass moves.
+    missed = variance - squares[rows].mean()
+    if missed > (1 - LEAST_RESOLVED) * max(variance, cells.costs.sum() / cells.masses.sum()):
+        raise ValueError(
+            f"{name} has most of its variance in light, far points that the {len(rows)} samples "
+            "miss; drop those points, or raise n_samples"
+        )

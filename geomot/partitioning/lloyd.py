@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from geomot.arrays import Floats, Indices, group_sums, inner
+from geomot._base.arrays import Floats, Indices, group_sums, inner
 from geomot.discrete.candidates import Matching, match_pairs, staircase
 from geomot.discrete.clouds import compact_order, run_means
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
-from geomot.arrays import Floats, Indices, group_sums, lowest_joined
+from geomot._base.arrays import Floats, Indices, component_labels, group_sums
 from geomot.discrete.candidates import Matching
 
 ROUNDING = 1e-12  # Of a total, relative to the whole mass.
@@ -31,7 +31,7 @@ def whole_units(plan: Matching, masses: Indices, labels: Indices) -> Indices:
     units, nodes = np.unique(plan.rows[split], return_inverse=True)
     n_parts = len(plan.g)
     top = n_parts + len(units)  # Nodes are the parts, the split units, and one above all trees.
-    roots = np.unique(lowest_joined(top, n_parts + nodes, plan.columns[split]))
+    roots = np.unique(component_labels(top, n_parts + nodes, plan.columns[split]))
     ends = np.r_[n_parts + nodes, np.full(len(roots), top)], np.r_[plan.columns[split], roots]
     forest = sparse.csr_array(
         (np.r_[plan.amounts[split], np.ones(len(roots))], ends), shape=(top + 1,) * 2

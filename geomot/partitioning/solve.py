@@ -6,10 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from geomot.arrays import Floats, Indices, group_sums, inner
+from geomot._base.arrays import Floats, Indices, group_sums, inner
+from geomot._base.immutable import Immutable
+from geomot._base.validation import (
+    Seed,
+    as_count,
+    as_generator,
+    as_shares,
+    as_vector,
+    check_amounts,
+)
 from geomot.discrete.candidates import as_integers
 from geomot.discrete.clouds import as_cloud, compact_order
-from geomot.immutable import Immutable
 from geomot.partitioning.lloyd import centroids, descend
 from geomot.partitioning.rounding import (
     allowed_error,
@@ -18,7 +26,6 @@ from geomot.partitioning.rounding import (
     whole_targets,
     whole_units,
 )
-from geomot.validation import Seed, as_count, as_generator, as_shares, as_vector, check_amounts
 
 MOST_STARTS = 20
 PARTS_IN_ALL_STARTS = 600  # With many parts, local minima differ little, so fewer are tried.

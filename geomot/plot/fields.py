@@ -9,15 +9,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, group_sums
-from geomot.domains import Box
-from geomot.domains.grid import pixel_centres
+from geomot._base.arrays import Floats, group_sums
+from geomot._base.validation import as_count, as_points, check_type
+from geomot._mesh.welding import weld
+from geomot.domains import Box, frame_of
 from geomot.flows import Flow
-from geomot.graph import Graph
 from geomot.plot.partitions import INK
 from geomot.plot.surfaces import shaded
-from geomot.validation import as_count, as_points, check_type
-from geomot.welding import weld
+from geomot.spaces.graph import Graph
 
 COLOURS = "coolwarm"
 
@@ -76,7 +75,7 @@ def flow(
         return ax
     if isinstance(space, Box):
         shape = result.potential.shape
-        places = pixel_centres(space.frame, shape).reshape(-1, 2)
+        places = frame_of(space).pixel_centres(shape).reshape(-1, 2)
         centred = [vectors[..., k] + np.roll(vectors[..., k], 1, k) for k in (0, 1)]
         vectors = np.stack(centred, axis=-1).reshape(-1, 2) * (space.upper - space.lower) / shape
         extent = (space.upper - space.lower).max()

@@ -12,17 +12,18 @@ from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from geomot._base.arrays import Floats, Indices
+from geomot._base.resources import check_size
+from geomot._base.validation import as_count, as_number, as_vector
 from geomot._io.cell_writers import cell_colours
-from geomot.arrays import Floats, Indices
+from geomot._mesh.polygons import ring_edges
 from geomot.diagrams import PowerDiagram
-from geomot.domains import Domain, Grid, Surface, as_domain
-from geomot.domains.grid import pixel_centres
-from geomot.domains.region import Region, ring_edges
+from geomot.domains import Domain, Grid, Surface, as_domain, density_of, frame_of
+from geomot.domains.region import Region
 from geomot.linearized import Barycenter
 from geomot.plot.surfaces import shaded
 from geomot.quantization import Quantization
 from geomot.semidiscrete import Transport
-from geomot.validation import as_count, as_number, as_vector, check_size
 
 Cells: TypeAlias = PowerDiagram | Transport | Quantization
 
@@ -40,7 +41,11 @@ def density(domain: object, ax: Axes | None = None) -> Axes:
     """
     domain = as_domain(domain)
     ax = _plane(domain, ax, "density")
-    style: dict[str, Any] = {"cmap": "Greys", "clim": (0, 1.3 * domain.density_unit), "zorder": 0}
+    style: dict[str, Any] = {
+        "cmap": "Greys",
+        "clim": (0, 1.3 * density_of(domain).unit),
+        "zorder": 0,
+    }
     if isinstance(domain, Grid):
         extent = np.c_[domain.box.lower, domain.box.upper].ravel()
         ax.imshow(domain.values.T, origin="lower", extent=tuple(extent), **style)
@@ -52,8 +57,10 @@ def density(domain: object, ax: Axes | None = None) -> Axes:
         ax.add_collection(
             PolyCollection(list(domain.vertices[domain.faces]), array=values, lw=0, **style)
         )
-    elif domain.outline is not None:
-        ax.add_collection(PathCollection(_paths([domain.outline]), color="0.9", lw=0, zorder=0))
+    elif density_of(domain).outline is not None:
+        ax.add_collection(
+            PathCollection(_paths([density_of(domain).outline]), color="0.9", lw=0, zorder=0)
+        )
     ax.autoscale_view()
     return ax
 
@@ -91,7 +98,7 @@ def cells(
         PathCollection(_paths(found.to_shapely()), facecolors=faces, edgecolors=INK, lw=width)
     )
     if points:
-        x, y = found.domain.frame.wrap(found.points).T
+        x, y = frame_of(found.domain).wrap(found.points).T
         ax.scatter(x, y, s=12 * width**2, color=INK, lw=0)
     ax.autoscale_view()
     return ax
@@ -106,14 +113,14 @@ def dots(diagram: Cells, ax: Axes | None = None) -> Axes:
     >>> ax = gm.plot.dots(gm.quantize(gm.Grid([[1, 2], [3, 4]]), 100, equal_mass=True))
     """
     found = _diagram(diagram)
-    frame = found.domain.frame
+    frame = frame_of(found.domain)
     (left, bottom), (right, top) = np.resize(frame.origin, 2), np.resize(frame.corner, 2)
     if ax is None:
         ax = plt.figure(
             figsize=tuple(9 * np.array([right - left, top - bottom]) / frame.diameter)
         ).add_axes((0, 0, 1, 1))
     ax = _plane(found.domain, ax, "dots")
-    size = 2 * np.sqrt(0.6 * found.domain.mass / found.domain.density_unit / len(found) / np.pi)
+    size = 2 * np.sqrt(0.6 * found.domain.mass / density_of(found.domain).unit / len(found) / np.pi)
     style: dict[str, Any] = {"units": "xy", "offset_transform": ax.transData, "color": "k", "lw": 0}
     ax.add_collection(EllipseCollection(size, size, 0, offsets=found.points, **style))
     ax.set(xlim=(left, right), ylim=(bottom, top))
@@ -132,7 +139,7 @@ def arrows(diagram: Cells, ax: Axes | None = None) -> Axes:
     found = _diagram(diagram)
     ax = _plane(found.domain, ax, "arrows")
     moving = found.masses > 0
-    starts = found.domain.frame.wrap(found.centroids[moving])
+    starts = frame_of(found.domain).wrap(found.centroids[moving])
     steps = (found.points - found.centroids)[moving]
     width = 0.003 * _line_width(len(found))
     ax.quiver(
@@ -187,11 +194,11 @@ def section(
     if as_count("axis", axis, least=0) > 2:
         raise ValueError(f"axis is {axis}; it must be 0, 1 or 2")
     ax = ax or plt.subplots()[1]
-    window = found.domain.window
+    window = density_of(found.domain).window
     side = as_count("pixels", pixels)
     check_size("the picture", side**2, 200)
     offset = (as_number("position", position, above=-1e-9, at_most=1) - 0.5) * window.edges[axis]
-    centres = pixel_centres(window, tuple(1 if k == axis else side for k in range(3))) + offset
+    centres = window.pixel_centres(tuple(1 if k == axis else side for k in range(3))) + offset
     labels = found.locate(centres).reshape(side, side)
 
     image = np.c_[_colours(found, labels.ravel(), values), labels.ravel() >= 0].reshape(

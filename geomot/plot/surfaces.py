@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, in_space
+from geomot._base.arrays import Floats, in_space
 from geomot.domains import Surface
 from geomot.domains.mesh_arguments import as_triangles
 

@@ -1,180 +1,143 @@
-"""Lloyd's iteration and L-BFGS on the places of points."""
+"""Lloyd's method (1982), and L-BFGS on the same energy (Liu and others, 2009)."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
-from geomot.arrays import Bools, Floats, inner, row_dots
-from geomot.domains import Frame
-from geomot.lbfgs import Memory
-from geomot.quantization.confinement import Confinement
-from geomot.quantization.energies import Energy, FixedMasses, Placement
-from geomot.quantization.seeding import helpful_places
+from geomot._base.arrays import TINY, Floats
+from geomot._linalg.lbfgs import Memory
+from geomot.quantization.constraints import Constraints
+from geomot.quantization.energies import Energy, Placement
+from geomot.quantization.iterate import Iterate
+from geomot.quantization.seeding import reseeding_points
 
-MEMORY = 5
-# A cell's variance over the squared distance to its nearest neighbour is 1/6 for a square, 1/4 for
-# a cube and 5/12 for a rectangle of sides 2 and 1.
-ELONGATED = 0.35
-PERTURBATION = 0.2  # In radii of the cells.
+LBFGS_MEMORY = 5
+BACKTRACK = 0.3  # An L-BFGS step that fails is tried once more, at this fraction.
+
+# With fixed masses, transport is solved to a fraction of the residual, between two bounds. If no
+# step helps, the upper bound is divided by `TIGHTENING`, while it is above `LAST_ACCURACY`.
+ACCURACY_PER_RESIDUAL = 0.2
+BEST_ACCURACY = 1e-7
+FIRST_ACCURACY = 0.01
+LAST_ACCURACY = 1e-5
+TIGHTENING = 30
+
+# In diameters of the domain: noise that is tried on a start for which there is no transport.
+START_NOISES = (1e-4, 1e-3, 1e-2)
+SADDLE_NOISE = 0.2  # In radii of the cells.
+FEW_POINTS = 32
 MAX_ESCAPE_STEPS = 40
 CLEAR_GAIN = 0.01  # Of the cost.
-
-
-class Position:
-    """A placement, with the Lloyd step that its points are allowed."""
-
-    def __init__(self, placement: Placement, confinement: Confinement) -> None:
-        self.placement = placement
-        self._confinement = confinement
-
-    @cached_property
-    def steps(self) -> Floats:
-        """From each point to the allowed place that is nearest its centroid."""
-        return self._confinement.allowed_pulls(self.placement.points, self.placement.pulls)
-
-    @cached_property
-    def stiffness(self) -> Floats:
-        """The second derivative by each coordinate if the cells stayed as they are."""
-        return np.repeat(2 * self.placement.fractions, self.steps.shape[1]).reshape(
-            self.steps.shape
-        )
-
-    @cached_property
-    def gradient(self) -> Floats:
-        """The derivative of the cost by the points, along the allowed directions."""
-        return -self.stiffness * self.steps
-
-    @cached_property
-    def residual(self) -> float:
-        """The root mean square of the Lloyd steps, each in units of its cell's radius."""
-        relative = row_dots(self.steps, self.steps) / (self.placement.spreads + 1e-300)
-        return float(np.sqrt(inner(self.placement.fractions, relative)))
 
 
 class Descent:
     """Lowers an energy step by step. No step raises it."""
 
-    def __init__(self, energy: Energy, confinement: Confinement, points: Floats) -> None:
-        self._energy, self._confinement = energy, confinement
-        self.n_evaluations = 1
-        self._accuracy = 0.01  # The loosest that masses may be.
-        placement = energy(confinement.parted(points), None, self._accuracy)
+    def __init__(self, energy: Energy, constraints: Constraints, points: Floats) -> None:
+        self._energy = energy
+        self._constraints = constraints
+        self._accuracy = FIRST_ACCURACY
+        self._memory = Memory(LBFGS_MEMORY)
+        self.n_evaluations = 0
+        self.current = self._evaluate(constraints.separated(points), None, self._accuracy)
         # Points that contest a flat face have no transport, and so no energy, until they move.
-        for scale in (1e-4, 1e-3, 1e-2):
-            if placement.cost < np.inf:
+        for noise in START_NOISES:
+            if self.current.placement.cost < np.inf:
                 break
-            placement = energy(confinement.shaken(points, scale), None, self._accuracy)
-            self.n_evaluations += 1
-        self.position = Position(placement, confinement)
+            perturbed = constraints.perturbed(points, noise * constraints.engine.frame.diameter)
+            self.current = self._evaluate(perturbed, None, self._accuracy)
 
-    def run(self, method: str, relaxation: float, tol: float) -> Iterator[Position]:
-        """Yield each new position, until one is within `tol` and no saddle, or no step helps."""
-        yield from self._descend(method, relaxation, tol)
-        while self.has_converged(tol) and (lower := self._escape_saddle(tol)):
-            self.position = lower
+    def run(
+        self, step: Callable[[], Iterate | None], tol: float, *, may_be_symmetric: bool
+    ) -> Iterator[Iterate]:
+        """Yield each new iterate, until one is within `tol` and no saddle, or no step helps."""
+        yield from self._descend(step, tol)
+        while may_be_symmetric and (lower := self._escape_saddle(tol)):
+            self.current = lower
+            self._memory.clear()
             yield lower
-            yield from self._descend(method, relaxation, tol)
+            yield from self._descend(step, tol)
 
-    def _descend(self, method: str, relaxation: float, tol: float) -> Iterator[Position]:
-        memory = Memory(MEMORY)
-        step: Callable[[], Position | None] = (
-            (lambda: self._lbfgs_step(memory))
-            if method == "lbfgs"
-            else (lambda: self._lloyd_step(relaxation))
-        )
-        while not self.has_converged(tol):
-            found = self._reseeding_step() if self._idle().any() else step()
-            if found is not None:
-                self.position = found
-                yield found
-            elif not self._sharpen():
+    def _descend(self, step: Callable[[], Iterate | None], tol: float) -> Iterator[Iterate]:
+        while not self.current.has_converged(tol):
+            lower = self._reseeding_step() if self.current.is_empty.any() else step()
+            if lower is not None:
+                self.current = lower
+                yield lower
+            elif not self._tighten_accuracy():
                 return
 
-    def has_converged(self, tol: float) -> bool:
-        """Whether every point that may move has mass, and is within `tol` of its centroid."""
-        return self.position.residual <= tol and not self._idle().any()
+    def lloyd_step(self, relaxation: float = 1.0) -> Iterate | None:
+        """Move each point toward its centroid, and compute the cells again.
 
-    def _escape_saddle(self, tol: float) -> Position | None:
-        """Return a clearly lower position that descent reaches from a perturbed copy of this one.
-
-        Descent keeps the symmetry of its start, so points on a line or circle end at a saddle, in
-        strips or wedges. Only such elongated cells are worth the trial.
+        Any relaxation up to 2 lowers the energy, unless constraints or rounding interfere.
         """
-        here, confinement = self.position.placement, self._confinement
-        if confinement.fixed.all() or _elongation(confinement.domain.frame, here) < ELONGATED:
-            return None
-        radii = np.sqrt(here.spreads)[:, None]
-        noise = PERTURBATION * radii * confinement.rng.standard_normal(here.points.shape)
-        trial = Descent(self._energy, confinement, confinement.moved(here.points, noise))
-        steps = islice(trial._descend("lbfgs", 1.0, tol / 10), MAX_ESCAPE_STEPS)
-        goal = (1 - CLEAR_GAIN) * here.cost
-        lower = next((each for each in steps if each.placement.cost < goal), None)
-        self.n_evaluations += trial.n_evaluations
+        lower = self._try(relaxation * self.current.lloyd_steps)
+        return lower or (self._try(self.current.lloyd_steps) if relaxation != 1 else None)
+
+    def lbfgs_step(self) -> Iterate | None:
+        """Take a quasi-Newton step. The masses precondition it, so the first is a Lloyd step."""
+        current, memory = self.current, self._memory
+        lower = None
+        if memory:
+            direction = memory.direction(current.gradient, 1 / np.maximum(current.diagonal, TINY))
+            lower = self._try(direction) or self._try(BACKTRACK * direction)
+        if lower is None:
+            memory.clear()
+            lower = self._try(current.lloyd_steps)
+        if lower is not None:
+            moves = lower.placement.points - current.placement.points
+            memory.add(moves, lower.gradient - current.gradient)
         return lower
 
-    def _sharpen(self) -> bool:
-        """Evaluate again more accurately, since loose masses may hide a gain. False if in vain."""
-        here = self.position.placement
-        if not isinstance(self._energy, FixedMasses) or self._accuracy < 1e-5:
-            return False
-        self._accuracy /= 30
-        self.n_evaluations += 1
-        self.position = Position(self._energy(here.points, here, self._accuracy), self._confinement)
-        return True
-
-    def _lloyd_step(self, relaxation: float) -> Position | None:
-        """Any relaxation up to 2 lowers the energy, unless confinement or rounding interferes."""
-        found = self._try(relaxation * self.position.steps)
-        return found or (self._try(self.position.steps) if relaxation != 1 else None)
-
-    def _lbfgs_step(self, memory: Memory) -> Position | None:
-        """Preconditioned by the masses, so that without a memory it is a Lloyd step."""
-        here = self.position
-        found = None
-        if memory:
-            direction = memory.direction(here.gradient, 1 / np.maximum(here.stiffness, 1e-300))
-            found = self._try(direction) or self._try(0.3 * direction)
-        if found is None:
-            memory.clear()
-            found = self._try(here.steps)
-        if found is not None:
-            memory.add(
-                found.placement.points - here.placement.points, found.gradient - here.gradient
-            )
-        return found
-
-    def _reseeding_step(self) -> Position | None:
+    def _reseeding_step(self) -> Iterate | None:
         """Move the points without mass, which can only lower the energy."""
-        here, limits, idle = self.position.placement, self._confinement, self._idle()
-        steps = np.zeros(here.points.shape)
-        places = helpful_places(limits.domain, here, idle.sum(), limits.rng, limits.workers)
-        steps[idle] = places - here.points[idle]
+        placement, is_empty = self.current.placement, self.current.is_empty
+        constraints = self._constraints
+        places = reseeding_points(constraints.engine, placement, is_empty.sum(), constraints.rng)
+        steps = np.zeros(placement.points.shape)
+        steps[is_empty] = places - placement.points[is_empty]
         return self._try(steps)
 
-    def _idle(self) -> Bools:
-        return (self.position.placement.fractions == 0) & ~self._confinement.fixed
+    def _try(self, steps: Floats) -> Iterate | None:
+        """Return the iterate after some steps, if its energy is lower."""
+        placement = self.current.placement
+        points = self._constraints.moved(placement.points, steps)
+        accuracy = ACCURACY_PER_RESIDUAL * self.current.residual
+        trial = self._evaluate(points, placement, min(max(accuracy, BEST_ACCURACY), self._accuracy))
+        return trial if trial.placement.cost < placement.cost else None
 
-    def _try(self, steps: Floats) -> Position | None:
-        """Return the position after some steps, if its energy is lower."""
-        here = self.position
-        points = self._confinement.moved(here.placement.points, steps)
-        accuracy = float(np.clip(0.2 * here.residual, 1e-7, self._accuracy))
-        placement = self._energy(points, here.placement, accuracy)
+    def _evaluate(self, points: Floats, earlier: Placement | None, accuracy: float) -> Iterate:
         self.n_evaluations += 1
-        return (
-            Position(placement, self._confinement) if placement.cost < here.placement.cost else None
+        return Iterate(self._energy(points, earlier, accuracy), self._constraints)
+
+    def _tighten_accuracy(self) -> bool:
+        """Evaluate again more accurately, since loose masses may hide a gain. False if in vain."""
+        if self._energy.is_exact or self._accuracy < LAST_ACCURACY:
+            return False
+        self._accuracy /= TIGHTENING
+        placement = self.current.placement
+        self.current = self._evaluate(placement.points, placement, self._accuracy)
+        return True
+
+    def _escape_saddle(self, tol: float) -> Iterate | None:
+        """Return a clearly lower iterate that descent reaches from a perturbed copy of this one.
+
+        Descent keeps the symmetry of its start, so points on a line or circle end at a saddle, in
+        strips or wedges. Among many points, only such elongated cells are worth the trial.
+        """
+        placement, constraints = self.current.placement, self._constraints
+        if constraints.fixed.all() or not self.current.has_converged(tol):
+            return None
+        if len(placement.points) > FEW_POINTS and not self.current.has_elongated_cells():
+            return None
+        deviations = SADDLE_NOISE * np.sqrt(placement.squared_radii)[:, None]
+        trial = Descent(
+            self._energy, constraints, constraints.perturbed(placement.points, deviations)
         )
-
-
-def _elongation(frame: Frame, placement: Placement) -> float:
-    """Return the upper quartile, over a few cells, of the ratio that `ELONGATED` bounds."""
-    points = placement.points
-    ratios = []
-    for row in range(0, len(points), len(points) // 16 + 1):
-        arms = frame.shortest(points - points[row])
-        squared_distances = row_dots(arms, arms)
-        nearest = squared_distances.min(initial=np.inf, where=squared_distances > 0)
-        ratios.append(placement.spreads[row] / nearest)
-    return float(sorted(ratios)[3 * len(ratios) // 4])
+        iterates = islice(trial._descend(trial.lbfgs_step, tol / 10), MAX_ESCAPE_STEPS)
+        goal = (1 - CLEAR_GAIN) * placement.cost
+        lower = next((each for each in iterates if each.placement.cost < goal), None)
+        self.n_evaluations += trial.n_evaluations
+        return lower

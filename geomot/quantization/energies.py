@@ -1,34 +1,41 @@
 """The quantization energy of a set of points, with free or fixed masses."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
-from geomot.arrays import Floats, inner, row_dots
-from geomot.diagrams.sites import place, squared_gaps
-from geomot.domains import Domain
+from geomot._base.arrays import TINY, Floats, row_dots
+from geomot._engine import Cells, Cost, Engine, QuadraticCost
+from geomot._engine.sites import placed_in
 from geomot.semidiscrete.methods import roughly_solved
 from geomot.semidiscrete.problem import Problem, State
 from geomot.semidiscrete.start import cold_start, warm_start
 
+# A variance is found as a difference, and is taken to be at least this much of what is subtracted.
+VARIANCE_ROUNDING = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """Points, and what their cells say about them. The gradient is ``-2 * fractions * pulls``."""
+    """Points and their cells' figures. The gradient is ``-2 * fractions * to_centroids``."""
 
     points: Floats
     cost: float
     fractions: Floats  # Of the whole mass.
-    pulls: Floats  # From each point to its centroid, or zero without mass.
-    cells: Any
-    spreads: (
-        Floats  # The mean squared distance within each cell, which its step is measured against.
-    )
+    to_centroids: Floats  # From each point, or zero without mass.
+    # The mean squared distance within each cell, which its point's step is measured against.
+    squared_radii: Floats
+    cells: Cells | None = None  # With free masses.
+    transports: tuple[Solved, ...] = ()  # With fixed masses, one for each domain.
 
 
 class Energy(Protocol):
     """Computes a placement of distinct points, from the neighbours of an earlier one."""
+
+    is_exact: ClassVar[bool]  # Whether `accuracy` has no effect.
 
     def __call__(self, points: Floats, earlier: Placement | None, accuracy: float) -> Placement:
         """`accuracy` is the typical relative error that masses may have."""
@@ -39,87 +46,108 @@ class Energy(Protocol):
 class FreeMasses:
     """Each point gets its Voronoi cell."""
 
-    domain: Domain
-    workers: int
+    engine: Engine
+    is_exact: ClassVar[bool] = True
 
     def __call__(self, points: Floats, earlier: Placement | None, accuracy: float) -> Placement:
         """Compute one diagram."""
-        domain = self.domain
-        sites = place(domain.frame, points)
-        levels = -squared_gaps(domain.frame, sites)
+        engine = self.engine
+        cost = Cost(engine.frame)
+        sites = placed_in(engine.frame, points)
         guess = earlier.cells if earlier else None
-        cells = domain.evaluate(sites, levels, workers=self.workers, guess=guess, moments=True)
-        found = cells.integrals
-        pulls = found.centroids.reshape(sites.shape) - sites
-        if not found.masses.all():
-            pulls[found.masses == 0] = 0
-        scale = domain.density_unit / domain.mass
-        cost = scale * found.costs.sum()
+        cells = engine.evaluate(sites, -cost.squared_gaps(sites), cost, guess=guess, moments=True)
+        moments = cells.moments
+        to_centroids = moments.centroids.reshape(sites.shape) - sites
+        if not moments.masses.all():
+            to_centroids[moments.masses == 0] = 0
+        scale = engine.density.unit / engine.density.mass
         return Placement(
-            points, cost, scale * found.masses, pulls, cells, found.costs / (found.masses + 1e-300)
+            points=points,
+            cost=scale * engine.backend.sum(moments.costs),
+            fractions=scale * moments.masses,
+            to_centroids=to_centroids,
+            squared_radii=moments.costs / (moments.masses + TINY),
+            cells=cells,
         )
 
 
 @dataclass(frozen=True)
 class Solved:
-    """A transport problem, its solution, and the vectors from the sites to their centroids."""
+    """The solution of a transport problem, and the vectors from its sites to their centroids."""
 
-    problem: Problem
     state: State
-    pulls: Floats
+    to_centroids: Floats
 
     @property
     def weights(self) -> Floats:
         """The weights of the sites."""
-        return self.state.levels + squared_gaps(self.problem.domain.frame, self.problem.points)
+        problem = self.state.problem
+        return self.state.potentials + problem.cost.squared_gaps(problem.points)
+
+    @property
+    def dual_value(self) -> float:
+        """Kantorovich's dual. Unlike the cost, it is off by the square of the masses' error."""
+        backend = self.state.problem.backend
+        costs = self.state.cells.moments.costs
+        return backend.sum(costs) + backend.inner(self.weights, self.state.gradient)
+
+    @property
+    def variances(self) -> Floats:
+        """The mean squared distance from each cell to its centroid."""
+        offsets = row_dots(self.to_centroids, self.to_centroids)
+        about_sites = self.state.cells.moments.costs / self.state.problem.targets
+        return np.maximum(about_sites - offsets * self.state.ratios, VARIANCE_ROUNDING * offsets)
 
 
 @dataclass(frozen=True)
 class FixedMasses:
     """The mean cost of transport from some domains to points with given shares."""
 
-    domains: tuple[Domain, ...]
+    engines: tuple[Engine, ...]
     coordinates: Floats  # What each domain counts for. They add up to 1, as the shares do.
     shares: Floats
-    workers: int
+    is_exact: ClassVar[bool] = False
 
     def __call__(self, points: Floats, earlier: Placement | None, accuracy: float) -> Placement:
-        """Solve a transport problem for each domain. Its `cells` are a `Solved` for each."""
-        before = earlier.cells if earlier else [None] * len(self.domains)
-        solved = [
-            self._solve(*pair, points, accuracy) for pair in zip(self.domains, before, strict=True)
-        ]
-        cost, spreads, pulls = 0.0, np.zeros(len(points)), np.zeros(points.shape)
-        for coordinate, each in zip(self.coordinates, solved, strict=True):
-            found, targets = each.state.cells.integrals, each.problem.targets
-            # Unlike the plain cost, the dual value is off only by the square of the masses' error.
-            value = found.costs.sum() + inner(each.weights, targets - found.masses)
-            cost += (
-                coordinate * value / targets.sum() if each.state.roughness <= accuracy else np.inf
-            )
-            moved = row_dots(each.pulls, each.pulls)
-            spreads += coordinate * np.maximum(
-                found.costs / targets - moved * each.state.ratios, 1e-12 * moved
-            )
-            pulls += coordinate * each.pulls
-        return Placement(points, cost, self.shares, pulls, solved, spreads)
+        """Solve a transport problem for each domain. If one is not solved, the cost is infinite."""
+        transports = tuple(
+            self._solve(engine, earlier.transports[k] if earlier else None, points, accuracy)
+            for k, engine in enumerate(self.engines)
+        )
+        cost = 0.0
+        variances = np.zeros(len(points))
+        to_centroids = np.zeros(points.shape)
+        for coordinate, solved in zip(self.coordinates, transports, strict=True):
+            problem = solved.state.problem
+            is_solved = solved.state.rms_log_error <= accuracy
+            total = problem.backend.sum(problem.targets)
+            cost += coordinate * solved.dual_value / total if is_solved else np.inf
+            variances += coordinate * solved.variances
+            to_centroids += coordinate * solved.to_centroids
+        return Placement(
+            points=points,
+            cost=cost,
+            fractions=self.shares,
+            to_centroids=to_centroids,
+            squared_radii=variances,
+            transports=transports,
+        )
 
     def _solve(
-        self, domain: Domain, before: Solved | None, points: Floats, accuracy: float
+        self, engine: Engine, before: Solved | None, points: Floats, accuracy: float
     ) -> Solved:
-        frame = domain.frame
-        sites = place(frame, points)
+        sites = placed_in(engine.frame, points)
         if before is None:
-            targets = domain.mass / domain.density_unit * self.shares
-            problem = Problem(domain, sites, targets, self.workers)
+            targets = engine.density.mass / engine.density.unit * self.shares
+            problem = Problem(engine, QuadraticCost(engine.frame), sites, targets)
             state = cold_start(problem)
         else:
-            problem = replace(before.problem, points=sites)
-            moves = frame.shortest(sites - before.problem.points)
+            problem = replace(before.state.problem, points=sites)
+            moves = engine.frame.shortest(sites - before.state.problem.points)
             # Each site keeps the power that it had at its centroid.
-            weights = before.weights + row_dots(moves, moves - 2 * before.pulls)
-            levels = problem.gauged(weights - squared_gaps(frame, sites))
-            state = warm_start(problem, levels, before.state)
+            weights = before.weights + row_dots(moves, moves - 2 * before.to_centroids)
+            potentials = problem.fix_gauge(weights - problem.cost.squared_gaps(sites))
+            state = warm_start(problem, potentials, before.state)
         state = problem.with_moments(roughly_solved(problem, state, accuracy))
-        pulls = state.cells.integrals.centroids.reshape(sites.shape) - sites
-        return Solved(problem, state, np.nan_to_num(pulls))
+        to_centroids = state.cells.moments.centroids.reshape(sites.shape) - sites
+        return Solved(state, np.nan_to_num(to_centroids))

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from geomot.arrays import Floats
+from geomot._base.arrays import Floats
+from geomot._base.monitoring import Iterative
 from geomot.diagrams import PowerDiagram
-from geomot.immutable import Immutable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Quantization(Immutable):
+class Quantization(Iterative):
     """Points that stand for a density.
 
     Attributes
@@ -30,11 +30,8 @@ class Quantization(Immutable):
 
     cells: PowerDiagram
     cost: float
-    converged: bool
-    n_iter: int
     n_evaluations: int
-    residual: float
-    history: Floats
+    _history_label = "cost"
 
     @property
     def points(self) -> Floats:

@@ -2,38 +2,35 @@
 
 import numpy as np
 
-from geomot.arrays import Floats, Indices
-from geomot.diagrams.sites import place, squared_gaps
-from geomot.domains import Domain
-from geomot.domains.frame import spatial_order
+from geomot._base.arrays import Floats, Indices, spatial_order
+from geomot._engine import Cost, Density, Engine
+from geomot._engine.sites import placed_in
 from geomot.quantization.energies import Placement
 
-GROUP = 8  # A leaf of the k-d tree.
+LEAF_SIZE = 8  # Of the k-d tree.
 
 
-def spread_points(
-    domain: Domain, count: int, power: float, rng: np.random.Generator, workers: int
-) -> Floats:
-    """Return evenly spread points whose own density is the domain's to a power.
+def spread_points(density: Density, count: int, power: float, rng: np.random.Generator) -> Floats:
+    """Return evenly spread points whose own density is the given one to a power.
 
     Each is one at random of a few samples that lie close together. Their mean would be more even,
     but would leave rows along the axes that survive to the end.
     """
-    samples = domain.sample(GROUP * count, rng, power=power)
-    chosen = GROUP * np.arange(count) + rng.integers(GROUP, size=count)
-    return samples[spatial_order(samples, workers)[chosen]]
+    samples = density.sample(LEAF_SIZE * count, rng, power)
+    chosen = LEAF_SIZE * np.arange(count) + rng.integers(LEAF_SIZE, size=count)
+    return samples[spatial_order(samples)[chosen]]
 
 
-def helpful_places(
-    domain: Domain, placement: Placement, count: int, rng: np.random.Generator, workers: int
+def reseeding_points(
+    engine: Engine, placement: Placement, count: int, rng: np.random.Generator
 ) -> Floats:
-    """Return places with mass in the cells that cost most, in proportion to their cost."""
-    frame = domain.frame
-    sites = place(frame, placement.points)
-    samples = rng.permutation(domain.sample(len(sites) + 4 * count + 64, rng, power=0.5))
-    levels = placement.cells.present(-squared_gaps(frame, sites))
-    cells, _ = frame.locate(sites, levels, samples, workers)
-    priorities = placement.cells.integrals.costs[cells] / (1 + _ranks_within(cells))
+    """Return places with mass in the Voronoi cells that cost most, in proportion to their cost."""
+    assert placement.cells is not None  # Only free masses can be zero.
+    sites = placed_in(engine.frame, placement.points)
+    samples = rng.permutation(engine.density.sample(len(sites) + 4 * count + 64, rng, power=0.5))
+    potentials = placement.cells.without_empty(-Cost(engine.frame).squared_gaps(sites))
+    owners, _ = engine.locate(sites, potentials, samples)
+    priorities = placement.cells.moments.costs[owners] / (1 + _ranks_within(owners))
     return samples[np.argsort(-priorities)[:count]]
 
 

@@ -1,37 +1,37 @@
 """Optimal quantization, from the user's arguments to the result."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot import _core
-from geomot.arrays import Bools, Floats
-from geomot.diagrams import PowerDiagram, power_diagram
-from geomot.diagrams.sites import BYTES_PER_SITE, place
-from geomot.domains import Domain, as_domain
-from geomot.domains.frame import spatial_order
-from geomot.errors import ConvergenceError
-from geomot.monitoring import Callback, monitor
-from geomot.quantization.confinement import Confinement
-from geomot.quantization.descent import Descent
-from geomot.quantization.energies import FixedMasses, FreeMasses
-from geomot.quantization.result import Quantization
-from geomot.quantization.seeding import spread_points
-from geomot.semidiscrete import transport
-from geomot.validation import (
+from geomot._base.arrays import Floats, spatial_order
+from geomot._base.monitoring import Callback, Convergence, Report, monitor
+from geomot._base.resources import threads
+from geomot._base.validation import (
     Seed,
     as_choice,
     as_count,
     as_generator,
     as_number,
-    as_numbers,
-    as_points,
     as_shares,
-    as_workers,
-    check_size,
-    refuse_entries,
 )
+from geomot._engine.sites import placed_in
+from geomot.diagrams import PowerDiagram, power_diagram
+from geomot.domains import as_domain, engine_for
+from geomot.errors import ConvergenceError
+from geomot.quantization.arguments import as_start
+from geomot.quantization.constraints import Constraints
+from geomot.quantization.descent import Descent
+from geomot.quantization.energies import Energy, FixedMasses, FreeMasses
+from geomot.quantization.iterate import Iterate
+from geomot.quantization.result import Quantization
+from geomot.semidiscrete import transport
+
+FREE_MASS_TOL = 0.003
+FIXED_MASS_TOL = 0.01  # Lower values grow the regular patches that blue noise should not have.
 
 
 def quantize(
@@ -59,7 +59,7 @@ def quantize(
 
     Parameters
     ----------
-    domain : Domain, shapely polygon or Trimesh
+    domain : Domain, shapely polygon or mesh
     n_or_points : int, or array_like of shape (n, d)
         How many points, or where they start.
     method : {"lbfgs", "lloyd"}
@@ -95,6 +95,17 @@ def quantize(
     ConvergenceError
         If the cells cannot be given their fixed masses, as in `transport`.
 
+    References
+    ----------
+    S. Lloyd, "Least squares quantization in PCM", IEEE Transactions on Information Theory 28
+    (1982).
+
+    Y. Liu and others, "On centroidal Voronoi tessellation: energy smoothness and fast computation",
+    ACM Transactions on Graphics 28 (2009).
+
+    F. de Goes, K. Breeden, V. Ostromoukhov and M. Desbrun, "Blue noise through optimal transport",
+    ACM Transactions on Graphics 31 (2012).
+
     Examples
     --------
     >>> import geomot as gm
@@ -102,107 +113,83 @@ def quantize(
     >>> sorted(result.points.round(6).ravel().tolist())
     [0.125, 0.375, 0.625, 0.875]
     """
-    space, threads, generator = as_domain(domain), as_workers(workers), as_generator(rng)
     as_choice("method", method, ("lbfgs", "lloyd"))
     relaxation = as_number("relaxation", relaxation, at_most=2)
     if relaxation != 1 and method != "lloyd":
         raise ValueError(f"relaxation is {relaxation}, which needs method='lloyd'")
     if equal_mass and shares is not None:
         raise ValueError("equal_mass and shares are both given; give one of them")
-    balanced = equal_mass or shares is not None
-    tol = as_number("tol", (0.01 if balanced else 0.003) if tol is None else tol)
+    has_fixed_masses = equal_mass or shares is not None
+    default_tol = FIXED_MASS_TOL if has_fixed_masses else FREE_MASS_TOL
+    tol = as_number("tol", default_tol if tol is None else tol)
     max_iter = as_count("max_iter", max_iter, least=0)
+    generator = as_generator(rng)
 
-    # Zador: points that are free to have any mass follow the density to this power.
-    power = 1.0 if balanced else space.rank / (space.rank + 2)
-    points, held = _start(space, n_or_points, fixed, power, generator, threads)
-    amounts = as_shares(shares, len(points))
-    rows = np.flatnonzero(amounts)
-    rows = rows[spatial_order(place(space.frame, points[rows]), threads)]
-    confinement = Confinement(space, bool(inside), held[rows], generator, threads)
-    energy = (
-        FixedMasses((space,), np.ones(1), amounts[rows], threads)
-        if balanced
-        else FreeMasses(space, threads)
-    )
-    descent = Descent(energy, confinement, confinement.moved(points[rows], np.zeros(1)))
+    with threads(workers):
+        space = as_domain(domain)
+        engine = engine_for(space)
+        # Zador: points that are free to have any mass follow the density to this power.
+        power = 1.0 if has_fixed_masses else engine.rank / (engine.rank + 2)
+        start, is_fixed = as_start(space, n_or_points, fixed, power, generator)
+        fractions = as_shares(shares, len(start))
+        rows = np.flatnonzero(fractions)
+        rows = rows[spatial_order(placed_in(engine.frame, start[rows]))]
 
-    def current() -> tuple[Floats, Floats]:
-        placement = descent.position.placement
-        now, weights = points.copy(), np.zeros(len(points))
-        now[rows] = np.where(held[rows, None], points[rows], space.frame.wrap(placement.points))
-        if balanced:
-            weights[rows] = placement.cells[0].weights
-        return now, weights
+        constraints = Constraints(engine, bool(inside), is_fixed[rows], generator)
+        energy: Energy = FreeMasses(engine)
+        if has_fixed_masses:
+            energy = FixedMasses((engine,), np.ones(1), fractions[rows])
+        descent = Descent(energy, constraints, constraints.moved(start[rows], np.zeros(1)))
+        step = descent.lbfgs_step if method == "lbfgs" else partial(descent.lloyd_step, relaxation)
 
-    history = [descent.position.placement.cost]
-    with monitor("quantize", callback, progress) as report:
-        for position in islice(descent.run(method, relaxation, tol), max_iter):
-            history.append(position.placement.cost)
-            report(position.residual, current)
+        def points_and_weights() -> tuple[Floats, Floats]:
+            placement = descent.current.placement
+            points = start.copy()
+            wrapped = engine.frame.wrap(placement.points)
+            points[rows] = np.where(is_fixed[rows, None], start[rows], wrapped)
+            weights = np.zeros(len(start))
+            if has_fixed_masses:
+                weights[rows] = placement.transports[0].weights
+            return points, weights
 
-    final, weights = current()
-
-    def result_of(cells: PowerDiagram, converged: bool) -> Quantization:
-        cost = float(cells.costs.sum() / space.mass)
-        figures = (len(history) - 1, descent.n_evaluations, descent.position.residual)
-        return Quantization(cells, cost, converged, *figures, np.array(history))
-
-    if not balanced:
-        return result_of(power_diagram(space, final, workers=threads), descent.has_converged(tol))
-    try:
-        cells = transport(space, final, amounts, init=weights, workers=threads).cells
-    except ConvergenceError as error:
-        error.result = result_of(error.result.cells, False)
-        raise
-    return result_of(cells, descent.has_converged(tol))
-
-
-def _start(
-    domain: Domain,
-    n_or_points: int | ArrayLike,
-    fixed: ArrayLike | None,
-    power: float,
-    rng: np.random.Generator,
-    workers: int,
-) -> tuple[Floats, Bools]:
-    """Return the first places of the points, and which of them are fixed."""
-    size = 2 * BYTES_PER_SITE[domain.dim]
-    if np.ndim(as_numbers("n_or_points", n_or_points)):
-        points = as_points("points", n_or_points, domain.dim, bytes_each=size)
-        held = _as_mask(fixed, len(points))
-    else:
-        count = as_count("n_or_points", n_or_points)
-        check_size("n_or_points", count, size)
-        given = np.empty((0, domain.dim))
-        if fixed is not None and np.size(fixed):
-            given = as_points("fixed", fixed, domain.dim)
-        if len(given) > count:
-            raise ValueError(
-                f"fixed has {len(given)} points; n_or_points counts them, and is {count}"
+        with monitor("quantize", callback, progress) as report:
+            iterates = islice(
+                descent.run(step, tol, may_be_symmetric=np.ndim(n_or_points) > 0), max_iter
             )
-        points, held = given, np.arange(count) < len(given)
-        if count > len(given):
-            points = np.r_[given, spread_points(domain, count - len(given), power, rng, workers)]
-    repeats = np.zeros(len(points), dtype=bool)
-    repeats[held] = _core.first_equal(place(domain.frame, points[held])) != np.arange(held.sum())
-    refuse_entries("points", points[:, 0], repeats, "it repeats a fixed point, so drop one of them")
-    return points, held
+            outcome = record_descent(descent, iterates, tol, report, points_and_weights)
+        points, weights = points_and_weights()
+        if not has_fixed_masses:
+            return _result(power_diagram(space, points), descent, outcome)
+        try:
+            return _result(
+                transport(space, points, fractions, init=weights).cells, descent, outcome
+            )
+        except ConvergenceError as error:
+            outcome["converged"] = False
+            error.result = _result(error.result.cells, descent, outcome)
+            raise
 
 
-def _as_mask(fixed: ArrayLike | None, count: int) -> Bools:
-    mask = np.zeros(count, dtype=bool)
-    if fixed is None or not np.size(fixed):
-        return mask
-    chosen = np.atleast_1d(as_numbers("fixed", fixed))
-    if (
-        chosen.dtype.kind == "f"
-        or chosen.ndim > 1
-        or (chosen.dtype == bool and len(chosen) != count)
-    ):
-        raise ValueError(f"fixed must be row numbers, or a mask of shape ({count},)")
-    refuse_entries(
-        "fixed", chosen, (chosen >= count) | (chosen < -count), f"there are {count} points"
+def record_descent(
+    descent: Descent,
+    iterates: Iterator[Iterate],
+    tol: float,
+    report: Report,
+    points_and_weights: Callable[[], tuple[Floats, Floats]],
+) -> Convergence:
+    """Run a descent, and return how it went. Its history holds the costs."""
+    costs = [descent.current.placement.cost]
+    for iterate in iterates:
+        costs.append(iterate.placement.cost)
+        report(iterate.residual, points_and_weights)
+    return Convergence(
+        converged=descent.current.has_converged(tol),
+        n_iter=len(costs) - 1,
+        residual=descent.current.residual,
+        history=np.array(costs),
     )
-    mask[chosen] = True
-    return mask
+
+
+def _result(cells: PowerDiagram, descent: Descent, outcome: Convergence) -> Quantization:
+    cost = float(cells.costs.sum() / cells.domain.mass)
+    return Quantization(cells=cells, cost=cost, n_evaluations=descent.n_evaluations, **outcome)

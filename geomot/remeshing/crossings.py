@@ -3,23 +3,24 @@
 import numpy as np
 
 from geomot import _core
-from geomot.arrays import Floats, Indices
-from geomot.domains.simplices import sides
-from geomot.remeshing.welded import Welded
+from geomot._base.arrays import Floats, Indices
+from geomot._base.resources import thread_count
+from geomot._mesh.halfedges import HalfedgeMesh
+from geomot._mesh.simplices import edge_numbers, sides
 
 
-def crossing_edges(points: Floats, faces: Indices, workers: int) -> Indices:
+def crossing_edges(points: Floats, faces: Indices) -> Indices:
     """Return the two vertices of each edge that passes through a face."""
-    edges = np.sort(sides(faces), axis=1)
-    edges = edges[_core.first_equal(edges.astype(float)) == np.arange(len(edges))]
-    triangles = _core.Triangles(points[faces], np.ones(faces.shape), workers)
-    return edges[triangles.pierced_by(points[edges].reshape(-1, 6), workers) > 0]
+    halfedges = sides(faces)
+    edges = np.sort(halfedges[edge_numbers(halfedges) == np.arange(len(halfedges))], axis=1)
+    triangles = _core.Triangles(points[faces], np.ones(faces.shape), thread_count())
+    return edges[triangles.pierced_by(points[edges].reshape(-1, 6), thread_count()) > 0]
 
 
-def tangled_vertices(points: Floats, faces: Indices, source: Welded, workers: int) -> Indices:
+def tangled_vertices(points: Floats, faces: Indices, source: HalfedgeMesh) -> Indices:
     """Return the vertices at and round crossing edges, unless the source crosses itself as well."""
-    edges = crossing_edges(points, faces, workers)
-    if not len(edges) or len(crossing_edges(source.points, source.faces, workers)):
+    edges = crossing_edges(points, faces)
+    if not len(edges) or len(crossing_edges(source.points, source.faces)):
         return edges[:0, 0]
     from scipy.spatial import KDTree
 

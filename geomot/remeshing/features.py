@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from geomot.arrays import Bools, Floats, Indices, group_sums, lowest_joined, row_dots
-from geomot.remeshing.welded import Welded
+from geomot._base.arrays import Bools, Floats, Indices, component_labels, group_sums, row_dots
+from geomot._mesh.halfedges import HalfedgeMesh
 
 CREASE_ANGLE = np.radians(30)
 CORNER_ANGLE = np.radians(40)
@@ -15,51 +15,54 @@ CORNER_ANGLE = np.radians(40)
 CONTRAST = 0.25
 
 
-def find_creases(mesh: Welded, length: float) -> Bools:
+def find_creases(mesh: HalfedgeMesh, length: float) -> Bools:
     """Say which sides are creases: sharp, set apart from their surroundings, and in long chains."""
-    is_first = mesh.firsts == np.arange(len(mesh.firsts))
-    sharp = mesh.bends > CREASE_ANGLE
+    is_first = mesh.edges == np.arange(len(mesh.edges))
+    sharp = mesh.dihedral_angles > CREASE_ANGLE
     edges = np.flatnonzero(sharp & is_first)
     if not len(edges):
         return sharp
-    a, b = mesh.sides[edges].T
+    a, b = mesh.halfedges[edges].T
     lengths = mesh.lengths[edges]
     around = np.zeros(len(mesh.points))
-    np.maximum.at(around, mesh.sides[:, 0], np.where(sharp, 0, mesh.bends))
-    softness = np.minimum(around[a], around[b]) / mesh.bends[edges]
+    np.maximum.at(around, mesh.halfedges[:, 0], np.where(sharp, 0, mesh.dihedral_angles))
+    softness = np.minimum(around[a], around[b]) / mesh.dihedral_angles[edges]
 
-    networks = lowest_joined(len(mesh.points), a, b)[a]
+    networks = component_labels(len(mesh.points), a, b)[a]
     totals = group_sums(networks, lengths)[networks]
     is_clean = group_sums(networks, lengths * softness)[networks] < CONTRAST * totals
     is_long = totals > 12 * length
     is_sharp = (
-        group_sums(networks, lengths * mesh.bends[edges])[networks] > 1.5 * CREASE_ANGLE * totals
+        group_sums(networks, lengths * mesh.dihedral_angles[edges])[networks]
+        > 1.5 * CREASE_ANGLE * totals
     )
     kept = np.zeros(len(sharp), dtype=bool)
     if lengths[is_clean].sum() < 0.7 * lengths.sum():
         # Most sharp edges are noise, so only those beyond doubt count.
         is_many = np.bincount(networks)[networks] > 24
         kept[edges[is_clean & is_long & is_sharp & is_many]] = True
-        return kept[mesh.firsts]
+        return kept[mesh.edges]
 
     # A short network counts if it has no loose end, as the rim of a small hole has none.
-    degrees = np.bincount(np.r_[a, b, mesh.sides[mesh.partners < 0].ravel()], minlength=len(around))
+    degrees = np.bincount(
+        np.r_[a, b, mesh.halfedges[mesh.twins < 0].ravel()], minlength=len(around)
+    )
     is_loose = group_sums(networks, 1.0 * ((degrees[a] == 1) | (degrees[b] == 1)))[networks] > 0
     kept[edges[is_clean & (is_long | ~is_loose)]] = True
-    return _with_fading_ends(mesh, kept)[mesh.firsts]
+    return _with_fading_ends(mesh, kept)[mesh.edges]
 
 
-def _with_fading_ends(mesh: Welded, kept: Bools) -> Bools:
+def _with_fading_ends(mesh: HalfedgeMesh, kept: Bools) -> Bools:
     """Follow each crease on from its loose end, for as long as it still bends the surface."""
     degrees = np.bincount(
-        mesh.sides[kept | (mesh.partners < 0)].ravel(), minlength=len(mesh.points)
+        mesh.halfedges[kept | (mesh.twins < 0)].ravel(), minlength=len(mesh.points)
     )
-    faint = np.flatnonzero((mesh.bends > CREASE_ANGLE / 3) & ~kept[mesh.firsts])
-    ends = np.flatnonzero(kept[mesh.firsts] & (degrees[mesh.sides[:, 1]] == 1))
-    leaving = faint[np.argsort(mesh.sides[faint, 0], kind="stable")]
-    bounds = np.searchsorted(mesh.sides[leaving, 0], np.arange(len(mesh.points) + 1))
+    faint = np.flatnonzero((mesh.dihedral_angles > CREASE_ANGLE / 3) & ~kept[mesh.edges])
+    ends = np.flatnonzero(kept[mesh.edges] & (degrees[mesh.halfedges[:, 1]] == 1))
+    leaving = faint[np.argsort(mesh.halfedges[faint, 0], kind="stable")]
+    bounds = np.searchsorted(mesh.halfedges[leaving, 0], np.arange(len(mesh.points) + 1))
     for side in ends:
-        while degrees[vertex := mesh.sides[side, 1]] == 1:
+        while degrees[vertex := mesh.halfedges[side, 1]] == 1:
             options = leaving[bounds[vertex] : bounds[vertex + 1]]
             straight = (
                 mesh.vectors[options] @ mesh.vectors[side]
@@ -67,9 +70,9 @@ def _with_fading_ends(mesh: Welded, kept: Bools) -> Bools:
             )
             if not straight.any():
                 break
-            side = options[straight][mesh.bends[options[straight]].argmax()]
-            kept[mesh.firsts[side]] = True
-            degrees[mesh.sides[side]] += 1
+            side = options[straight][mesh.dihedral_angles[options[straight]].argmax()]
+            kept[mesh.edges[side]] = True
+            degrees[mesh.halfedges[side]] += 1
     return kept
 
 
@@ -83,11 +86,11 @@ class Curves:
     points: Floats
 
     @classmethod
-    def trace(cls, mesh: Welded, is_feature: Bools, is_corner: Bools) -> Self:
+    def trace(cls, mesh: HalfedgeMesh, is_feature: Bools, is_corner: Bools) -> Self:
         """Chain edges from corner to corner. A loop without one starts and ends at any vertex."""
-        edges = np.flatnonzero(is_feature & (mesh.firsts == np.arange(len(is_feature))))
+        edges = np.flatnonzero(is_feature & (mesh.edges == np.arange(len(is_feature))))
         links: dict[int, dict[int, int]] = {}
-        for (a, b), side in zip(mesh.sides[edges].tolist(), edges.tolist(), strict=True):
+        for (a, b), side in zip(mesh.halfedges[edges].tolist(), edges.tolist(), strict=True):
             links.setdefault(a, {})[b] = links.setdefault(b, {})[a] = side // 3
         ends = {v for v, others in links.items() if len(others) != 2 or is_corner[v]}
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from geomot.arrays import Floats, Indices, in_space
-from geomot.domains import Surface
+from geomot._base.arrays import Floats, Indices, in_space
+from geomot._base.monitoring import Iterative
+from geomot._base.validation import as_numbers
+from geomot._engine.elements import SurfaceDensity
 from geomot.domains.mesh_arguments import TriangleMesh
-from geomot.immutable import Immutable
 from geomot.remeshing.crossings import crossing_edges
-from geomot.validation import as_numbers, as_workers
 
 if TYPE_CHECKING:
     import trimesh
@@ -49,7 +49,7 @@ class Quality:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Remeshing(Immutable, TriangleMesh):
+class Remeshing(Iterative, TriangleMesh):
     """A new mesh of a surface, and where its vertices are on the old one.
 
     Attributes
@@ -70,10 +70,6 @@ class Remeshing(Immutable, TriangleMesh):
     faces: Indices
     source_faces: Indices
     barycentric: Floats
-    converged: bool
-    n_iter: int
-    residual: float
-    history: Floats
     _source_vertices: Floats
     _source_triangles: Indices
     _colours: NDArray[np.uint8] | None
@@ -123,8 +119,8 @@ class Remeshing(Immutable, TriangleMesh):
             / np.maximum(np.sin(2 * halves).max(axis=1), 1e-300)
         )
         pair = [
-            Surface((in_space(self.vertices), self.faces)),
-            Surface((in_space(self._source_vertices), self._source_triangles)),
+            SurfaceDensity(in_space(self.vertices), self.faces, None),
+            SurfaceDensity(in_space(self._source_vertices), self._source_triangles, None),
         ]
         distances = np.concatenate([_distances(*pair), _distances(*pair[::-1])])
         figures = (
@@ -135,16 +131,14 @@ class Remeshing(Immutable, TriangleMesh):
             distances.max(),
             np.sqrt(np.mean(distances**2)),
         )
-        crossings = crossing_edges(in_space(self.vertices), self.faces, as_workers(None))
+        crossings = crossing_edges(in_space(self.vertices), self.faces)
         return Quality(*(*np.array(figures).tolist(), len(crossings)))
 
     def __repr__(self) -> str:
         return f"Remeshing({len(self.vertices)} vertices, {len(self.faces)} faces)"
 
 
-def _distances(source: Surface, target: Surface) -> Floats:
-    probes = np.r_[
-        source.sample(PROBES, np.random.default_rng(0)), source.vertices[np.unique(source.faces)]
-    ]
-    nearest = target.closest(probes, needs_mass=False, workers=as_workers(None))[0]
+def _distances(source: SurfaceDensity, target: SurfaceDensity) -> Floats:
+    probes = np.r_[source.sample(PROBES, np.random.default_rng(0)), source.used_vertices()]
+    nearest = target.closest(probes)[0]
     return np.linalg.norm(nearest - probes, axis=1)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from geomot.arrays import Bools, Floats, group_sums
+from geomot._base.arrays import Bools, Floats, group_sums
+from geomot._mesh.halfedges import HalfedgeMesh
 from geomot.remeshing.features import Curves
-from geomot.remeshing.welded import Welded
 
 # Where a surface turns by more than this many radians over an edge, up to twice the vertices go.
 TIGHT_BEND = 0.25
@@ -14,7 +14,7 @@ FINEST = 0.3
 
 
 def vertex_sizes(
-    mesh: Welded, is_feature: Bools, density: Floats | None, adaptivity: float, length: float
+    mesh: HalfedgeMesh, is_feature: Bools, density: Floats | None, adaptivity: float, length: float
 ) -> Floats:
     """Return a size for each vertex, such that a size of 1 all over would need as many vertices."""
     areas = group_sums(mesh.faces.ravel(), mesh.areas.repeat(3) / 3)
@@ -28,7 +28,7 @@ def vertex_sizes(
     # adaptivity, edges get a little shorter where they would cut deep into a tight bend.
     curvature = _curvatures(mesh, is_feature, areas, length)
     mean = np.average(curvature, weights=areas) or 1.0
-    if density is None and (is_feature & (mesh.partners >= 0)).any():
+    if density is None and (is_feature & (mesh.twins >= 0)).any():
         # The flat faces of a machined part have no error, so its curved ones get the vertices.
         flat = np.average(curvature < 0.1 * mean, weights=areas)
         adaptivity = max(adaptivity, float(np.interp(flat, [0.25, 0.4], [0, 1])))
@@ -58,13 +58,15 @@ def curve_sizes(curves: Curves, sizes: Floats, length: float) -> Floats:
     )
 
 
-def _curvatures(mesh: Welded, is_feature: Bools, areas: Floats, length: float) -> Floats:
+def _curvatures(mesh: HalfedgeMesh, is_feature: Bools, areas: Floats, length: float) -> Floats:
     """The bending of the edges round each vertex over its area, smoothed over about an edge."""
     from scipy import sparse
 
-    tails, heads = mesh.sides.T
+    tails, heads = mesh.halfedges.T
     count = len(areas)
-    bending = group_sums(tails, np.where(is_feature, 0, mesh.bends) * mesh.lengths, count) / 2
+    bending = (
+        group_sums(tails, np.where(is_feature, 0, mesh.dihedral_angles) * mesh.lengths, count) / 2
+    )
     spread = sparse.csr_array((1 / np.bincount(tails)[tails], (tails, heads)), shape=(count, count))
     pairs = np.c_[bending, areas]
     for _ in range(int(np.clip((length / np.median(mesh.lengths)) ** 2, 2, 12))):

@@ -9,28 +9,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot import _core
-from geomot.arrays import Bools, Floats, Indices, group_sums, in_space
-from geomot.domains import Surface
-from geomot.domains.mesh_arguments import as_triangles, flattened
-from geomot.domains.simplices import signed_sizes
-from geomot.monitoring import Callback, monitor
-from geomot.remeshing.crossings import tangled_vertices
-from geomot.remeshing.features import Curves, find_creases
-from geomot.remeshing.placing import barycentric_coordinates, fitted
-from geomot.remeshing.result import Remeshing
-from geomot.remeshing.schedule import Schedule
-from geomot.remeshing.sizing import curve_sizes, vertex_sizes
-from geomot.remeshing.welded import Welded
-from geomot.validation import (
+from geomot._base.arrays import Bools, Floats, Indices, group_sums, in_space
+from geomot._base.monitoring import Callback, monitor
+from geomot._base.resources import check_size, thread_count, threads
+from geomot._base.validation import (
     as_count,
     as_number,
     as_numbers,
     as_vector,
-    as_workers,
     check_amounts,
-    check_size,
     refuse_entries,
 )
+from geomot._engine.elements import SurfaceDensity
+from geomot._mesh.halfedges import HalfedgeMesh
+from geomot._mesh.simplices import barycentric_coordinates, signed_sizes
+from geomot.domains import Surface
+from geomot.domains.mesh_arguments import as_triangles, flattened
+from geomot.remeshing.crossings import tangled_vertices
+from geomot.remeshing.features import Curves, find_creases
+from geomot.remeshing.placing import fitted
+from geomot.remeshing.result import Remeshing
+from geomot.remeshing.schedule import Schedule
+from geomot.remeshing.sizing import curve_sizes, vertex_sizes
 
 BYTES_PER_VERTEX = 1500
 MOST_REFINEMENTS = 6
@@ -55,7 +55,8 @@ def remesh(
 ) -> Remeshing:
     """Give a surface new, well-shaped triangles, with the same topology and features.
 
-    The vertices are a centroidal Voronoi tessellation along the surface, and the faces its dual.
+    Edges are split, collapsed and flipped in the manner of Botsch and Kobbelt (2004), and vertices
+    take Lloyd steps along the surface.
     The result has the genus, components, boundary loops and orientation of the input.
 
     Parameters
@@ -95,6 +96,11 @@ def remesh(
     ValueError
         If the topology and corners need more than `n_vertices`. It gives a count that works.
 
+    References
+    ----------
+    M. Botsch and L. Kobbelt, "A remeshing approach to multiresolution modeling", Symposium on
+    Geometry Processing (2004).
+
     Examples
     --------
     >>> import geomot as gm, trimesh
@@ -102,79 +108,91 @@ def remesh(
     >>> len(plate.vertices), plate.is_watertight, round(float(plate.volume), 9)
     (500, True, 0.01)
     """
-    mesh = flattened(mesh)
-    if isinstance(mesh, Surface) and mesh.corner_densities is not None:
+    with threads(workers):
+        mesh = flattened(mesh)
+        if isinstance(mesh, Surface) and mesh.corner_densities is not None:
+            if density is not None:
+                raise ValueError("mesh is a Surface with a density, and density is given; give one")
+            density = _at_vertices(mesh, mesh.corner_densities)
+            mesh = mesh.vertices, mesh.faces
+        vertices, faces = as_triangles(mesh)
+        tol = as_number("tol", tol)
+        max_iter = as_count("max_iter", max_iter, least=0)
         if density is not None:
-            raise ValueError("mesh is a Surface with a density, and density is given; give one")
-        density = _at_vertices(mesh, mesh.corner_densities)
-        mesh = mesh.vertices, mesh.faces
-    vertices, faces = as_triangles(mesh)
-    threads, tol = as_workers(workers), as_number("tol", tol)
-    max_iter = as_count("max_iter", max_iter, least=0)
-    if density is not None:
-        density = check_amounts("density", as_vector("density", density, len(vertices)))
-    welded = Welded.of(in_space(vertices), faces)
-    job = _Job(
-        welded,
-        None
-        if crease_angle is None
-        else np.radians(as_number("crease_angle", crease_angle, at_most=180)),
-        _as_feature_sides(welded, feature_edges),
-        _as_vertex_numbers(welded, "fixed", fixed).ravel(),
-        density,
-        as_number("adaptivity", adaptivity, or_zero=True, at_most=1),
-        threads,
-    )
-    remesher, schedule = job.resized(*_as_target(welded, n_vertices, edge_length))
-
-    def in_user_units(points: Floats) -> Floats:
-        return (welded.origin + welded.scale * points)[:, : vertices.shape[1]]
-
-    history: list[float] = []
-    with monitor("remesh", callback, progress) as report:
-
-        def smooth() -> None:
-            for residual in islice(schedule.relax(), max_iter):
-                history.append(residual)
-                report(
-                    residual, lambda: (in_user_units(remesher.arrays()[0]), np.zeros(len(remesher)))
-                )
-                if residual <= tol:
-                    break
-            schedule.polish()
-
-        smooth()
-        (points, triangles, homes, free), is_clear = _untangled(remesher, schedule, smooth, job)
-
-    source_faces = welded.rows[homes]
-    coordinates = barycentric_coordinates(
-        points, welded.points[welded.numbers[faces[source_faces]]]
-    )
-    if fit and free.any():
-        points = fitted(
-            points, triangles, free > 0, Surface((welded.points, welded.faces)), threads
+            density = check_amounts("density", as_vector("density", density, len(vertices)))
+        welded = HalfedgeMesh.of(in_space(vertices), faces)
+        job = _Job(
+            welded,
+            None
+            if crease_angle is None
+            else np.radians(as_number("crease_angle", crease_angle, at_most=180)),
+            _as_feature_sides(welded, feature_edges),
+            _as_vertex_numbers(welded, "fixed", fixed).ravel(),
+            density,
+            as_number("adaptivity", adaptivity, or_zero=True, at_most=1),
         )
-    residual = history[-1] if history else np.inf
-    progress_made = (residual <= tol and is_clear, len(history), residual, np.array(history))
-    visual = getattr(mesh, "visual", None)
-    colours = (
-        np.array(visual.vertex_colors) if visual is not None and visual.kind == "vertex" else None
-    )
-    arrays = (in_user_units(points), triangles.astype(np.int64), source_faces, coordinates)
-    return Remeshing(*arrays, *progress_made, vertices, faces, colours)
+        remesher, schedule = job.resized(*_as_target(welded, n_vertices, edge_length))
+
+        def in_user_units(points: Floats) -> Floats:
+            return (welded.origin + welded.scale * points)[:, : vertices.shape[1]]
+
+        history: list[float] = []
+        with monitor("remesh", callback, progress) as report:
+
+            def smooth() -> None:
+                for residual in islice(schedule.relax(), max_iter):
+                    history.append(residual)
+                    report(
+                        residual,
+                        lambda: (in_user_units(remesher.arrays()[0]), np.zeros(len(remesher))),
+                    )
+                    if residual <= tol:
+                        break
+                schedule.polish()
+
+            smooth()
+            (points, triangles, homes, free), is_clear = _untangled(remesher, schedule, smooth, job)
+
+        source_faces = welded.rows[homes]
+        coordinates = barycentric_coordinates(
+            points, welded.points[welded.numbers[faces[source_faces]]]
+        )
+        if fit and free.any():
+            points = fitted(
+                points, triangles, free > 0, SurfaceDensity(welded.points, welded.faces, None)
+            )
+        residual = history[-1] if history else np.inf
+        visual = getattr(mesh, "visual", None)
+        colours = (
+            np.array(visual.vertex_colors)
+            if visual is not None and visual.kind == "vertex"
+            else None
+        )
+        return Remeshing(
+            vertices=in_user_units(points),
+            faces=triangles.astype(np.int64),
+            source_faces=source_faces,
+            barycentric=coordinates,
+            converged=residual <= tol and is_clear,
+            n_iter=len(history),
+            residual=residual,
+            history=np.array(history),
+            _source_vertices=vertices,
+            _source_triangles=faces,
+            _colours=colours,
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class _Job:
     """All that is asked for, but the size."""
 
-    mesh: Welded
+    mesh: HalfedgeMesh
     crease_angle: float | None
     given_sides: Bools
     fixed: Indices
     density: Floats | None
     adaptivity: float
-    workers: int
 
     def resized(self, length: float, count: int | None) -> tuple[_core.Remesher, Schedule]:
         """Return a mesh of the size asked for, or say what count can be had."""
@@ -194,9 +212,9 @@ class _Job:
         creases = (
             find_creases(mesh, length)
             if self.crease_angle is None
-            else mesh.bends > self.crease_angle
+            else mesh.dihedral_angles > self.crease_angle
         )
-        is_feature = creases | self.given_sides | (mesh.partners < 0)
+        is_feature = creases | self.given_sides | (mesh.twins < 0)
         is_corner = mesh.branches()
         is_corner[self.fixed] = True
         is_corner[Curves.trace(mesh, is_feature, is_corner).find_corners(length)] = True
@@ -204,7 +222,7 @@ class _Job:
 
         sizes = vertex_sizes(mesh, is_feature, self.density, self.adaptivity, length)
         remesher = _core.Remesher(
-            mesh.points, sizes, mesh.faces, *mesh.patches(is_feature), self.workers
+            mesh.points, sizes, mesh.faces, *mesh.patches(is_feature), thread_count()
         )
         on_curves = curve_sizes(curves, sizes, length)
         remesher.add_features(
@@ -221,7 +239,7 @@ def _untangled(
     """Give more of the vertices to where thin walls cross, and say if that parted them."""
     first = arrays = remesher.arrays()
     for attempt in range(MOST_REFINEMENTS + 1):
-        tangled = tangled_vertices(arrays[0], arrays[1], job.mesh, job.workers)
+        tangled = tangled_vertices(arrays[0], arrays[1], job.mesh)
         if not len(tangled):
             return arrays, True
         if attempt == MOST_REFINEMENTS or len(tangled) > 0.7 * len(remesher):
@@ -243,12 +261,12 @@ def _at_vertices(surface: Surface, corner_values: Floats) -> Floats:
     return sums / np.where(totals > 0, totals, 1)
 
 
-def _length_for(mesh: Welded, count: int) -> float:
+def _length_for(mesh: HalfedgeMesh, count: int) -> float:
     return float(np.sqrt(mesh.areas.sum() / (count * np.sqrt(0.75))))
 
 
 def _as_target(
-    mesh: Welded, n_vertices: int | None, edge_length: float | None
+    mesh: HalfedgeMesh, n_vertices: int | None, edge_length: float | None
 ) -> tuple[float, int | None]:
     """Return the length of an edge in the welded mesh's units, and the count if one is set."""
     if edge_length is None:
@@ -264,7 +282,7 @@ def _as_target(
     return length, None
 
 
-def _as_vertex_numbers(mesh: Welded, name: str, given: ArrayLike | None) -> Indices:
+def _as_vertex_numbers(mesh: HalfedgeMesh, name: str, given: ArrayLike | None) -> Indices:
     numbers = as_numbers(name, [] if given is None else given)
     if numbers.dtype == bool and numbers.shape == mesh.numbers.shape:
         numbers = np.flatnonzero(numbers)
@@ -275,13 +293,13 @@ def _as_vertex_numbers(mesh: Welded, name: str, given: ArrayLike | None) -> Indi
     return welded
 
 
-def _as_feature_sides(mesh: Welded, edges: ArrayLike | None) -> Bools:
+def _as_feature_sides(mesh: HalfedgeMesh, edges: ArrayLike | None) -> Bools:
     pairs = _as_vertex_numbers(mesh, "feature_edges", edges)
     if not pairs.size:
-        return np.zeros(len(mesh.sides), dtype=bool)
+        return np.zeros(len(mesh.halfedges), dtype=bool)
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise ValueError(f"feature_edges has shape {pairs.shape}; it must have shape (k, 2)")
-    keys, wanted = (np.sort(x, axis=1) @ [len(mesh.points), 1] for x in (mesh.sides, pairs))
+    keys, wanted = (np.sort(x, axis=1) @ [len(mesh.points), 1] for x in (mesh.halfedges, pairs))
     refuse_entries(
         "feature_edges", np.asarray(edges), ~np.isin(wanted, keys), "no face has that edge"
     )

@@ -1,69 +1,112 @@
-"""Gives sites a cell with mass in it, by fitting them into a diagram that exists.
+"""Gives sites a cell with mass in it, by inserting them into a diagram that exists.
 
 Take a sample with mass in each cell, its centroid if possible. A new site gets the least weight at
 which it ties for one of the samples: its c-transform over them. It then splits that cell, and takes
-no other cell's sample, so it starves none.
+no other cell's sample, so it empties none.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from geomot.arrays import Floats, Indices, group_sums, row_dots
-from geomot.diagrams.sites import powers
-from geomot.domains.frame import spatial_order
+from geomot._base.arrays import TINY, Floats, Indices, group_sums, row_dots, spatial_order
 from geomot.semidiscrete.problem import Problem, State
 
-# Sites that tie at one sample are parted by this much of the weight that would double its cell.
-PARTING = 0.15
+# Sites that tie at one sample are separated by this much of the weight that would double its cell.
+SEPARATION = 0.15
 MAX_ROUNDS = 30
+# The mass floor falls by this factor in each of the first rounds, and is zero after them.
+FLOOR_DECAY = 0.01
+ROUNDS_WITH_FLOOR = 3
+LIKELY_FLOOR = 1e-3  # Some cell is likely to be under a higher floor, and will need the centroids.
+LEAST_SQUARE = 1e-200  # Stands for a squared length of zero, and can still be divided by.
 
 
-def fitted_levels(
-    problem: Problem, state: State, points: Floats, floor: float = 0.0, attempt: int = 0
+class _Samples(NamedTuple):
+    """Points with mass, the cells that they lie in, and the images of the sites that they face."""
+
+    points: Floats
+    hosts: Indices
+    host_points: Floats
+
+    def take(self, rows: Indices) -> "_Samples":
+        return _Samples(self.points[rows], self.hosts[rows], self.host_points[rows])
+
+
+def reinsert_empty_cells(
+    problem: Problem,
+    potentials: Floats,
+    mass_floor: float,
+    *,
+    most: float = 1.0,
+    guess: State | None = None,
+) -> State:
+    """Evaluate potentials, and insert again the sites with under `mass_floor` of their target.
+
+    Gives up if more than the fraction `most` of the sites would have to be inserted.
+    """
+    state = problem.evaluate(potentials, guess, moments=mass_floor > LIKELY_FLOOR)
+    for attempt in range(MAX_ROUNDS):
+        below_mass_floor = np.flatnonzero(state.ratios <= mass_floor)
+        if not 0 < len(below_mass_floor) <= most * len(problem):
+            break
+        points = problem.points[below_mass_floor]
+        inserted = insertion_potentials(problem, state, points, mass_floor, attempt)
+        potentials = state.potentials.copy()
+        potentials[below_mass_floor] = np.maximum(potentials[below_mass_floor], inserted)
+        state = problem.evaluate(problem.fix_gauge(potentials), state, moments=True)
+        mass_floor = mass_floor * FLOOR_DECAY if attempt < ROUNDS_WITH_FLOOR else 0.0
+    return state
+
+
+def insertion_potentials(
+    problem: Problem, state: State, points: Floats, mass_floor: float = 0.0, attempt: int = 0
 ) -> Floats:
-    """Return levels for `points` among the cells that have over `floor` of their target."""
-    frame, workers = problem.domain.frame, problem.workers
+    """Return potentials for `points` among the cells with over `mass_floor` of their target."""
+    cost = problem.cost
     state = problem.with_moments(state)
-    samples, hosts, host_points = _samples(problem, state, floor, attempt)
-    order = spatial_order(samples, workers)
-    samples, hosts, host_points = samples[order], hosts[order], host_points[order]
-    potential = powers(frame, host_points, state.levels[hosts], samples)
-    if problem.partial:
-        # A sample must lie within the ball of any site that ties for it.
-        potential = np.where(potential < 0, potential, -(problem.ball_radii()[hosts] ** 2))
+    samples = _samples(problem, state, mass_floor, seed=attempt)
+    samples = samples.take(spatial_order(samples.points))
+    powers = cost.powers(samples.host_points, state.potentials[samples.hosts], samples.points)
+    powers = cost.clip_powers(powers, problem.targets[samples.hosts])
 
-    chosen, images = frame.locate(samples, potential, points, workers)
-    ties = powers(frame, points, potential[chosen], images)
-    from_host = points - images + (samples - host_points).take(chosen, axis=0)
-    return ties - PARTING * 0.5**attempt * _paraboloids(problem, state, hosts, chosen, from_host)
+    # The c-transform is a search in the power diagram of the samples.
+    chosen, images = problem.engine.locate(samples.points, powers, points)
+    ties = cost.powers(points, powers[chosen], images)
+    from_host = points - images + (samples.points - samples.host_points).take(chosen, axis=0)
+    paraboloids = _paraboloids(problem, state, samples.hosts, chosen, from_host)
+    return ties - SEPARATION * 0.5**attempt * paraboloids
 
 
-def _samples(
-    problem: Problem, state: State, floor: float, seed: int
-) -> tuple[Floats, Indices, Floats]:
-    """Return points with mass, the cells that they lie in, and the sites that they face there."""
-    domain, frame = problem.domain, problem.domain.frame
-    centroids = state.cells.integrals.centroids.reshape(-1, frame.dim)
-    eligible = state.ratios > floor
-    hosts = np.flatnonzero(eligible)
-    samples = frame.wrap(centroids.take(hosts, axis=0))
-    if not domain.is_uniform:
-        with_mass = domain.has_mass(samples)
-        hosts, samples = hosts[with_mass], samples[with_mass]
-    faced = problem.points.take(hosts, axis=0) + (samples - centroids.take(hosts, axis=0))
+def _samples(problem: Problem, state: State, mass_floor: float, seed: int) -> _Samples:
+    """Return a point with mass in each cell that is over the floor, as far as one is found."""
+    engine, frame, density = problem.engine, problem.engine.frame, problem.engine.density
+    centroids = state.cells.moments.centroids.reshape(-1, frame.dim)
+    lacks_sample = state.ratios > mass_floor
+    hosts = np.flatnonzero(lacks_sample)
+    points = frame.wrap(centroids.take(hosts, axis=0))
+    if not density.is_uniform:
+        has_mass = density.has_mass(points)
+        hosts, points = hosts[has_mass], points[has_mass]
+    host_points = problem.points.take(hosts, axis=0) + (points - centroids.take(hosts, axis=0))
+    lacks_sample[hosts] = False
+    if len(hosts) and not lacks_sample.any():
+        return _Samples(points, hosts, host_points)
 
-    eligible[hosts] = False
-    if len(hosts) and not eligible.any():
-        return samples, hosts, faced
-    # These cells have their centroid in a blank, and take the nearest to it of random points.
-    drawn = domain.sample(2 * len(problem) + 16, np.random.default_rng(seed))
-    levels = state.cells.present(state.levels)
-    cells, images = frame.locate(problem.points, levels, drawn, problem.workers)
-    arms = np.nan_to_num(frame.shortest(drawn - centroids.take(cells, axis=0)))
+    # The other cells have zero density at their centroid, and take the nearest of random points.
+    drawn = density.sample(2 * len(problem) + 16, np.random.default_rng(seed))
+    owners, images = engine.locate(
+        problem.points, state.cells.without_empty(state.potentials), drawn
+    )
+    arms = np.nan_to_num(frame.shortest(drawn - centroids.take(owners, axis=0)))
     by_distance = np.argsort(row_dots(arms, arms))
-    hit, first = np.unique(cells[by_distance], return_index=True)
-    first = by_distance[first]
-    first = first[eligible[hit] | (len(hosts) == 0)]
-    return np.r_[samples, drawn[first]], np.r_[hosts, cells[first]], np.r_[faced, images[first]]
+    hit, first = np.unique(owners[by_distance], return_index=True)
+    nearest = by_distance[first][lacks_sample[hit] | (len(hosts) == 0)]
+    return _Samples(
+        points=np.r_[points, drawn[nearest]],
+        hosts=np.r_[hosts, owners[nearest]],
+        host_points=np.r_[host_points, images[nearest]],
+    )
 
 
 def _paraboloids(
@@ -72,32 +115,12 @@ def _paraboloids(
     """Return a convex term for each sample's sites. Without it, inner ones would get no area."""
     squares = row_dots(from_host, from_host)
     counts = np.bincount(chosen, minlength=len(hosts))
-    variance = group_sums(chosen, squares, len(hosts)) / np.maximum(counts, 1) + 1e-200
+    variances = group_sums(chosen, squares, len(hosts)) / np.maximum(counts, 1) + LEAST_SQUARE
 
-    masses = state.cells.integrals.masses[hosts]
-    stiffness = problem.hessian(state).diagonal()[hosts] * problem.hessian_unit
+    masses = state.masses[hosts]
+    diagonal = problem.hessian(state).diagonal()[hosts] * problem.hessian_unit
     # A cell alone on an island has no facets with mass, and only its width to go by.
-    widths = state.cells.volumes[hosts] ** (1 / problem.domain.rank)
-    reach = 2 * widths * np.sqrt(variance) + 1e-200
-    doubling = masses / (np.maximum(stiffness, masses / reach) + 1e-300)
-    return doubling[chosen] * (squares / variance[chosen])
-
-
-def revive(
-    problem: Problem, levels: Floats, floor: float, *, most: float = 1.0, guess: State | None = None
-) -> State:
-    """Evaluate levels, and refit the sites with under `floor` of their target until all have mass.
-
-    Gives up if more than the fraction `most` of the sites would have to be refitted.
-    """
-    state = problem.evaluate(levels, guess, moments=floor > 1e-3)
-    for attempt in range(MAX_ROUNDS):
-        starved = np.flatnonzero(state.ratios <= floor)
-        if not 0 < len(starved) <= most * len(problem):
-            break
-        levels = state.levels.copy()
-        fitted = fitted_levels(problem, state, problem.points[starved], floor, attempt)
-        levels[starved] = np.maximum(levels[starved], fitted)
-        state = problem.evaluate(problem.gauged(levels), state, moments=True)
-        floor = floor * 0.01 if attempt < 3 else 0.0
-    return state
+    widths = state.cells.volumes[hosts] ** (1 / problem.engine.rank)
+    crossing_weights = 2 * widths * np.sqrt(variances) + LEAST_SQUARE
+    doubling_weights = masses / (np.maximum(diagonal, masses / crossing_weights) + TINY)
+    return doubling_weights[chosen] * (squares / variances[chosen])

@@ -1,48 +1,70 @@
-"""Chooses how far to go along a direction in the weights."""
+"""Backtracking along a direction in the weights."""
 
 import math
+from collections import deque
 
-from geomot.arrays import Floats, inner
+from geomot._base.arrays import Floats
 from geomot.semidiscrete.problem import Problem, State
 
 MAX_HALVINGS = 50
+ARMIJO = 0.1  # A step of length t must lower the merit function by this fraction, times t.
+WOLFE = 0.5  # Or else the dual's slope may turn, by at most this fraction of what it was.
+# A step may shrink the smallest cell to this fraction of its ratio of mass to target, where that
+# ratio counts as at most the second number.
+MASS_FLOOR = 0.1
+HEALTHY_RATIO = 0.2
+CYCLE_MEMORY = 4
+CYCLE_WIDTH = 1e-3  # Merits that differ by less than this fraction count as a repeat.
 
 
 def line_search(
     problem: Problem,
     state: State,
     direction: Floats,
-    length: float,
+    step: float,
     tol: float,
-    bar: float = math.inf,
+    merit_bound: float = math.inf,
 ) -> tuple[State, float] | None:
-    """Halve a step until it starves no cell, and either evens the masses or raises the dual.
+    """Halve a step until every cell keeps some mass, and the merit falls or the dual rises.
 
-    To even the masses, it must also bring their roughness under `bar`.
+    The floor on the masses keeps the Hessian regular, as in Kitagawa, Mérigot and Thibert (2019).
+    For the merit to count as fallen, it must also get under `merit_bound`.
     """
-    floor = 0.1 * min(state.least_ratio, 0.2)
+    mass_floor = MASS_FLOOR * min(state.min_ratio, HEALTHY_RATIO)
+    # Quadratic convergence may end the solve with this step, and the result needs the moments.
     may_finish = state.residual < tol**0.25
+    merit = min(state.rms_log_error, merit_bound)
     for _ in range(MAX_HALVINGS):
-        levels = state.levels + length * direction
-        if (levels == state.levels).all():
+        potentials = state.potentials + step * direction
+        if not problem.backend.max(potentials != state.potentials):
             break
-        trial = problem.attempt(levels, state, floor, moments=may_finish)
+        trial = problem.evaluate_above(mass_floor, potentials, state, moments=may_finish)
         if trial and (
-            trial.roughness < (1 - 0.1 * length) * min(state.roughness, bar)
-            or _raises_dual(problem, state, trial, direction)
+            trial.rms_log_error < (1 - ARMIJO * step) * merit
+            or _raises_dual(state, trial, direction)
         ):
-            return trial, length
+            return trial, step
         del trial
-        length /= 2
+        step /= 2
     return None
 
 
-def _raises_dual(problem: Problem, state: State, trial: State, direction: Floats) -> bool:
-    """While facets cross a blank the masses stay put, but the concave dual function still rises."""
-    slope = dual_slope(problem, state, direction)
-    return slope > 0 and dual_slope(problem, trial, direction) > -0.5 * slope
+def _raises_dual(state: State, trial: State, direction: Floats) -> bool:
+    """While facets cross zero density the masses stay put, but the concave dual still rises."""
+    slope = state.dual_slope(direction)
+    return slope > 0 and trial.dual_slope(direction) > -WOLFE * slope
 
 
-def dual_slope(problem: Problem, state: State, direction: Floats) -> float:
-    """Return the derivative of the dual function along a direction."""
-    return inner(problem.targets - state.cells.integrals.masses, direction)
+class CycleGuard:
+    """A step that lowers the merit can undo one that raised the dual, again and again."""
+
+    def __init__(self) -> None:
+        self._recent = deque([math.inf] * CYCLE_MEMORY, maxlen=CYCLE_MEMORY)
+
+    def merit_bound(self, state: State) -> float:
+        """Note a state. If its merit has come round again, return the least of the recent ones."""
+        merit = state.rms_log_error
+        before_last = list(self._recent)[:-1]
+        is_cycling = any(abs(merit - each) < CYCLE_WIDTH * merit for each in before_last)
+        self._recent.append(merit)
+        return min(self._recent) if is_cycling else math.inf

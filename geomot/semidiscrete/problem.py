@@ -1,125 +1,129 @@
 """A transport problem as the solvers see it: distinct sites, each with a positive target."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from geomot.arrays import Floats, inner
-from geomot.diagrams.sites import squared_gaps
-from geomot.domains import Domain, Evaluation
-from geomot.linalg import Laplacian
+from geomot._base.arrays import Floats
+from geomot._engine import Backend, Cells, Engine, QuadraticCost
+from geomot._linalg.laplacian import Laplacian
+
+SPREAD_SAMPLE = 256
 
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """Levels, and the cells that they give."""
+    """Potentials, the cells that they give, and how far those are from their targets."""
 
-    levels: Floats
-    cells: Evaluation
-    ratios: Floats  # Mass over target.
-    partial: bool
+    problem: Problem
+    potentials: Floats
+    cells: Cells
+
+    @property
+    def masses(self) -> Floats:
+        """The mass of each cell."""
+        return self.cells.moments.masses
+
+    @property
+    def gradient(self) -> Floats:
+        """The derivative of the dual by the potentials."""
+        return self.problem.targets - self.masses
+
+    @cached_property
+    def ratios(self) -> Floats:
+        """Each mass over its target."""
+        return self.masses / self.problem.targets
+
+    @cached_property
+    def min_ratio(self) -> float:
+        """The least mass over target."""
+        return self.problem.backend.min(self.ratios)
 
     @cached_property
     def residual(self) -> float:
         """The largest relative error of a mass."""
-        return float(max(self.ratios.max() - 1, 1 - self.least_ratio))
+        return max(self.problem.backend.max(self.ratios) - 1, 1 - self.min_ratio)
 
     @cached_property
-    def least_ratio(self) -> float:
-        """The least mass over target."""
-        return float(self.ratios.min())
-
-    @cached_property
-    def roughness(self) -> float:
-        """The spread of log(mass / target), about its mean if the total mass cannot change."""
-        if self.least_ratio <= 0:
+    def rms_log_error(self) -> float:
+        """The merit function: the spread of log(mass / target), or infinity if a cell is empty."""
+        if self.min_ratio <= 0:
             return np.inf
-        logs = np.log(self.ratios)
-        if not self.partial:
-            logs -= logs.sum() / len(logs)
-        return float(np.sqrt(inner(logs, logs) / len(logs)))
+        backend = self.problem.backend
+        return backend.rms(self.problem.cost.log_errors(self.ratios, backend))
+
+    def dual_slope(self, direction: Floats) -> float:
+        """Return the derivative of the dual along a direction."""
+        return self.problem.backend.inner(self.gradient, direction)
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Sites in k-d tree order, and target masses in the domain's `density_unit`."""
+    """Sites in k-d tree order, and their target masses in the unit of the engine's density."""
 
-    domain: Domain
+    engine: Engine
+    cost: QuadraticCost
     points: Floats
     targets: Floats
-    workers: int
-    partial: bool = False  # If so, the weights are also the squared radii that cap the cells.
 
     def __len__(self) -> int:
         return len(self.targets)
 
-    def state(self, levels: Floats, cells: Evaluation) -> State:
-        """Compare cells with the targets."""
-        return State(levels, cells, cells.integrals.masses / self.targets, self.partial)
+    @property
+    def backend(self) -> Backend:
+        """Where the work runs."""
+        return self.engine.backend
 
-    def caps(self, levels: Floats) -> Floats | None:
-        """Return the squared radii that cap the cells, if any do."""
-        return levels + squared_gaps(self.domain.frame, self.points) if self.partial else None
-
-    def gauged(self, levels: Floats) -> Floats:
-        """If only differences matter, move most levels near zero, where doubles are densest."""
-        if self.partial:
-            return levels
-        sample = np.sort(levels[:: len(levels) // 64 + 1])
-        return levels - sample[len(sample) // 2]
-
-    def ball_radii(self) -> Floats:
-        """Return the radii of the balls that hold the targets at the highest density."""
-        dim = self.domain.dim
-        return (self.targets / (np.pi * (1 if dim == 2 else 4 / 3))) ** (1 / dim)
-
-    def evaluate(self, levels: Floats, guess: State | None, *, moments: bool = False) -> State:
+    def evaluate(self, potentials: Floats, guess: State | None, *, moments: bool = False) -> State:
         """Compute the cells, starting from the neighbours in `guess`."""
-        cells = self.domain.evaluate(
-            self.points,
-            levels,
-            workers=self.workers,
-            caps=self.caps(levels),
-            guess=guess.cells if guess else None,
-            moments=moments,
+        earlier = guess.cells if guess else None
+        cells = self.engine.evaluate(
+            self.points, potentials, self.cost, guess=earlier, moments=moments
         )
-        return self.state(levels, cells)
+        return State(self, potentials, cells)
 
-    def attempt(self, levels: Floats, guess: State, floor: float, *, moments: bool) -> State | None:
-        """As `evaluate`, but give up early if a cell has no more than `floor` of its target."""
-        cells = self.domain.attempt(
-            self.points,
-            levels,
-            floor * self.targets,
-            workers=self.workers,
-            caps=self.caps(levels),
-            guess=guess.cells,
-            moments=moments,
+    def evaluate_above(
+        self, mass_floor: float, potentials: Floats, guess: State, *, moments: bool
+    ) -> State | None:
+        """As `evaluate`, but give up early unless each cell has over that part of its target."""
+        floors = mass_floor * self.targets
+        cells = self.engine.evaluate_above(
+            floors, self.points, potentials, self.cost, guess=guess.cells, moments=moments
         )
-        return self.state(levels, cells) if cells else None
+        return State(self, potentials, cells) if cells else None
 
     def with_moments(self, state: State) -> State:
         """Return the same cells with their centroids and costs."""
-        if state.cells.integrals.costs.size:
+        if state.cells.moments.costs.size:
             return state
-        return self.evaluate(state.levels, state, moments=True)
+        return self.evaluate(state.potentials, state, moments=True)
 
-    @cached_property
-    def spread(self) -> float:
-        """The size of the cloud of sites, without its far outliers."""
-        sample = self.points[:: len(self) // 256 + 1]
-        return float(np.linalg.norm(np.ptp(sample, axis=0))) or self.domain.frame.diameter
+    def hessian(self, state: State) -> Laplacian:
+        """Return the derivative of the masses by the potentials, in `hessian_unit`."""
+        scale = 1 / self.hessian_unit
+        return self.engine.hessian(
+            state.cells, self.points, state.potentials, self.cost, scale=scale
+        )
+
+    def fix_gauge(self, potentials: Floats) -> Floats:
+        """Return equivalent potentials, most of which are near zero."""
+        return self.cost.fix_gauge(potentials, self.backend)
 
     @cached_property
     def hessian_unit(self) -> float:
         """The unit that keeps the entries of `hessian` within single precision."""
-        return float(self.targets.sum()) / self.domain.frame.diameter**2
+        return self.backend.sum(self.targets) / self.engine.frame.diameter**2
 
-    def hessian(self, state: State) -> Laplacian:
-        """Return the derivative of the masses by the levels."""
-        cells, scale, caps = state.cells, 1 / self.hessian_unit, self.caps(state.levels)
-        graph = cells.diagram.conductances(cells.density, scale, self.workers)
-        return Laplacian(
-            *graph, np.zeros(len(self)) if caps is None else scale * cells.rim_gains(caps)
-        )
+    @cached_property
+    def spread(self) -> float:
+        """The size of the cloud of sites, without its far outliers."""
+        sample = self.backend.subsample(self.points, SPREAD_SAMPLE)
+        return float(np.linalg.norm(np.ptp(sample, axis=0))) or self.engine.frame.diameter
+
+    @property
+    def weight_scale(self) -> float:
+        """A change of weights that moves the facets across the whole domain."""
+        return self.engine.frame.diameter * self.spread

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, frozen, group_sums, inner, row_dots
+from geomot._base.arrays import Floats, frozen, group_sums, inner, row_dots, spatial_order
+from geomot._base.monitoring import Iterative
+from geomot._base.validation import as_number
+from geomot._mesh.welding import weld
 from geomot.diagrams import CellMesh, PowerDiagram
-from geomot.diagrams.layout import Layout
-from geomot.diagrams.sites import weight_offsets
-from geomot.domains.frame import spatial_order
-from geomot.immutable import Immutable
-from geomot.semidiscrete.merging import Groups
-from geomot.semidiscrete.problem import Problem, State
-from geomot.validation import as_number
-from geomot.welding import weld
+from geomot.diagrams.compute import by_rows
+from geomot.diagrams.tessellation import Tessellation
+from geomot.domains import Domain, engine_for, frame_of
+from geomot.semidiscrete.merging import MergedSites
+from geomot.semidiscrete.problem import State
 
 
 class Gradient(NamedTuple):
@@ -27,7 +27,7 @@ class Gradient(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Transport(Immutable):
+class Transport(Iterative):
     """The optimal transport of a density to points.
 
     Attributes
@@ -50,10 +50,8 @@ class Transport(Immutable):
     cells: PowerDiagram
     shares: Floats
     cost: float
-    converged: bool
-    n_iter: int
-    residual: float
-    history: Floats
+    _fill: float
+    _history_label = "largest relative mass error"
 
     @property
     def points(self) -> Floats:
@@ -72,6 +70,10 @@ class Transport(Immutable):
         ----------
         x : array_like, shape (..., d)
 
+        Returns
+        -------
+        ndarray, shape (..., d)
+
         Examples
         --------
         >>> import geomot as gm
@@ -89,6 +91,14 @@ class Transport(Immutable):
         They keep their masses, so this is the displacement interpolation from the density, at 0, to
         the points, at 1.
 
+        Parameters
+        ----------
+        t : float
+
+        Returns
+        -------
+        CellMesh
+
         Examples
         --------
         >>> import geomot as gm
@@ -98,7 +108,7 @@ class Transport(Immutable):
         """
         fraction = as_number("t", t, or_zero=True, at_most=1)
         mesh = self.cells.to_mesh(whole=True).separated()
-        goals = self.cells.domain.frame.wrap(self.points)[mesh.vertex_cells]
+        goals = frame_of(self.cells.domain).wrap(self.points)[mesh.vertex_cells]
         return replace(mesh, vertices=mesh.vertices + fraction * (goals - mesh.vertices))
 
     @cached_property
@@ -118,8 +128,27 @@ class Transport(Immutable):
         by_points = 2 * fractions[:, None] * np.nan_to_num(self.points - cells.centroids)
         mean = inner(fractions, weights)
         if not self.shares.all():
-            weights[self.shares == 0] = _weights_to_appear(cells, self.points[self.shares == 0])
+            weights[self.shares == 0] = self._entry_weights(self.points[self.shares == 0])
         return Gradient(frozen(by_points), frozen((weights - mean) / self.shares.sum()))
+
+    def _entry_weights(self, points: Floats) -> Floats:
+        """Return the weights at which new points would just get a cell, at some vertex."""
+        if self._fill < 1:
+            return np.full(len(points), np.nan)  # A new ball may start away from every vertex.
+        engine = engine_for(self.cells.domain)
+        frame = engine.frame
+        mesh = self.cells.to_mesh(whole=True).separated()
+        arms = mesh.vertices - frame.wrap(self.points)[mesh.vertex_cells]
+        vertices, numbers = weld(frame.wrap(mesh.vertices))
+        powers = np.empty(len(vertices))
+        powers[numbers] = row_dots(arms, arms) - self.weights[mesh.vertex_cells]
+        queries = frame.wrap(points)
+        if frame.dim == 1 and not frame.periodic[0]:
+            # Vertices lie on the walls, so their own cells beyond the walls matter.
+            return (np.square(queries - vertices.T) - powers).min(axis=1)
+        order = spatial_order(vertices)
+        nearest, images = engine.locate(vertices[order], powers[order], queries)
+        return row_dots(queries - images, queries - images) - powers[order[nearest]]
 
     def __repr__(self) -> str:
         return (
@@ -128,58 +157,20 @@ class Transport(Immutable):
         )
 
 
-def _weights_to_appear(cells: PowerDiagram, points: Floats) -> Floats:
-    """Return the weights at which new points would just get a cell, which starts at a vertex."""
-    if cells._radii_follow_weights:
-        return np.full(len(points), np.nan)
-    frame, mesh = cells.domain.frame, cells.to_mesh(whole=True).separated()
-    arms = mesh.vertices - frame.wrap(cells.points)[mesh.vertex_cells]
-    potential = row_dots(arms, arms) - cells.weights[mesh.vertex_cells]
-    vertices, numbers = weld(frame.wrap(mesh.vertices))
-    at_vertices = np.empty(len(vertices))
-    at_vertices[numbers] = potential
-    order, queries = spatial_order(vertices, 1), frame.wrap(points)
-    if frame.dim == 1 and not frame.periodic[0]:
-        # Vertices lie on the walls, so their own cells beyond the walls matter.
-        return (np.square(queries - vertices.T) - at_vertices).min(axis=1)
-    nearest, images = frame.locate(vertices[order], at_vertices[order], queries, 1)
-    return row_dots(queries - images, queries - images) - at_vertices[order[nearest]]
-
-
-def row_weights(problem: Problem, groups: Groups, levels: Floats) -> Floats:
-    """Return a weight for each row: a squared radius, or else of mean zero."""
-    frame, sites = problem.domain.frame, groups.sites
-    if (caps := problem.caps(levels)) is not None:
-        return sites.spread(caps, len(groups.owner))[groups.owner]
-    weights = levels + weight_offsets(frame, sites.points)
-    table = sites.spread(weights, len(groups.owner), np.nan)
-    if len(sites) < len(table):
-        # A point without a share must lose everywhere. It does if its power is nowhere below what
-        # some site's power can reach.
-        beyond = np.linalg.norm(sites.points - frame.anchors(sites.points), axis=1)
-        losing = (weights - 1.5 * (beyond + frame.diameter) ** 2).max()
-        table = np.nan_to_num(table[groups.owner], nan=losing)
-    return table - table.mean()
-
-
-def row_cells(
-    problem: Problem, state: State, groups: Groups, points: Floats, shares: Floats
+def cells_by_rows(
+    domain: Domain, state: State, merged: MergedSites, points: Floats, shares: Floats
 ) -> PowerDiagram:
-    """Return the cells of a state by rows. The members of a group each get their part."""
-    domain = problem.domain
-    state = problem.with_moments(state)
-    layout = Layout(domain, groups.sites, state.levels, problem.caps(state.levels), problem.workers)
-    weights = row_weights(problem, groups, state.levels)
-    cells = PowerDiagram._assemble(layout.knowing(state.cells), points, weights)
-    if problem.partial:
-        cells = replace(cells, _radii_follow_weights=True)
-    owner = groups.owner
+    """Return the cells of a state in the user's rows. Merged points each get their part."""
+    problem, sites, owner = state.problem, merged.sites, merged.owner
+    tessellation = Tessellation(domain, sites, state.potentials, problem.cost, problem.backend)
+    weights = problem.cost.reported_weights(sites, state.potentials, owner)
+    cells = by_rows(tessellation.with_cells(problem.with_moments(state).cells), points, weights)
     if (owner == cells.owner).all():
         return cells
 
     parts = shares / np.maximum(group_sums(owner, shares)[owner], np.finfo(float).tiny)
     between = points - points[owner]
-    gap = domain.frame.shortest(between)
+    gap = problem.engine.frame.shortest(between)
     masses = parts * cells.masses[owner]
     arm = np.nan_to_num(cells.centroids - points)[owner]
     return replace(

@@ -4,148 +4,134 @@ from dataclasses import replace
 
 import numpy as np
 
-from geomot.arrays import Floats, group_sums
-from geomot.diagrams.sites import squared_gaps
-from geomot.domains import line
-from geomot.semidiscrete.insertion import fitted_levels, revive
+from geomot._base.arrays import Floats, group_sums, merge_runs
+from geomot._engine.costs import FirstGuess
+from geomot.semidiscrete.insertion import insertion_potentials, reinsert_empty_cells
 from geomot.semidiscrete.merging import first_inseparable
 from geomot.semidiscrete.methods import roughly_solved
 from geomot.semidiscrete.problem import Problem, State
 
-# A cell with less of its target than this holds back the first steps, and is refitted.
-STARVED = 0.05
-# The roughness that is good enough before the last stage.
-ROUGH_TOL = 0.015
+# Mass floors, as fractions of the target. A cell with less is reinserted: under the first it holds
+# back the first steps, and under the last it is empty but for rounding.
+COLD_FLOOR = 0.05
+WARM_FLOOR = 1e-4
+EMPTY_FLOOR = 1e-9
+MOST_REINSERTED = 0.25  # If more of the sites need that, the weights are not worth mending.
+ROUGH_ACCURACY = 0.015  # Of every stage but the last.
+
+# Bounds on `rms_log_error`, under which a guess beats the multiscale start. A cloud's rim holds
+# back Newton's steps in proportion to its size, and a torus has none. A large problem is judged by
+# a coarse copy of it.
+USABLE_ERROR = 1.5
+USABLE_ON_TORUS = 3
+USABLE_COARSE = 0.7
+USABLE_COARSE_ON_TORUS = 3.5
+LARGE = 16384
+COARSE_RUN = 64
+
 # At first, each target is raised by this much of the mean of the run of sites that it is in.
-EVENNESS = 0.3
-RUN = 16
-# Up to this size a problem is its own sample.
-SMALL = 16384
+SMOOTHING = 0.3
+SMOOTHING_DECAY = 0.1
+SMOOTHING_RUN = 16
+LEAST_RAISE = 3  # Smoothing is skipped unless it adds this many times its own size to some target.
+MEAN_CAP = 100  # In geometric means of the run.
 
 
 def cold_start(problem: Problem) -> State:
-    """Start with shares that are evened out locally, and restore their contrast in stages.
+    """Start by continuation: smooth the targets locally, and restore their contrast in stages.
 
     A cell far smaller than its neighbours is crushed by their least error, so it should get small
     only once they are nearly right.
     """
-    if problem.domain.dim == 1:
-        domain = problem.domain
-        return problem.state(
-            *line.solve(domain.frame, domain.profile, problem.points, problem.targets)
-        )
-    evenness = EVENNESS
-    eased = _eased(problem, evenness)
-    state = _first_state(eased)
-    while eased is not problem:
-        state = roughly_solved(eased, state, ROUGH_TOL)
-        evenness *= 0.1
-        eased = _eased(problem, evenness)
-        state = eased.state(state.levels, state.cells)
+    if exact := problem.engine.solve_exactly(problem.points, problem.targets):
+        return State(problem, *exact)
+    smoothing = SMOOTHING
+    stage = _smoothed(problem, smoothing)
+    state = _guessed_start(stage) or _multiscale_start(stage)
+    while stage is not problem:
+        state = roughly_solved(stage, state, ROUGH_ACCURACY)
+        smoothing *= SMOOTHING_DECAY
+        stage = _smoothed(problem, smoothing)
+        state = replace(state, problem=stage)
     return state
 
 
-def warm_start(problem: Problem, levels: Floats, guess: State | None = None) -> State:
-    """Start from the given levels, unless they are further off than a cold start would be."""
-    if problem.domain.dim == 1:
-        return cold_start(problem)
-    state = revive(problem, levels, 1e-4, most=0.25, guess=guess)
-    if state.roughness < 1.5:
-        return state
+def warm_start(problem: Problem, potentials: Floats, guess: State | None = None) -> State:
+    """Start from the given potentials, unless they are further off than a cold start would be."""
+    if exact := problem.engine.solve_exactly(problem.points, problem.targets):
+        return State(problem, *exact)
+    return _mended(problem, potentials, WARM_FLOOR, guess) or cold_start(problem)
+
+
+def _mended(
+    problem: Problem, potentials: Floats, floor: float, guess: State | None
+) -> State | None:
+    """Reinsert the few cells that are under the floor, and return the state if it is usable."""
+    state = reinsert_empty_cells(problem, potentials, floor, most=MOST_REINSERTED, guess=guess)
+    return state if state.rms_log_error < USABLE_ERROR else None
+
+
+def _first_guess(problem: Problem) -> FirstGuess:
+    guess = problem.cost.first_guess(problem.engine.density, problem.points, problem.targets)
+    return guess._replace(potentials=problem.fix_gauge(guess.potentials))
+
+
+def _guessed_start(problem: Problem) -> State | None:
+    """Return the state at the cost's first guess, if that is about right."""
+    guess = _first_guess(problem)
+    if guess.is_local:
+        return _mended(problem, guess.potentials, COLD_FLOOR, None)
+    if not guess.fills_cells:
+        return None
+    is_torus = problem.engine.frame.periodic.all()
+    if len(problem) <= LARGE:
+        state = problem.evaluate(guess.potentials, None)
+        return (
+            state if state.rms_log_error < (USABLE_ON_TORUS if is_torus else USABLE_ERROR) else None
+        )
+    coarse = _coarsened(problem, COARSE_RUN)
+    error = coarse.evaluate(_first_guess(coarse).potentials, None).rms_log_error
+    if error < (USABLE_COARSE_ON_TORUS if is_torus else USABLE_COARSE):
+        return reinsert_empty_cells(problem, guess.potentials, EMPTY_FLOOR)
+    return None
+
+
+def _multiscale_start(problem: Problem) -> State:
+    """Solve a coarser problem roughly, and insert the sites into its cells (Mérigot, 2011)."""
+    if len(problem) == 1:
+        return reinsert_empty_cells(problem, _first_guess(problem).potentials, EMPTY_FLOOR)
+    coarse = _smoothed(_coarsened(problem, 2**problem.engine.rank), SMOOTHING)
+    state = roughly_solved(coarse, _multiscale_start(coarse), ROUGH_ACCURACY)
+    potentials = problem.fix_gauge(insertion_potentials(coarse, state, problem.points))
     del state
-    return cold_start(problem)
+    return reinsert_empty_cells(problem, potentials, COLD_FLOOR)
 
 
-def _first_state(problem: Problem) -> State:
-    """Stretch the sites over a box if that is about right, or else solve from coarse to fine."""
-    if problem.partial:
-        state = revive(problem, _ball_levels(problem), STARVED, most=0.25)
-        if state.roughness < 1.5:
-            return state
-        del state
-    elif problem.domain.is_uniform:
-        # A cloud's rim holds back Newton's steps in proportion to its size. A torus has no rim.
-        rimless = problem.domain.frame.periodic.all()
-        if len(problem) <= SMALL:
-            state = _stretched(problem)
-            if state.roughness < (3 if rimless else 1.5):
-                return state
-        elif _stretched(_coarsened(problem, 64)).roughness < (3.5 if rimless else 0.7):
-            return revive(problem, _stretched_levels(problem), 1e-9)
-    return _refined(problem)
-
-
-def _eased(problem: Problem, evenness: float) -> Problem:
-    """Raise small targets toward those near them, and keep the total of each run of sites.
-
-    Returns `problem` itself if that would change little.
-    """
-    targets = problem.targets
-    if evenness * targets.max() < 3 * targets.min():
-        return problem
-    runs = np.arange(len(targets)) // RUN
-
-    def local_mean(values: Floats) -> Floats:
-        return (group_sums(runs, values) / np.bincount(runs))[runs]
-
-    # One giant among dwarfs must not lend them its mass, since they would have to pass it all back.
-    mean = local_mean(targets)
-    raised = targets + evenness * np.minimum(mean, 100 * np.exp(local_mean(np.log(targets))))
-    if (raised < 4 * targets).all():
-        return problem
-    return replace(problem, targets=raised * mean / local_mean(raised))
-
-
-def _ball_levels(problem: Problem) -> Floats:
-    """Give each site the ball that would hold its target if it were alone."""
-    return problem.ball_radii() ** 2 - squared_gaps(problem.domain.frame, problem.points)
-
-
-def _stretched(problem: Problem) -> State:
-    return problem.evaluate(_stretched_levels(problem), None)
-
-
-def _stretched_levels(problem: Problem) -> Floats:
-    """Give each site a cell around its place in a copy of the cloud that just fills the box."""
-    frame = problem.domain.frame
-    anchors = frame.anchors(problem.points)
-    levels = np.zeros(len(problem))
-    for axis in np.flatnonzero(~frame.periodic):
-        x, anchor = problem.points[:, axis], anchors[:, axis]
-        low, high = x.min(), x.max()
-        if high == low:
-            continue
-        side = frame.edges[axis, axis]
-        scale = side * (1 - 1 / len(problem)) / (high - low)
-        # From the middle site's anchor, a site's power at x is x² - 2 x p + bowl, and its level is
-        # minus that at its own anchor. No term is shared by all sites, since it might be huge.
-        origin = anchor[len(anchor) // 2]
-        offset = (x - low) - 0.5 * (high - low)
-        bowl = offset * (scale * offset + side + 2 * (frame.origin[axis] - origin))
-        step = anchor - origin
-        levels -= step * (step - 2 * (x - origin)) + bowl
-    return problem.gauged(levels)
-
-
-def _coarsened(problem: Problem, factor: int) -> Problem:
+def _coarsened(problem: Problem, run_length: int) -> Problem:
     """Merge runs of sites, which are nodes of their k-d tree, into their centres of mass."""
-    starts = np.arange(0, len(problem), factor)
-    targets = np.add.reduceat(problem.targets, starts)
-    firsts = problem.points[starts]
-    offsets = problem.points - np.repeat(firsts, factor, axis=0)[: len(problem)]
-    points = firsts + np.add.reduceat(offsets * problem.targets[:, None], starts) / targets[:, None]
+    points, targets = merge_runs(problem.points, problem.targets, run_length)
     # On a lattice two runs can have the same centre.
-    first = first_inseparable(problem.domain.frame, points)
+    first = first_inseparable(problem.engine.frame, points)
     kept = np.flatnonzero(first == np.arange(len(first)))
     return replace(problem, points=points[kept], targets=group_sums(first, targets)[kept])
 
 
-def _refined(problem: Problem) -> State:
-    """Solve a coarser problem roughly, and fit the sites into its cells."""
-    if len(problem) == 1:
-        return revive(problem, _ball_levels(problem) if problem.partial else np.zeros(1), 1e-9)
-    coarse = _eased(_coarsened(problem, 2**problem.domain.rank), EVENNESS)
-    state = roughly_solved(coarse, _refined(coarse), ROUGH_TOL)
-    levels = problem.gauged(fitted_levels(coarse, state, problem.points))
-    del state
-    return revive(problem, levels, STARVED)
+def _smoothed(problem: Problem, smoothing: float) -> Problem:
+    """Raise small targets toward those near them, and keep the total of each run of sites.
+
+    Returns `problem` itself if that would change little.
+    """
+    targets, backend = problem.targets, problem.backend
+    if smoothing * backend.max(targets) < LEAST_RAISE * backend.min(targets):
+        return problem
+    runs = np.arange(len(targets)) // SMOOTHING_RUN
+
+    def local_mean(values: Floats) -> Floats:
+        return (group_sums(runs, values) / np.bincount(runs))[runs]
+
+    # Cap the local mean, so that one large target cannot inflate its neighbours.
+    mean = local_mean(targets)
+    raised = targets + smoothing * np.minimum(mean, MEAN_CAP * np.exp(local_mean(np.log(targets))))
+    if backend.min((1 + LEAST_RAISE) * targets - raised) > 0:
+        return problem
+    return replace(problem, targets=raised * mean / local_mean(raised))

@@ -7,11 +7,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy.ndimage import maximum_filter1d
 
-from geomot.arrays import Floats, Indices
-from geomot.immutable import Immutable
+from geomot._base.arrays import Floats, Indices
+from geomot._base.immutable import Immutable
+from geomot._base.resources import check_size
+from geomot._base.validation import as_count, as_number
 from geomot.series.samples import as_components, squared_w2
 from geomot.series.segmentation import Segmenter
-from geomot.validation import as_count, as_number, check_size
 
 BATCH = 2**16  # Entries of windows that are sorted at once.
 

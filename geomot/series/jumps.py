@@ -5,7 +5,7 @@ Such a series has too few effective samples for a test of its levels, but many i
 
 import numpy as np
 
-from geomot.arrays import Floats
+from geomot._base.arrays import Floats
 from geomot.series.samples import unrolled
 
 LAG = 3  # The samples that a step may take.

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats
-from geomot.validation import as_floats, as_number
+from geomot._base.arrays import Floats
+from geomot._base.validation import as_floats, as_number
 
 
 def as_components(values: ArrayLike, period: float | None) -> Floats:

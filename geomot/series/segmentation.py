@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from geomot.arrays import Floats, Indices
+from geomot._base.arrays import Floats, Indices
 from geomot.series.jumps import is_jump
 from geomot.series.samples import unrolled
 from geomot.series.two_sample import N_SCORES, VARIANCE_FLOOR, evidence, scores

@@ -14,10 +14,11 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
 from scipy.special import gammaln
 
-from geomot.arrays import Bools, Floats, Indices, ranges
+from geomot._base.arrays import Bools, Floats, Indices, ranges
+from geomot._base.resources import check_size
+from geomot._base.validation import as_count, as_numbers, refuse_entries
 from geomot.series.samples import as_components, squared_w2, unrolled
 from geomot.series.two_sample import N_SCORES, VARIANCE_FLOOR, evidence, scores
-from geomot.validation import as_count, as_numbers, check_size, refuse_entries
 
 FALSE_SPLIT_RATE = 0.01  # Shared among all components and scores, by Bonferroni's bound.
 N_QUANTILES = 32  # That stand for a group's law in W2.

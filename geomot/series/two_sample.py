@@ -8,7 +8,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from scipy import fft
 
-from geomot.arrays import Bools, Floats, Indices
+from geomot._base.arrays import Bools, Floats, Indices
 
 N_COSINES = 6  # They respond to location, spread, skewness, tails and further modes.
 N_SCORES = N_COSINES + 2

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, inner
+from geomot._base.arrays import Floats, inner
+from geomot._base.immutable import Immutable
+from geomot._base.resources import check_size
+from geomot._base.validation import as_choice, as_number, as_shares
 from geomot.discrete import solve
 from geomot.discrete.plans import as_costs
-from geomot.immutable import Immutable
-from geomot.validation import as_choice, as_number, as_shares, check_size
 from geomot.variants.convex import cp, minimize
 
 

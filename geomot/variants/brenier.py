@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats, group_sums
+from geomot._base.arrays import Floats, group_sums
+from geomot._base.immutable import Immutable
+from geomot._base.validation import as_floats, check_not_negative
 from geomot.discrete import solve
 from geomot.discrete.clouds import as_cloud, as_pair
 from geomot.errors import TooLargeError
-from geomot.immutable import Immutable
-from geomot.validation import as_floats, check_not_negative
 from geomot.variants.convex import cp, minimize
 
 MOST_POINTS = 300  # Off a line, each pair of points is a constraint.

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from geomot.arrays import Floats
+from geomot._base.arrays import Floats
+from geomot._base.immutable import Immutable
+from geomot._base.validation import as_count, as_number
 from geomot.discrete import solve
 from geomot.discrete.clouds import as_pair
 from geomot.errors import ConvergenceError
-from geomot.immutable import Immutable
-from geomot.validation import as_count, as_number
 from geomot.variants.convex import cp, minimize
 
 MAX_STEPS = 500

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot.arrays import Floats
+from geomot._base.arrays import Floats
+from geomot._base.immutable import Immutable
+from geomot._base.resources import check_size
+from geomot._base.validation import as_number, as_shares, check_not_negative, check_type
 from geomot.discrete.clouds import as_cloud
-from geomot.immutable import Immutable
-from geomot.validation import as_number, as_shares, check_not_negative, check_size, check_type
 from geomot.variants.convex import cp, minimize
 
 

@@ -9,6 +9,7 @@ from scipy.integrate import simpson
 from shapes import ARCHIPELAGO, doughnut
 
 import geomot as gm
+from geomot.domains import frame_of
 
 SQUARE = unit_box(2)
 DOMAINS = {
@@ -68,7 +69,7 @@ def test_capped_cells_against_counted_points(name, rng):
     x, labels = x[labels >= 0], labels[labels >= 0]
     fractions = np.bincount(labels, minlength=8) / 200_000
     assert_allclose(cells.masses / domain.mass, fractions, atol=3e-3)
-    if not domain.frame.periodic.any():
+    if not frame_of(domain).periodic.any():
         for row_ in np.flatnonzero(fractions > 0.01):
             assert_allclose(cells.centroids[row_], x[labels == row_].mean(axis=0), atol=6e-3)
     assert_hessian(domain, points, weights, symmetric=False, max_radius=rng.uniform(0.1, 0.5, 8))

@@ -15,6 +15,7 @@ from oracles import degenerate, lattice, unit_box
 from shapes import ARCHIPELAGO, U_SHAPE, doughnut, l_block, scattered_simplices
 
 import geomot as gm
+from geomot.domains import density_of, frame_of
 
 CORNER = np.array([5e5, 5e6])
 PLANES = {
@@ -37,8 +38,10 @@ SPACES = {
 
 def diagram(domain, kind, rng):
     places = lattice(6, domain.dim) if kind == "lattice" else rng.random((60, domain.dim))
-    points = domain.window.origin + places @ domain.window.edges
-    weights = (kind == "random") * rng.uniform(0, 0.01, len(points)) * domain.frame.diameter**2
+    points = density_of(domain).window.origin + places @ density_of(domain).window.edges
+    weights = (
+        (kind == "random") * rng.uniform(0, 0.01, len(points)) * frame_of(domain).diameter ** 2
+    )
     return gm.power_diagram(domain, points, weights)
 
 
@@ -88,7 +91,9 @@ def test_each_cell_in_space_is_watertight(name, kind, whole, rng):
         if whole and name != "torus" and cells.volumes[row] > 1e-5:
             assert_allclose(solid.center_mass, cells.centroids[row], atol=1e-7)
     if not whole:
-        places = (mesh.vertices - cells.domain.window.origin) @ cells.domain.window.duals.T
+        places = (mesh.vertices - density_of(cells.domain).window.origin) @ density_of(
+            cells.domain
+        ).window.duals.T
         assert_allclose([places.min(), places.max()], [0, 1], atol=1e-12)
 
 
@@ -134,7 +139,8 @@ def test_labels_are_the_cells_at_the_centres_of_pixels(domain, rng):
     shape = (13, 31, 47)[-domain.dim :]
     places = (np.moveaxis(np.indices(shape), 0, -1) + 0.5) / shape
     assert_array_equal(
-        cells.rasterize(shape), cells.locate(domain.window.origin + places @ domain.window.edges)
+        cells.rasterize(shape),
+        cells.locate(density_of(domain).window.origin + places @ density_of(domain).window.edges),
     )
 
 

@@ -67,3 +67,8 @@ def test_functions_of_axes_or_of_points():
     assert_allclose(gm.Grid.from_function(lambda x, y: x + y, box, (2, 3)).values, expected)
     assert_allclose(gm.Grid.from_function(lambda p: p.sum(axis=1), box, (2, 3)).values, expected)
     assert gm.Grid.from_function(lambda x, y: 2, box, 4).mass == 12
+
+
+def test_a_function_that_reduces_all_points_to_one_number_is_refused():
+    with pytest.raises(ValueError, match="one value for a point"):
+        gm.Grid.from_function(lambda p: np.linalg.norm(p), unit_box(2), 4)

@@ -214,3 +214,27 @@ def test_what_would_be_misread_is_refused(name, write, message, tmp_path):
     write(tmp_path / name)
     with pytest.raises(ValueError, match=message):
         density(tmp_path / name)
+
+
+def test_the_brightest_pixel_of_a_white_is_zero_tiff(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.uint8([[100, 200]]), photometric="miniswhite")
+    assert_allclose(density(tmp_path / "a.tif", white="max").ravel(), [1, 55 / 155])
+
+
+@pytest.mark.parametrize(("scale", "opaque"), [(0.1, 1), (4, 1), (255, 255)])
+def test_white_leaves_alpha_alone(scale, opaque):
+    pixels = np.array([[[1, 1], [1, 0.5]]]) * [scale, opaque]
+    assert_allclose(density(pixels, white="max").ravel(), [1, 0.5])
+
+
+def test_a_preview_that_does_not_say_so(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(GREY)
+        tiff.write(GREY[:1, :1])
+    assert_allclose(density(tmp_path / "a.tif"), UPRIGHT)
+
+
+def test_samples_that_pillow_would_misread_are_refused(tmp_path):
+    Image.fromarray(GREY).save(tmp_path / "a.tif", compression="tiff_lzw", tiffinfo={339: 2})
+    with pytest.raises(ValueError, match="with deflate or no compression"):
+        density(tmp_path / "a.tif")

@@ -62,7 +62,7 @@ def test_remeshing_follows_the_density_of_a_surface():
         gm.remesh(surface, density=np.ones(len(ball.vertices)))
 
 
-@pytest.mark.parametrize("rows", [slice(None), slice(0, 24)])
+@pytest.mark.parametrize("rows", [slice(None), slice(0, 24), [0, 1, 24, 25]])
 @pytest.mark.parametrize("welded", [True, False])
 def test_quads_are_not_taken_for_tetrahedra(rows, welded, rng):
     i, j = np.indices((6, 24))

@@ -11,9 +11,10 @@ from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 
 import geomot as gm
-from geomot.domains.arrangement import true_boundary
-from geomot.domains.region import triangulate
-from geomot.welding import weld
+from geomot._mesh.arrangement import true_boundary
+from geomot._mesh.polygons import triangulate
+from geomot._mesh.welding import weld
+from geomot.domains import density_of
 
 
 def brick(lower, upper, inside_out=False):
@@ -99,7 +100,8 @@ def test_a_crumpled_ball_holds_all_that_it_winds_round(seed):
     solid = gm.Solid((vertices, ball.faces))
     probes = 1e3 + rng.uniform(-1.5, 1.5, (400, 3))
     inside = winding_numbers(vertices[ball.faces], probes) != 0
-    assert (winding_numbers(solid.outline[0][solid.outline[1]], probes) == inside).all()
+    points, faces = density_of(solid).outline
+    assert (winding_numbers(points[faces], probes) == inside).all()
     cells = gm.power_diagram(solid, solid.sample(5, rng))
     assert_allclose([cells.to_mesh().cell(k).volume for k in range(5)], cells.volumes, rtol=1e-6)
 
@@ -141,8 +143,36 @@ def test_a_hollow_part_that_is_inside_out_keeps_its_cavity():
     assert_allclose(gm.Solid(hollow + brick([5] * 3, [9] * 3)).mass, 26 + 64)
 
 
-def test_a_body_that_is_there_twice():
-    assert_allclose(gm.Solid(brick([0] * 3, [1, 2, 3]) + brick([0] * 3, [1, 2, 3])).mass, 6)
+HOLLOW = brick([0] * 3, [10] * 3) + brick([2] * 3, [8] * 3, inside_out=True)
+
+
+@pytest.mark.parametrize(("shift", "expected"), [(0, 784), (1, 1100 - 180)])
+def test_a_hollow_body_that_is_there_twice(shift, expected):
+    assert_allclose(
+        gm.Solid(HOLLOW + HOLLOW.copy().apply_translation([shift, 0, 0])).mass, expected
+    )
+
+
+@pytest.mark.parametrize("repeats", [HOLLOW.faces[:1], HOLLOW.faces[:, ::-1]], ids=["one", "backs"])
+def test_repeated_faces_of_a_closed_surface(repeats):
+    assert_allclose(gm.Solid((HOLLOW.vertices, np.r_[HOLLOW.faces, repeats])).mass, 784)
+
+
+def test_an_island_in_a_body_that_is_inside_out():
+    nested = HOLLOW + brick([4] * 3, [5] * 3)
+    nested.invert()
+    assert_allclose(gm.Solid(nested + brick([20] * 3, [30] * 3)).mass, 1785)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cells_in_the_delaunay_tetrahedra_of_a_turned_lattice(seed):
+    """Some of them are flat, and their orientation is rounding."""
+    lattice = (
+        np.indices((4, 4, 4)).reshape(3, -1).T @ Rotation.random(random_state=seed).as_matrix()
+    )
+    solid = gm.Solid((lattice, Delaunay(lattice).simplices))
+    mesh = gm.power_diagram(solid, lattice[[0, -1]]).to_mesh()
+    assert_allclose([mesh.cell(0).volume, mesh.cell(1).volume], 13.5)
 
 
 CORNERS = np.r_[np.zeros((1, 3)), np.eye(3), np.ones((1, 3))]

@@ -9,6 +9,7 @@ from oracles import row, unit_box
 from shapes import ARCHIPELAGO, U_SHAPE, doughnut, l_block
 
 import geomot as gm
+from geomot.domains import density_of
 
 SQUARE = unit_box(2)
 HEXAGON = 5 / (18 * np.sqrt(3))
@@ -67,7 +68,7 @@ def test_points_end_at_their_centroids_and_the_energy_never_rises(name, options)
         gaps = trimesh.proximity.closest_point_naive(doughnut(), result.points)[1]
         assert gaps.max() < 1e-12
     elif "inside" in options:
-        assert domain.has_mass(result.points).all()
+        assert density_of(domain).has_mass(result.points).all()
     else:
         moves = np.average(
             ((cells.centroids - cells.points) ** 2).sum(axis=1), weights=cells.masses
@@ -173,3 +174,14 @@ def test_elongated_cells_that_are_a_minimum_stay():
     halves = [[0.25, 0.5], [0.75, 0.5]]
     result = gm.quantize(gm.Box([0, 0], [1, 1]), halves)
     assert (result.points.tolist(), result.n_iter) == (halves, 0)
+
+
+def test_four_points_in_a_cross_turn_into_a_square():
+    cross = [[0.5, 0.2], [0.5, 0.8], [0.2, 0.5], [0.8, 0.5]]
+    assert_allclose(gm.quantize(gm.Box([0, 0], [1, 1]), cross).cost, 1 / 24, rtol=1e-3)
+
+
+def test_transport_starts_from_a_quantization():
+    square = gm.Box([0, 0], [1, 1])
+    dots = gm.quantize(square, 30, equal_mass=True)
+    assert gm.transport(square, dots.points, init=dots).n_iter == 0

@@ -7,7 +7,7 @@ import shapely
 from numpy.testing import assert_allclose
 
 import geomot as gm
-from geomot.domains.grid import pixel_centres
+from geomot.domains import density_of, frame_of
 from stress import clipping
 from stress.worlds import amounts, pick, world_with_points
 
@@ -93,7 +93,7 @@ def geometry(rng, count):
     elif domain.rank == 2:
         parts = clipping.sizes(corners)
     else:
-        parts = np.linalg.det(corners - domain.frame.origin) / 6
+        parts = np.linalg.det(corners - frame_of(domain).origin) / 6
     assert_allclose(np.bincount(rows, parts, len(cells)), cells.volumes, **close)
     if domain.dim == 2:
         shapes = cells.to_shapely(whole=whole)
@@ -103,13 +103,16 @@ def geometry(rng, count):
     if domain.rank == domain.dim:
         shape = tuple(rng.integers(1, 7, domain.dim))
         labels = cells.rasterize(shape).ravel()
-        x = pixel_centres(domain.window, shape)
+        x = density_of(domain).window.pixel_centres(shape)
     else:
         labels, x = cells.rasterize(), world.corners.mean(axis=1)
     powers = clipping.powers(world, cells.points, x) - cells.weights
     for found in (labels, cells.locate(x)):
         assert (
-            radii is not None or domain.outline is not None or domain.rank < 3 or found.min() >= 0
+            radii is not None
+            or density_of(domain).outline is not None
+            or domain.rank < 3
+            or found.min() >= 0
         )
         chosen = powers[np.arange(len(x)), found]
         slack = 1e-9 * scale**2 + 1e-13 * abs(powers).max()
@@ -128,7 +131,7 @@ def transport(rng, count):
     world, points, scale = world_with_points(rng, count)
     shares = amounts(rng, count)
     fill = pick(rng, 1, 1, 1, 1, 0.9, 0.3) if world.domain.takes_radii else 1
-    if abs(points - world.corners[0, 0]).max() > 900 * world.domain.frame.diameter / 2:
+    if abs(points - world.corners[0, 0]).max() > 900 * frame_of(world.domain).diameter / 2:
         fill = 1
     init = scale**2 * rng.normal(0, 0.01, count) if rng.random() < 0.1 else None
     try:

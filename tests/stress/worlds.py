@@ -9,7 +9,7 @@ import trimesh
 from scipy.spatial import Delaunay
 
 import geomot as gm
-from geomot.domains.simplices import cancel, sides
+from geomot._mesh.simplices import cancel, sides
 
 
 class World(NamedTuple):

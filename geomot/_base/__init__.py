@@ -1,0 +1,1 @@
+"""What every layer uses: arrays, argument checks, threads and memory, progress, atomic files."""

@@ -1,0 +1,1 @@
+"""Linear algebra and optimisation kernels: multigrid, factorisation, L-BFGS, network simplex."""

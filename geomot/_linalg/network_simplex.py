@@ -1,0 +1,37 @@
+"""LEMON's network simplex, and the 64-bit integers that it works on."""
+
+from typing import Any
+
+import numpy as np
+import pylmcf
+
+from geomot._base.arrays import Floats, Indices, largest_in_groups
+
+BITS = 60  # No sum of masses or lengths exceeds this many; LEMON's own arcs cost 2**62.
+
+
+def unit_for(total: float) -> float:
+    """Return the power of two in which a sum of numbers fits the solver's integers."""
+    return 2.0 ** max(int(np.frexp(total)[1]) - BITS, -1022)
+
+
+def whole_numbers(values: Floats, groups: Indices) -> Indices:
+    """Round values that sum to zero in each group, so that they still do."""
+    rounded = np.rint(values).astype(np.int64)
+    sums = np.zeros(len(values), dtype=np.int64)
+    np.add.at(sums, groups, rounded)
+    largest = largest_in_groups(groups, abs(rounded))
+    rounded[largest] -= sums[groups[largest]]
+    return rounded
+
+
+def network(count: int, starts: Indices, ends: Indices, costs: Indices) -> Any:
+    """Return a solver for arcs without capacities, which are sorted by start and then end.
+
+    Its own total cost would not fit its integers, and must not be read.
+    """
+    solver = pylmcf.Graph(count, *np.array([starts, ends], dtype=np.int64))
+    solver.set_pivot_rule("candidate_list")  # The fastest of them on roads and grids.
+    solver.set_edge_costs(costs)
+    solver.set_edge_capacities(np.full(len(costs), np.iinfo(np.int64).max))
+    return solver

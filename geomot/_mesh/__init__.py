@@ -1,0 +1,1 @@
+"""Meshes and polygons as plain arrays: welding, half-edges and repair."""

@@ -1,0 +1,1 @@
+"""Spaces of nodes with masses on them, for flows: graphs and pixel grids."""
