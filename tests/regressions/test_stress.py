@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from stress import cells, worlds
 from stress.problems import solve_and_check
 

@@ -1,4 +1,4 @@
-"""Run a range of seeds, and list those that fail. From `tests`: python -m stress 0 100000."""
+"""Run a range of seeds, and list those that fail. In tests/support: python -m stress 0 1000."""
 
 import argparse
 import faulthandler
