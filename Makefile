@@ -46,8 +46,8 @@ build/%/geomot: $(BUILT) $(shell find geomot -name '*.py')
 	rm -rf build/$* build/temp.* build/lib.*
 	GEOMOT_FLAGS="-O1 -g1 -DGEOMOT_BASELINE_ONLY $(FLAGS_$*)" $(PIP) --no-deps --target build/$* .
 	rm -rf build/temp.* build/lib.*
-under = cd build/$(1) && PYTHONPATH=$$PWD:$(CURDIR)/tests OPENBLAS_NUM_THREADS=1 \
-  ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1:suppressions=$(CURDIR)/tests/tsan.supp \
+under = cd build/$(1) && PYTHONPATH=$$PWD:$(CURDIR)/tests/support OPENBLAS_NUM_THREADS=1 \
+  ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1:suppressions=$(CURDIR)/tests/support/tsan.supp \
   LD_PRELOAD="$$($(CXX) -print-file-name=lib$(1).so) $$($(CXX) -print-file-name=libstdc++.so)" \
   $(BIN)/python
 
@@ -58,7 +58,7 @@ stress: build/asan/geomot
 	$(call under,asan) -m stress $(SEEDS)
 
 races: build/tsan/geomot
-	$(call under,tsan) -m pytest ../../tests/test_threads.py ../../tests/test_factoring.py \
+	$(call under,tsan) -m pytest ../../tests/base/test_threads.py ../../tests/linalg/test_factoring.py \
 	  --capture=sys -m "not native_speed" -k "not forked"
 	$(call under,tsan) -m stress 0 500 --large
 
