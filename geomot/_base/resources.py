@@ -4,13 +4,13 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache, lru_cache
+from functools import cache, lru_cache, wraps
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from geomot.errors import TooLargeError
 
@@ -20,6 +20,9 @@ MAX_WORKERS = 1024
 SMALL_JOB = 2**25
 OWN_CGROUPS = Path("/proc/self/cgroup")
 CGROUP_ROOT = Path("/sys/fs/cgroup")
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
 
@@ -61,6 +64,20 @@ def threads(workers: int | None) -> Iterator[None]:
             yield
     finally:
         _workers.reset(token)
+
+
+def honours_workers(solver: Callable[P, R]) -> Callable[P, R]:
+    """Run all of a solver within `threads` of its keyword `workers`."""
+
+    @wraps(solver)
+    def limited(*args: P.args, **kwargs: P.kwargs) -> R:
+        workers: Any = kwargs.get("workers")
+        if workers is None and _cpu_quota() < MAX_WORKERS:
+            workers = thread_count()  # BLAS does not see a container's quota by itself.
+        with threads(workers):
+            return solver(*args, **kwargs)
+
+    return limited
 
 
 def thread_limit() -> int | None:

@@ -1,7 +1,9 @@
-"""Symmetric systems whose pattern is fixed while their values change."""
+"""Sparse LDLᵀ factorisation of systems whose pattern is fixed while their values change.
+
+METIS orders the pattern once, by nested dissection. The kernel is supernodal, and does not pivot.
+"""
 
 import numpy as np
-import pymetis
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
@@ -10,6 +12,7 @@ from geomot._base.arrays import Floats, Indices, group_sums, largest_in_groups
 from geomot._base.resources import MAX_COUNT, check_size, thread_count
 
 MOST_BANDED = 2500  # With fewer unknowns, nested dissection takes longer than it saves.
+BYTES_PER_ENTRY = 24  # Of the factor, with the dense fronts that make it.
 
 
 class Pattern:
@@ -23,7 +26,7 @@ class Pattern:
         starts = np.r_[0, self._diagonal + 1]
         self._matrix = sparse.csc_array((np.ones(len(keys)), self._rows, starts), (count, count))
         self._factors = _core.Factors(self._rows, self._columns, self._ranks(), MAX_COUNT)
-        check_size("the factored system", len(self._factors), 24)
+        check_size("the factored system", len(self._factors), BYTES_PER_ENTRY)
 
     def _ranks(self) -> Indices:
         """Return when each unknown is eliminated."""
@@ -31,6 +34,8 @@ class Pattern:
         graph = upper + upper.T
         if graph.shape[0] <= MOST_BANDED:
             return np.argsort(reverse_cuthill_mckee(graph, symmetric_mode=True))
+        import pymetis
+
         adjacency = pymetis.CSRAdjacency(graph.indptr, graph.indices)
         return np.asarray(pymetis.nested_dissection(adjacency, options=pymetis.Options(niter=1))[1])
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pylmcf
 
 from geomot._base.arrays import Floats, Indices, largest_in_groups
 
@@ -30,6 +29,8 @@ def network(count: int, starts: Indices, ends: Indices, costs: Indices) -> Any:
 
     Its own total cost would not fit its integers, and must not be read.
     """
+    import pylmcf
+
     solver = pylmcf.Graph(count, *np.array([starts, ends], dtype=np.int64))
     solver.set_pivot_rule("candidate_list")  # The fastest of them on roads and grids.
     solver.set_edge_costs(costs)

@@ -16,6 +16,7 @@ from geomot._mesh.welding import weld
 WELD_WIDTH = 1e-8
 LEAST_AREA = 1e-14  # Of the whole mesh.
 LEAST_HEIGHT = 1e-7  # Of a face whose normal is more than rounding.
+SLIVER_RUN = 4  # A normal is passed across at most this many thinner faces in a row.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class HalfedgeMesh:
         mesh = cls(points[kept], numbers[faces[rows]], rows, numbers, origin, scale)
         if not mesh.areas.sum() > LEAST_AREA:
             raise ValueError("mesh has no area; at least one face must have")
-        if (mesh.twins[mesh.valences == 2] < 0).any():
+        if (mesh.twins[mesh.face_counts == 2] < 0).any():
             return cls(mesh.points, wind_alike(mesh.faces)[0], rows, numbers, origin, scale)
         return mesh
 
@@ -70,7 +71,7 @@ class HalfedgeMesh:
         return edge_numbers(self.halfedges)
 
     @cached_property
-    def valences(self) -> Indices:
+    def face_counts(self) -> Indices:
         """For each half-edge, the number of faces on its edge."""
         return np.bincount(self.edges)[self.edges]
 
@@ -87,9 +88,8 @@ class HalfedgeMesh:
     @cached_property
     def vectors(self) -> Floats:
         """Along each half-edge."""
-        return self.points.take(self.halfedges[:, 1], axis=0) - self.points.take(
-            self.halfedges[:, 0], axis=0
-        )
+        tails, heads = self.halfedges.T
+        return self.points.take(heads, axis=0) - self.points.take(tails, axis=0)
 
     @cached_property
     def lengths(self) -> Floats:
@@ -114,7 +114,7 @@ class HalfedgeMesh:
             2 * self.areas < LEAST_HEIGHT * by_face[:, 0] + LEAST_HEIGHT * by_face[:, 1]
         )
         across = self.twins[3 * thin + by_face[thin].argmax(axis=1)]
-        for _ in range(4):
+        for _ in range(SLIVER_RUN):
             normals[thin[across >= 0]] = normals[across[across >= 0] // 3]
         return normals
 
@@ -134,9 +134,10 @@ class HalfedgeMesh:
         counts = np.bincount(self.halfedges[fans == np.arange(len(fans)), 0])
         # Along a line of k sheets, each fan runs from one of its two edges to the other.
         seams = np.flatnonzero((self.twins < 0) & (self.edges == np.arange(len(fans))))
-        most, least = np.ones(len(counts), dtype=int), counts.copy()
-        np.maximum.at(most, self.halfedges[seams], self.valences[seams, None])
-        np.minimum.at(least, self.halfedges[seams], self.valences[seams, None])
+        most = np.ones(len(counts), dtype=int)
+        least = counts.copy()
+        np.maximum.at(most, self.halfedges[seams], self.face_counts[seams, None])
+        np.minimum.at(least, self.halfedges[seams], self.face_counts[seams, None])
         return (counts != most) | (counts != least)
 
     def patches(self, is_feature: Bools) -> tuple[Indices, Indices]:

@@ -83,6 +83,17 @@ def density_contrast(
 ) -> Floats:
     """Return the density of particles over its mean, less 1, on `n` voxels a side.
 
+    Parameters
+    ----------
+    positions : array_like, shape (m, 3)
+    masses : array_like, shape (m,), optional
+    boxsize : float, or three
+    n : int, or three
+
+    Returns
+    -------
+    ndarray, shape (n, n, n)
+
     Examples
     --------
     >>> import geomot as gm
@@ -102,6 +113,15 @@ def power_spectrum(
 
     Shells are one fundamental frequency wide and end at the Nyquist frequency. Neither shot noise
     nor the window of a deposit is removed.
+
+    Parameters
+    ----------
+    field, other : array_like, shape (nx, ny, nz)
+    boxsize : float, or three
+
+    Returns
+    -------
+    Spectrum
 
     Examples
     --------
@@ -133,6 +153,15 @@ def power_spectrum(
 
 def cross_correlation(field: ArrayLike, other: ArrayLike, *, boxsize: ArrayLike) -> Spectrum:
     """Return the correlation of two periodic fields by scale. It is 0 where one has no power.
+
+    Parameters
+    ----------
+    field, other : array_like, shape (nx, ny, nz)
+    boxsize : float, or three
+
+    Returns
+    -------
+    Spectrum
 
     Examples
     --------

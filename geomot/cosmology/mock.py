@@ -53,6 +53,15 @@ def zeldovich_mock(
         Multiplies the field.
     rng : int or Generator, optional
 
+    Returns
+    -------
+    Mock
+
+    References
+    ----------
+    Ya. B. Zel'dovich, "Gravitational instability: an approximate theory for large density
+    perturbations", Astronomy and Astrophysics 5 (1970).
+
     Examples
     --------
     >>> import geomot as gm

@@ -59,7 +59,16 @@ class Reconstruction(Immutable):
         return self.transport.cost
 
     def positions_at(self, growth: float) -> Floats:
-        """Return the particles when the growth factor was this fraction of today's."""
+        """Return the particles when the growth factor was this fraction of today's.
+
+        Parameters
+        ----------
+        growth : float
+
+        Returns
+        -------
+        ndarray, shape (n, 3)
+        """
         fraction = as_number("growth", growth, or_zero=True)
         return self.frame.wrap(self.initial_positions + fraction * self.displacements)
 
@@ -67,6 +76,15 @@ class Reconstruction(Immutable):
         """Move each point by `growth` times the displacement of the patch that it lies in.
 
         With -1, randoms move back as in standard reconstruction. Points in no patch stay.
+
+        Parameters
+        ----------
+        points : array_like, shape (m, 3)
+        growth : float
+
+        Returns
+        -------
+        ndarray, shape (m, 3)
         """
         places = as_points("points", points, 3)
         moves = as_number("growth", growth, above=-np.inf) * np.nan_to_num(self._moves(places))
@@ -77,6 +95,14 @@ class Reconstruction(Immutable):
 
         It is minus the divergence of the displacements. Element ``[i, j, k]`` is centred at
         ``((i, j, k) + 0.5) / n`` of the box. It is zero outside a survey and along its edge.
+
+        Parameters
+        ----------
+        n : int, or three
+
+        Returns
+        -------
+        ndarray, shape (n, n, n)
         """
         shape, frame = as_shape(n, 3, bytes_each=150), self.frame
         sides = frame.corner - frame.origin

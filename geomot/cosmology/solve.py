@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from geomot._base.arrays import Floats
 from geomot._base.monitoring import Callback, Iteration, as_callback
+from geomot._base.resources import honours_workers
 from geomot._base.validation import as_count, as_number, as_points, as_shares
 from geomot.cosmology.checkpoints import Checkpoint
 from geomot.cosmology.fields import periodic_box
@@ -17,6 +18,7 @@ from geomot.errors import ConvergenceError
 from geomot.semidiscrete import transport
 
 
+@honours_workers
 def reconstruct(
     positions: ArrayLike,
     masses: ArrayLike | None = None,
@@ -69,6 +71,14 @@ def reconstruct(
     ValueError
         If `checkpoint` is another kind of file, or belongs to other input. It is left as it is.
 
+    References
+    ----------
+    Y. Brenier and others, "Reconstruction of the early Universe as a convex optimization problem",
+    Monthly Notices of the Royal Astronomical Society 346 (2003).
+
+    B. Lévy, R. Mohayaee and S. von Hausegger, "A fast semidiscrete optimal transport algorithm for
+    a unique reconstruction of the early Universe", the same journal, 506 (2021).
+
     Examples
     --------
     >>> import geomot as gm
@@ -110,7 +120,6 @@ def reconstruct(
             tol=tol,
             max_iter=max_iter,
             init=store.load() if store else None,
-            workers=workers,
             callback=after_step if store else callback,
             progress=progress,
         )

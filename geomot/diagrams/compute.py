@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from geomot import _core
 from geomot._base.arrays import Floats, Indices
-from geomot._base.resources import threads
+from geomot._base.resources import honours_workers
 from geomot._base.validation import (
     LONGEST,
     MAX_WEIGHT,
@@ -25,6 +25,7 @@ from geomot.domains import Domain, as_domain, density_of, frame_of
 MEMORY_WITHOUT_SOLVE = 0.6  # Of what transport needs.
 
 
+@honours_workers
 def power_diagram(
     domain: object,
     points: ArrayLike,
@@ -70,19 +71,18 @@ def power_diagram(
     >>> gm.power_diagram(square, [[0.25, 0.5], [0.75, 0.5]], [0.1, 0]).volumes
     array([0.6, 0.4])
     """
-    with threads(workers):
-        space = as_domain(domain)
-        bytes_each = MEMORY_WITHOUT_SOLVE * BYTES_PER_SITE[space.dim]
-        given = as_points("points", points, space.dim, bytes_each=bytes_each)
-        all_weights = _as_weights(weights, radii, len(given))
-        caps = None if max_radius is None else _as_caps(space, max_radius, given)
+    space = as_domain(domain)
+    bytes_each = MEMORY_WITHOUT_SOLVE * BYTES_PER_SITE[space.dim]
+    given = as_points("points", points, space.dim, bytes_each=bytes_each)
+    all_weights = _as_weights(weights, radii, len(given))
+    caps = None if max_radius is None else _as_caps(space, max_radius, given)
 
-        frame = frame_of(space)
-        placed = placed_in(frame, given)
-        sites = Sites.arrange(placed, _heaviest_at_each_place(placed, all_weights))
-        cost = Cost(frame) if caps is None else FixedBalls(frame, caps[sites.rows])
-        potentials = all_weights[sites.rows] - cost.offsets(sites.points)
-        return by_rows(Tessellation(space, sites, potentials, cost, Backend()), given, all_weights)
+    frame = frame_of(space)
+    placed = placed_in(frame, given)
+    sites = Sites.arrange(placed, _heaviest_at_each_place(placed, all_weights))
+    cost = Cost(frame) if caps is None else FixedBalls(frame, caps[sites.rows])
+    potentials = all_weights[sites.rows] - cost.offsets(sites.points)
+    return by_rows(Tessellation(space, sites, potentials, cost, Backend()), given, all_weights)
 
 
 def by_rows(tessellation: Tessellation, points: Floats, weights: Floats) -> PowerDiagram:

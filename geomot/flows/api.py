@@ -10,6 +10,7 @@ from scipy import sparse
 
 from geomot._base.arrays import Floats, inner
 from geomot._base.monitoring import convergence, recording
+from geomot._base.resources import honours_workers
 from geomot._base.validation import as_number, as_numbers
 from geomot.domains import Box
 from geomot.domains.mesh_arguments import is_mesh
@@ -23,6 +24,7 @@ from geomot.spaces.graph import Graph
 from geomot.spaces.measures import Measure, listed
 
 
+@honours_workers
 def wasserstein1(
     space: Any,
     a: ArrayLike,
@@ -31,6 +33,7 @@ def wasserstein1(
     tol: float = 1e-4,
     normalize: bool = False,
     mask: ArrayLike | None = None,
+    workers: int | None = None,
     progress: bool = False,
 ) -> Flow:
     """Find the least mass times distance that turns `a` into `b`, with a certificate.
@@ -49,6 +52,8 @@ def wasserstein1(
         Scale both totals to 1.
     mask : array_like of bool, optional
         In a box, the pixels that mass may cross. The others must hold zero or NaN.
+    workers : int, optional
+        The number of threads; see `threads` for the default.
     progress : bool
         Draw a progress bar.
 
@@ -63,6 +68,10 @@ def wasserstein1(
     ConvergenceError
         If the gap stays above `tol`. The bounds of its `result` still hold.
 
+    References
+    ----------
+    M. Beckmann, "A continuous model of transportation", Econometrica 20 (1952).
+
     Examples
     --------
     >>> import geomot as gm
@@ -75,6 +84,7 @@ def wasserstein1(
     return _solve(prepared, measures[0], measures[1], as_number("tol", tol, at_most=1), progress)
 
 
+@honours_workers
 def pairwise(
     space: Any,
     measures: Iterable[ArrayLike],
@@ -82,8 +92,22 @@ def pairwise(
     tol: float = 1e-4,
     normalize: bool = False,
     mask: ArrayLike | None = None,
+    workers: int | None = None,
 ) -> Floats:
-    """Return the matrix of distances from each measure to each other. See `wasserstein1`.
+    """Return the matrix of distances from each measure to each other.
+
+    Parameters
+    ----------
+    space, tol, normalize, mask
+        As in `wasserstein1`.
+    measures : sequence of array_like
+        Each is as `a` is there.
+    workers : int, optional
+        The number of threads; see `threads` for the default.
+
+    Returns
+    -------
+    ndarray, shape (len(measures), len(measures))
 
     Examples
     --------

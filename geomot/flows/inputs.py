@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot._base.arrays import Floats, Indices, group_sums, in_space
+from geomot._base.resources import honours_workers
 from geomot._base.validation import as_points, as_vector, check_not_negative
 from geomot._engine.elements import SurfaceDensity
 from geomot._mesh.polygons import triangulate
@@ -15,12 +16,14 @@ from geomot.domains.region import Region
 from geomot.remeshing import remesh
 
 
+@honours_workers
 def vertex_masses(
     mesh: Any,
     points: ArrayLike | None = None,
     masses: ArrayLike | None = None,
     *,
     face_density: ArrayLike | None = None,
+    workers: int | None = None,
 ) -> Floats:
     """Share point masses, or a density on faces, among the vertices of a mesh.
 
@@ -34,6 +37,8 @@ def vertex_masses(
         Of the points; by default 1 each.
     face_density : array_like, shape (m,), optional
         Mass per area. It is added to that of the points.
+    workers : int, optional
+        The number of threads; see `threads` for the default.
 
     Returns
     -------
@@ -70,8 +75,13 @@ def vertex_masses(
     return found
 
 
+@honours_workers
 def mesh_region(
-    region: Any, n_vertices: int | None = None, *, edge_length: float | None = None
+    region: Any,
+    n_vertices: int | None = None,
+    *,
+    edge_length: float | None = None,
+    workers: int | None = None,
 ) -> tuple[Floats, Indices]:
     """Fill a region with even triangles, on which flow goes round its holes and bays.
 
@@ -82,6 +92,8 @@ def mesh_region(
         By default, 5,000.
     edge_length : float, optional
         In place of `n_vertices`.
+    workers : int, optional
+        The number of threads; see `threads` for the default.
 
     Returns
     -------

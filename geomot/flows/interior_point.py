@@ -13,6 +13,7 @@ from geomot.flows.elements import Elements, dots, norms
 from geomot.flows.space import Solution
 
 MAX_STEPS = 100
+ROUNDING = 1e-9  # Relative to the cost.
 
 
 def solve_cones(elements: Elements, excess: Floats, tol: float, record: Record) -> Solution:
@@ -44,7 +45,12 @@ def solve_cones(elements: Elements, excess: Floats, tol: float, record: Record) 
             if gap <= 0.95 * tol:
                 break
     vectors = elements.made_feasible(best[0], excess)
-    return Solution(total * vectors, float(total * norms(vectors).sum()), best[1])
+    cost = norms(vectors).sum()
+    # If the linear solves missed, the flow is not feasible, and the mass that it loses must count.
+    lost = abs(excess - elements.inflow(vectors)).sum() * np.ptp(best[1]) / 2
+    if not lost <= ROUNDING * cost:
+        cost += lost
+    return Solution(total * vectors, float(total * cost), best[1])
 
 
 def _step(elements: Elements, x: Floats, s: Floats, excess: Floats) -> tuple[Floats, Floats]:

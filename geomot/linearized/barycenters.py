@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from geomot._base.arrays import Floats, spatial_order
 from geomot._base.monitoring import Callback, Iterative, monitor
-from geomot._base.resources import check_size, threads
+from geomot._base.resources import check_size, honours_workers
 from geomot._base.validation import (
     Seed,
     as_count,
@@ -52,6 +52,7 @@ class Barycenter(Iterative):
         return f"Barycenter({len(self.points)} points, {figures})"
 
 
+@honours_workers
 def barycenter(
     domains: Iterable[object],
     n_points: int,
@@ -96,28 +97,25 @@ def barycenter(
     tol = as_number("tol", tol)
     max_iter = as_count("max_iter", max_iter, least=0)
     generator = as_generator(rng)
-    with threads(workers):
-        engines = tuple(map(engine_for, _as_domains(domains)))
-        frame = engines[0].frame
-        check_size("n_points", count, (1 + len(engines)) * BYTES_PER_SITE[frame.dim])
-        fractions = as_shares(coordinates, len(engines), "coordinates")
+    engines = tuple(map(engine_for, _as_domains(domains)))
+    frame = engines[0].frame
+    check_size("n_points", count, (1 + len(engines)) * BYTES_PER_SITE[frame.dim])
+    fractions = as_shares(coordinates, len(engines), "coordinates")
 
-        start = spread_points(engines[fractions.argmax()].density, count, 1.0, generator)
-        # A box stands for all of space: it only sets the scale at which equal points are separated.
-        anywhere = engine_for(Box(frame.origin, frame.corner))
-        none_fixed = np.zeros(count, dtype=bool)
-        constraints = Constraints(anywhere, inside=False, fixed=none_fixed, rng=generator)
-        energy = FixedMasses(engines, fractions, as_shares(None, count))
-        descent = Descent(energy, constraints, start[spatial_order(start)])
+    start = spread_points(engines[fractions.argmax()].density, count, 1.0, generator)
+    # A box stands for all of space: it only sets the scale at which equal points are separated.
+    anywhere = engine_for(Box(frame.origin, frame.corner))
+    none_fixed = np.zeros(count, dtype=bool)
+    constraints = Constraints(anywhere, inside=False, fixed=none_fixed, rng=generator)
+    energy = FixedMasses(engines, fractions, as_shares(None, count))
+    descent = Descent(energy, constraints, start[spatial_order(start)])
 
-        def points_and_weights() -> tuple[Floats, Floats]:
-            return descent.current.placement.points, np.zeros(count)
+    def points_and_weights() -> tuple[Floats, Floats]:
+        return descent.current.placement.points, np.zeros(count)
 
-        with monitor("barycenter", callback, progress) as report:
-            iterates = islice(
-                descent.run(descent.lloyd_step, tol, may_be_symmetric=False), max_iter
-            )
-            outcome = record_descent(descent, iterates, tol, report, points_and_weights)
+    with monitor("barycenter", callback, progress) as report:
+        iterates = islice(descent.run(descent.lloyd_step, tol, may_be_symmetric=False), max_iter)
+        outcome = record_descent(descent, iterates, tol, report, points_and_weights)
     final = descent.current.placement
     centroids = np.array([final.points + solved.to_centroids for solved in final.transports])
     return Barycenter(points=final.points, centroids=centroids, cost=final.cost, **outcome)

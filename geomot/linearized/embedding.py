@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from geomot._base.arrays import Floats, Indices, row_dots
 from geomot._base.immutable import Immutable
+from geomot._base.resources import honours_workers
 from geomot._base.validation import Seed, as_count, as_points, as_vector, check_type
 from geomot.diagrams import PowerDiagram
 from geomot.domains import as_domain, frame_of
@@ -63,6 +64,7 @@ class Embedding(Immutable):
         return f"Embedding({len(self.displacements)} clouds over {len(self.reference)} points)"
 
 
+@honours_workers
 def embed(
     domain: object,
     clouds: Iterable[ArrayLike],
@@ -121,13 +123,11 @@ def embed(
             f"there are {len(given)} clouds and {len(masses)} shares; give as many, and some"
         )
     count = as_count("n_samples", n_samples)
-    reference = quantize(
-        space, count, equal_mass=True, inside=True, rng=rng, workers=workers
-    ).points
+    reference = quantize(space, count, equal_mass=True, inside=True, rng=rng).points
 
     fields = []
     for k, (cloud, amounts) in enumerate(zip(given, masses, strict=True)):
-        cells = transport(space, cloud, amounts, tol=tol, workers=workers).cells
+        cells = transport(space, cloud, amounts, tol=tol).cells
         rows = cells.locate(reference)
         _check_resolved(f"clouds[{k}]", cells, rows)
         centroids = cells.centroids[rows]

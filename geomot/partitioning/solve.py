@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from geomot._base.arrays import Floats, Indices, group_sums, inner
 from geomot._base.immutable import Immutable
+from geomot._base.resources import honours_workers
 from geomot._base.validation import (
     Seed,
     as_count,
@@ -55,12 +56,14 @@ class Partition(Immutable):
     converged: bool
 
 
+@honours_workers
 def partition(
     points: ArrayLike,
     n_parts_or_shares: int | ArrayLike,
     *,
     masses: ArrayLike | None = None,
     rng: Seed = None,
+    workers: int | None = None,
 ) -> Partition:
     """Group units into compact parts whose totals are within the heaviest unit of their targets.
 
@@ -76,6 +79,8 @@ def partition(
     masses : array_like, shape (n,), optional
         By default 1 each. Equal units come out as evenly as whole numbers allow.
     rng : int or Generator, optional
+    workers : int, optional
+        The number of threads; see `threads` for the default.
 
     Returns
     -------

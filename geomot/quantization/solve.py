@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from geomot._base.arrays import Floats, spatial_order
 from geomot._base.monitoring import Callback, Convergence, Report, monitor
-from geomot._base.resources import threads
+from geomot._base.resources import honours_workers
 from geomot._base.validation import (
     Seed,
     as_choice,
@@ -34,6 +34,7 @@ FREE_MASS_TOL = 0.003
 FIXED_MASS_TOL = 0.01  # Lower values grow the regular patches that blue noise should not have.
 
 
+@honours_workers
 def quantize(
     domain: object,
     n_or_points: int | ArrayLike,
@@ -125,49 +126,46 @@ def quantize(
     max_iter = as_count("max_iter", max_iter, least=0)
     generator = as_generator(rng)
 
-    with threads(workers):
-        space = as_domain(domain)
-        engine = engine_for(space)
-        # Zador: points that are free to have any mass follow the density to this power.
-        power = 1.0 if has_fixed_masses else engine.rank / (engine.rank + 2)
-        start, is_fixed = as_start(space, n_or_points, fixed, power, generator)
-        fractions = as_shares(shares, len(start))
-        rows = np.flatnonzero(fractions)
-        rows = rows[spatial_order(placed_in(engine.frame, start[rows]))]
+    space = as_domain(domain)
+    engine = engine_for(space)
+    # Zador: points that are free to have any mass follow the density to this power.
+    power = 1.0 if has_fixed_masses else engine.rank / (engine.rank + 2)
+    start, is_fixed = as_start(space, n_or_points, fixed, power, generator)
+    fractions = as_shares(shares, len(start))
+    rows = np.flatnonzero(fractions)
+    rows = rows[spatial_order(placed_in(engine.frame, start[rows]))]
 
-        constraints = Constraints(engine, bool(inside), is_fixed[rows], generator)
-        energy: Energy = FreeMasses(engine)
+    constraints = Constraints(engine, bool(inside), is_fixed[rows], generator)
+    energy: Energy = FreeMasses(engine)
+    if has_fixed_masses:
+        energy = FixedMasses((engine,), np.ones(1), fractions[rows])
+    descent = Descent(energy, constraints, constraints.moved(start[rows], np.zeros(1)))
+    step = descent.lbfgs_step if method == "lbfgs" else partial(descent.lloyd_step, relaxation)
+
+    def points_and_weights() -> tuple[Floats, Floats]:
+        placement = descent.current.placement
+        points = start.copy()
+        wrapped = engine.frame.wrap(placement.points)
+        points[rows] = np.where(is_fixed[rows, None], start[rows], wrapped)
+        weights = np.zeros(len(start))
         if has_fixed_masses:
-            energy = FixedMasses((engine,), np.ones(1), fractions[rows])
-        descent = Descent(energy, constraints, constraints.moved(start[rows], np.zeros(1)))
-        step = descent.lbfgs_step if method == "lbfgs" else partial(descent.lloyd_step, relaxation)
+            weights[rows] = placement.transports[0].weights
+        return points, weights
 
-        def points_and_weights() -> tuple[Floats, Floats]:
-            placement = descent.current.placement
-            points = start.copy()
-            wrapped = engine.frame.wrap(placement.points)
-            points[rows] = np.where(is_fixed[rows, None], start[rows], wrapped)
-            weights = np.zeros(len(start))
-            if has_fixed_masses:
-                weights[rows] = placement.transports[0].weights
-            return points, weights
-
-        with monitor("quantize", callback, progress) as report:
-            iterates = islice(
-                descent.run(step, tol, may_be_symmetric=np.ndim(n_or_points) > 0), max_iter
-            )
-            outcome = record_descent(descent, iterates, tol, report, points_and_weights)
-        points, weights = points_and_weights()
-        if not has_fixed_masses:
-            return _result(power_diagram(space, points), descent, outcome)
-        try:
-            return _result(
-                transport(space, points, fractions, init=weights).cells, descent, outcome
-            )
-        except ConvergenceError as error:
-            outcome["converged"] = False
-            error.result = _result(error.result.cells, descent, outcome)
-            raise
+    with monitor("quantize", callback, progress) as report:
+        iterates = islice(
+            descent.run(step, tol, may_be_symmetric=np.ndim(n_or_points) > 0), max_iter
+        )
+        outcome = record_descent(descent, iterates, tol, report, points_and_weights)
+    points, weights = points_and_weights()
+    if not has_fixed_masses:
+        return _result(power_diagram(space, points), descent, outcome)
+    try:
+        return _result(transport(space, points, fractions, init=weights).cells, descent, outcome)
+    except ConvergenceError as error:
+        outcome["converged"] = False
+        error.result = _result(error.result.cells, descent, outcome)
+        raise
 
 
 def record_descent(

@@ -78,7 +78,16 @@ class Remeshing(Iterative, TriangleMesh):
         return self.vertices, self.faces
 
     def transfer(self, vertex_values: ArrayLike) -> Floats:
-        """Interpolate values, with a row for each input vertex, at the new vertices."""
+        """Interpolate values, with a row for each input vertex, at the new vertices.
+
+        Parameters
+        ----------
+        vertex_values : array_like, shape (input vertices, ...)
+
+        Returns
+        -------
+        ndarray, shape (n, ...)
+        """
         values = as_numbers("vertex_values", vertex_values)
         if values.shape[:1] != (len(self._source_vertices),):
             raise ValueError(
@@ -89,7 +98,12 @@ class Remeshing(Iterative, TriangleMesh):
         return np.einsum("nk,nk...->n...", self.barycentric, corners)
 
     def to_trimesh(self) -> trimesh.Trimesh:
-        """Return the mesh, with the input's vertex colours if it had any."""
+        """Return the mesh, with the input's vertex colours if it had any.
+
+        Returns
+        -------
+        trimesh.Trimesh
+        """
         import trimesh
 
         colours: Any = self._colours

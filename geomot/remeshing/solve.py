@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from geomot import _core
 from geomot._base.arrays import Bools, Floats, Indices, group_sums, in_space
 from geomot._base.monitoring import Callback, monitor
-from geomot._base.resources import check_size, thread_count, threads
+from geomot._base.resources import check_size, honours_workers, thread_count
 from geomot._base.validation import (
     as_count,
     as_number,
@@ -36,6 +36,7 @@ BYTES_PER_VERTEX = 1500
 MOST_REFINEMENTS = 6
 
 
+@honours_workers
 def remesh(
     mesh: Any,
     n_vertices: int | None = None,
@@ -108,79 +109,76 @@ def remesh(
     >>> len(plate.vertices), plate.is_watertight, round(float(plate.volume), 9)
     (500, True, 0.01)
     """
-    with threads(workers):
-        mesh = flattened(mesh)
-        if isinstance(mesh, Surface) and mesh.corner_densities is not None:
-            if density is not None:
-                raise ValueError("mesh is a Surface with a density, and density is given; give one")
-            density = _at_vertices(mesh, mesh.corner_densities)
-            mesh = mesh.vertices, mesh.faces
-        vertices, faces = as_triangles(mesh)
-        tol = as_number("tol", tol)
-        max_iter = as_count("max_iter", max_iter, least=0)
+    mesh = flattened(mesh)
+    if isinstance(mesh, Surface) and mesh.corner_densities is not None:
         if density is not None:
-            density = check_amounts("density", as_vector("density", density, len(vertices)))
-        welded = HalfedgeMesh.of(in_space(vertices), faces)
-        job = _Job(
-            welded,
-            None
-            if crease_angle is None
-            else np.radians(as_number("crease_angle", crease_angle, at_most=180)),
-            _as_feature_sides(welded, feature_edges),
-            _as_vertex_numbers(welded, "fixed", fixed).ravel(),
-            density,
-            as_number("adaptivity", adaptivity, or_zero=True, at_most=1),
+            raise ValueError("mesh is a Surface with a density, and density is given; give one")
+        density = _at_vertices(mesh, mesh.corner_densities)
+        mesh = mesh.vertices, mesh.faces
+    vertices, faces = as_triangles(mesh)
+    tol = as_number("tol", tol)
+    max_iter = as_count("max_iter", max_iter, least=0)
+    if density is not None:
+        density = check_amounts("density", as_vector("density", density, len(vertices)))
+    welded = HalfedgeMesh.of(in_space(vertices), faces)
+    job = _Job(
+        welded,
+        None
+        if crease_angle is None
+        else np.radians(as_number("crease_angle", crease_angle, at_most=180)),
+        _as_feature_sides(welded, feature_edges),
+        _as_vertex_numbers(welded, "fixed", fixed).ravel(),
+        density,
+        as_number("adaptivity", adaptivity, or_zero=True, at_most=1),
+    )
+    remesher, schedule = job.resized(*_as_target(welded, n_vertices, edge_length))
+
+    def in_user_units(points: Floats) -> Floats:
+        return (welded.origin + welded.scale * points)[:, : vertices.shape[1]]
+
+    history: list[float] = []
+    with monitor("remesh", callback, progress) as report:
+
+        def smooth() -> None:
+            for residual in islice(schedule.relax(), max_iter):
+                history.append(residual)
+                report(
+                    residual,
+                    lambda: (in_user_units(remesher.arrays()[0]), np.zeros(len(remesher))),
+                )
+                if residual <= tol:
+                    break
+            schedule.polish()
+
+        smooth()
+        (points, triangles, homes, free), is_clear = _untangled(remesher, schedule, smooth, job)
+
+    source_faces = welded.rows[homes]
+    coordinates = barycentric_coordinates(
+        points, welded.points[welded.numbers[faces[source_faces]]]
+    )
+    if fit and free.any():
+        points = fitted(
+            points, triangles, free > 0, SurfaceDensity(welded.points, welded.faces, None)
         )
-        remesher, schedule = job.resized(*_as_target(welded, n_vertices, edge_length))
-
-        def in_user_units(points: Floats) -> Floats:
-            return (welded.origin + welded.scale * points)[:, : vertices.shape[1]]
-
-        history: list[float] = []
-        with monitor("remesh", callback, progress) as report:
-
-            def smooth() -> None:
-                for residual in islice(schedule.relax(), max_iter):
-                    history.append(residual)
-                    report(
-                        residual,
-                        lambda: (in_user_units(remesher.arrays()[0]), np.zeros(len(remesher))),
-                    )
-                    if residual <= tol:
-                        break
-                schedule.polish()
-
-            smooth()
-            (points, triangles, homes, free), is_clear = _untangled(remesher, schedule, smooth, job)
-
-        source_faces = welded.rows[homes]
-        coordinates = barycentric_coordinates(
-            points, welded.points[welded.numbers[faces[source_faces]]]
-        )
-        if fit and free.any():
-            points = fitted(
-                points, triangles, free > 0, SurfaceDensity(welded.points, welded.faces, None)
-            )
-        residual = history[-1] if history else np.inf
-        visual = getattr(mesh, "visual", None)
-        colours = (
-            np.array(visual.vertex_colors)
-            if visual is not None and visual.kind == "vertex"
-            else None
-        )
-        return Remeshing(
-            vertices=in_user_units(points),
-            faces=triangles.astype(np.int64),
-            source_faces=source_faces,
-            barycentric=coordinates,
-            converged=residual <= tol and is_clear,
-            n_iter=len(history),
-            residual=residual,
-            history=np.array(history),
-            _source_vertices=vertices,
-            _source_triangles=faces,
-            _colours=colours,
-        )
+    residual = history[-1] if history else np.inf
+    visual = getattr(mesh, "visual", None)
+    colours = (
+        np.array(visual.vertex_colors) if visual is not None and visual.kind == "vertex" else None
+    )
+    return Remeshing(
+        vertices=in_user_units(points),
+        faces=triangles.astype(np.int64),
+        source_faces=source_faces,
+        barycentric=coordinates,
+        converged=residual <= tol and is_clear,
+        n_iter=len(history),
+        residual=residual,
+        history=np.array(history),
+        _source_vertices=vertices,
+        _source_triangles=faces,
+        _colours=colours,
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from geomot._base.arrays import Floats, row_dots
 from geomot._base.monitoring import Callback, monitor
-from geomot._base.resources import threads
+from geomot._base.resources import honours_workers
 from geomot._base.validation import (
     MAX_WEIGHT,
     as_choice,
@@ -29,6 +29,7 @@ from geomot.semidiscrete.result import Transport, cells_by_rows
 from geomot.semidiscrete.run import Run
 
 
+@honours_workers
 def transport(
     domain: object,
     points: ArrayLike,
@@ -102,37 +103,34 @@ def transport(
     >>> plan.cells.volumes.round(4)
     array([1., 2., 7.])
     """
-    with threads(workers):
-        space = as_domain(domain)
-        given = as_points("points", points, space.dim, bytes_each=BYTES_PER_SITE[space.dim])
-        fractions = as_shares(shares, len(given))
-        fill = as_number("fill", fill, at_most=1)
-        tol = as_number("tol", tol)
-        solver = METHODS[as_choice("method", method, tuple(METHODS))]
-        max_iter = as_count("max_iter", solver.max_iter if max_iter is None else max_iter, least=0)
-        engine = engine_for(space)
-        cost = _as_cost(engine, given, fill)
-        weights = None if init is None else _initial_weights(cost, given, init)
+    space = as_domain(domain)
+    given = as_points("points", points, space.dim, bytes_each=BYTES_PER_SITE[space.dim])
+    fractions = as_shares(shares, len(given))
+    fill = as_number("fill", fill, at_most=1)
+    tol = as_number("tol", tol)
+    solver = METHODS[as_choice("method", method, tuple(METHODS))]
+    max_iter = as_count("max_iter", solver.max_iter if max_iter is None else max_iter, least=0)
+    engine = engine_for(space)
+    cost = _as_cost(engine, given, fill)
+    weights = None if init is None else _initial_weights(cost, given, init)
 
-        with monitor("transport", callback, progress) as report:
-            run = Run(engine, cost, given, fractions, fill * engine.density.mass, weights)
-            run.solve(solver, tol, max_iter, report)
-        cells = cells_by_rows(space, run.state, run.merged, given, fractions)
-        result = Transport(
-            cells=cells,
-            shares=np.ones(len(given))
-            if shares is None
-            else as_floats("shares", shares, limit=np.inf),
-            cost=float(cells.costs.sum() / (cells.masses.sum() or 1.0)),
-            converged=run.state.residual <= tol,
-            n_iter=len(run.history) - 1,
-            residual=run.state.residual,
-            history=np.array(run.history),
-            _fill=fill,
-        )
-        if not result.converged:
-            raise _explain_miss(result, run, tol, max_iter)
-        return result
+    with monitor("transport", callback, progress) as report:
+        run = Run(engine, cost, given, fractions, fill * engine.density.mass, weights)
+        run.solve(solver, tol, max_iter, report)
+    cells = cells_by_rows(space, run.state, run.merged, given, fractions)
+    result = Transport(
+        cells=cells,
+        shares=np.ones(len(given)) if shares is None else as_floats("shares", shares, limit=np.inf),
+        cost=float(cells.costs.sum() / (cells.masses.sum() or 1.0)),
+        converged=run.state.residual <= tol,
+        n_iter=len(run.history) - 1,
+        residual=run.state.residual,
+        history=np.array(run.history),
+        _fill=fill,
+    )
+    if not result.converged:
+        raise _explain_miss(result, run, tol, max_iter)
+    return result
 
 
 def _as_cost(engine: Engine, points: Floats, fill: float) -> QuadraticCost:

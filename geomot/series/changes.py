@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d
 
 from geomot._base.arrays import Floats, Indices
 from geomot._base.immutable import Immutable
-from geomot._base.resources import check_size
+from geomot._base.resources import check_size, honours_workers
 from geomot._base.validation import as_count, as_number
 from geomot.series.samples import as_components, squared_w2
 from geomot.series.segmentation import Segmenter
@@ -37,8 +37,14 @@ class Changes(Immutable):
     speed: Floats = field(repr=False)
 
 
+@honours_workers
 def change_points(
-    values: ArrayLike, window: int, *, quantile: float = 0.0, period: float | None = None
+    values: ArrayLike,
+    window: int,
+    *,
+    quantile: float = 0.0,
+    period: float | None = None,
+    workers: int | None = None,
 ) -> Changes:
     """Find where the mean, the spread or the shape of a series changes.
 
@@ -55,6 +61,8 @@ def change_points(
         Keep only the changes near which `speed` reaches this quantile of its values.
     period : float, optional
         For angles: ``2 * pi`` or 360.
+    workers : int, optional
+        The number of threads; see `threads` for the default.
 
     Returns
     -------

@@ -15,7 +15,7 @@ from scipy.spatial.distance import squareform
 from scipy.special import gammaln
 
 from geomot._base.arrays import Bools, Floats, Indices, ranges
-from geomot._base.resources import check_size
+from geomot._base.resources import check_size, honours_workers
 from geomot._base.validation import as_count, as_numbers, refuse_entries
 from geomot.series.samples import as_components, squared_w2, unrolled
 from geomot.series.two_sample import N_SCORES, VARIANCE_FLOOR, evidence, scores
@@ -25,12 +25,14 @@ N_QUANTILES = 32  # That stand for a group's law in W2.
 N_NEIGHBOURS = 3  # That each group is offered for merging.
 
 
+@honours_workers
 def cluster_segments(
     values: ArrayLike,
     cuts: ArrayLike,
     n_clusters: int | None = None,
     *,
     period: float | None = None,
+    workers: int | None = None,
 ) -> Indices:
     """Label each sample by the state of its segment. Segments of one law share a state.
 
@@ -44,6 +46,8 @@ def cluster_segments(
         component has that many clusters, and each combination of theirs is a state.
     period : float, optional
         For angles: ``2 * pi`` or 360.
+    workers : int, optional
+        The number of threads; see `threads` for the default.
 
     Returns
     -------
