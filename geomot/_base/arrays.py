@@ -61,7 +61,7 @@ def in_space(points: Floats) -> Floats:
     return np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
 
 
-def merge_runs(points: Floats, masses: Floats, length: int) -> tuple[Floats, Floats]:
+def merge_runs(points: Floats, masses: NDArray[Any], length: int) -> tuple[Floats, NDArray[Any]]:
     """Return the centre of mass and the total of each run of `length` points with positive masses.
 
     In `spatial_order`, runs of a power of two are the nodes of a k-d tree.

@@ -1,4 +1,4 @@
-"""Exact plans for the squared distance, on a few candidate pairs.
+"""Exact plans for the squared distance, by multiscale column generation.
 
 Runs of four points are merged and solved first, and the pairs of their plan give a feasible start.
 After each solve, locating every point in the other side's power diagram finds its most violated
@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from geomot._base.arrays import Floats, Indices, row_dots
-from geomot._linalg.network_simplex import network, unit_for, whole_numbers
-from geomot.discrete.clouds import compact_order, run_means
-from geomot.domains import Box, frame_of
+from geomot._base.arrays import Floats, Indices, inner, merge_runs, row_dots
+from geomot._engine import Frame
+from geomot._linalg.network_simplex import network, unit_for
+from geomot.discrete.clouds import compact_order
+from geomot.discrete.exact import EPSILON, Solution, as_integers, as_masses, gap_to_aim_for, refine
 
 RUN = 4
 MOST_DENSE = 5000
@@ -29,77 +30,111 @@ class Matching(NamedTuple):
     g: Floats
 
 
-def as_integers(a: Floats, b: Floats) -> tuple[Indices, Indices]:
-    """Round masses that each sum to 1, so that their sums are equal."""
-    both = whole_numbers(np.r_[a, -b] / unit_for(1), np.zeros(len(a) + len(b), dtype=int))
-    return both[: len(a)], -both[len(a) :]
+class SomePairs:
+    """The `Network` of the ascending pairs ``i * len(b) + j``, with masses in integers."""
+
+    def __init__(self, a: Indices, b: Indices, keys: Indices) -> None:
+        self.a = as_masses(a)
+        self.b = as_masses(b)
+        self.rows, self.columns = np.divmod(keys, len(b))
+        self._supply = np.concatenate([a, -b])
+        self._row_starts = np.searchsorted(keys, len(b) * np.arange(len(a)))
+
+    def squared_distances(self, x: Floats, y: Floats) -> Floats:
+        """Return the cost of each pair."""
+        moves = x.take(self.rows, axis=0) - y.take(self.columns, axis=0)
+        return row_dots(moves, moves)
+
+    def row_minima(self, costs: Floats) -> Floats:
+        """Return the least cost at each source."""
+        return np.minimum.reduceat(costs, self._row_starts)
+
+    def column_minima(self, costs: Floats) -> Floats:
+        """Return the least cost at each target."""
+        minima = np.full(len(self.b), np.inf)
+        np.minimum.at(minima, self.columns, costs)
+        return minima
+
+    def ends(self, pairs: Indices) -> tuple[Indices, Indices]:
+        """Return the rows and columns of some of the pairs."""
+        return self.rows[pairs], self.columns[pairs]
+
+    def flow(self, costs: Floats, unit: float) -> tuple[Indices, Floats]:
+        """Return the amount on each pair and the node potentials, for costs cut to whole units."""
+        heads = len(self.a) + self.columns
+        solver = network(len(self._supply), self.rows, heads, (costs / unit).astype(np.int64))
+        solver.set_node_supply(self._supply)
+        solver.solve()
+        potentials = solver.potentials()
+        return solver.result(), unit * (potentials - potentials[len(potentials) // 2])
+
+    def simplex(self, costs: Floats, ceiling: float) -> tuple[Indices, Floats, Floats]:
+        """Return the indices and masses of a plan, and g, for costs capped at `ceiling`."""
+        unit = unit_for(ceiling * len(self._supply))
+        amounts, potentials = self.flow(np.minimum(costs, ceiling), unit)
+        pairs = np.flatnonzero(amounts > 0)
+        return pairs, as_masses(amounts[pairs]), potentials[len(self.a) :]
 
 
 def match_pairs(
     x: Floats, y: Floats, a: Indices, b: Indices, keys: Indices, g: Floats
 ) -> tuple[Matching, float]:
-    """Solve on the ascending pairs ``i * len(y) + j``. Also return the rounding error of a cost.
+    """Solve once on the pairs ``i * len(y) + j``. Also return the rounding error of a cost.
 
     The simplex takes far fewer pivots if a good guess `g` is taken off the costs.
     """
-    rows, columns = np.divmod(keys, len(y))
-    moves = x.take(rows, axis=0) - y.take(columns, axis=0)
-    squares = row_dots(moves, moves)
-    costs = squares - g[columns]
-    f = np.minimum.reduceat(costs, np.flatnonzero(np.diff(rows, prepend=-1)))
-    costs -= f[rows]
+    pairs = SomePairs(a, b, keys)
+    squares = pairs.squared_distances(x, y)
+    costs = squares - g[pairs.columns]
+    f = pairs.row_minima(costs)
+    costs -= f[pairs.rows]
     unit = unit_for(max(costs.max(), squares.max(), abs(g).max()) * (len(x) + len(y) + 1000))
-    solver = network(len(x) + len(y), rows, len(x) + columns, (costs / unit).astype(np.int64))
-    solver.set_node_supply(np.r_[a, -b])
-    solver.solve()
-    amounts, levels = solver.result(), unit * solver.potentials()
-    used = amounts > 0
-    f, g = f - levels[: len(x)], g + levels[len(x) :]
-    return Matching(rows[used], columns[used], amounts[used], f, g), 16 * unit
+    amounts, potentials = pairs.flow(costs, unit)
+    used = np.flatnonzero(amounts > 0)
+    found = Matching(
+        *pairs.ends(used), amounts[used], f - potentials[: len(x)], g + potentials[len(x) :]
+    )
+    return found, 16 * unit
 
 
-def staircase(a: Indices, b: Indices) -> tuple[Indices, Indices, Indices]:
-    """Return the rows, columns and amounts of the plan that fills `b` from `a`, both in order.
-
-    Each pair is one row or one column on from the last, so some amounts are zero.
-    """
-    marks = np.r_[a[:-1].cumsum(), b[:-1].cumsum()]
-    order = np.argsort(marks, kind="stable")
-    rows = np.r_[0, (order < len(a) - 1).cumsum()]
-    return rows, np.arange(len(rows)) - rows, np.diff(np.r_[0, marks[order], a.sum()])
-
-
-def line_plan(x: Floats, y: Floats, a: Floats, b: Floats, power: float) -> Matching:
-    """Solve on a line, where the sorted plan is the best for any power from 1."""
-    first, second = np.argsort(x[:, 0]), np.argsort(y[:, 0])
-    rows, columns, amounts = staircase(*as_integers(a[first], b[second]))
-    rows, columns = first[rows], second[columns]
-    costs = abs(x[rows, 0] - y[columns, 0]) ** power
-    f, g = np.empty(len(x)), np.empty(len(y))
-    f[rows] = np.r_[0, (np.diff(costs) * (np.diff(rows) != 0)).cumsum()]
-    g[columns] = costs - f[rows]
-    used = amounts > 0
-    return Matching(rows[used], columns[used], amounts[used], f, g)
-
-
-def exact_plan(x: Floats, y: Floats, a: Floats, b: Floats) -> Matching:
+def candidate_plan(x: Floats, y: Floats, a: Floats, b: Floats) -> Solution:
     """Solve for clouds in two or three dimensions. The potentials are feasible for all pairs."""
-    first, second = compact_order(x), compact_order(y)
-    points = np.r_[x[first], y[second]]
-    scale = 2.0 ** np.frexp(np.ptp(points, axis=0).max())[1]
-    points = (points - points.min(axis=0)) / scale
-    found = _refine(points[: len(x)], points[len(x) :], *as_integers(a[first], b[second]), True)
-    f, g = (scale**2 * v[np.argsort(order)] for v, order in ((found.f, first), (found.g, second)))
-    return Matching(first[found.rows], second[found.columns], found.amounts, f, g)
+    first = np.flatnonzero(a)[compact_order(x[a > 0])]
+    second = np.flatnonzero(b)[compact_order(y[b > 0])]
+    # Scaling by a power of two is exact.
+    scale = 2.0 ** np.frexp(np.ptp(np.concatenate([x, y]), axis=0).max())[1]
+    x = x / scale
+    y = y / scale
+    found = _multiscale(x[first], y[second], *as_integers(a[first], b[second]), prove=True)
+    f = np.empty(len(x))
+    g = np.empty(len(y))
+    f[first] = found.f
+    g[second] = found.g
+    if not a.all():
+        f[a == 0] = _cheapest(x[a == 0], y[second], found.g)[1]
+    if not b.all():
+        g[b == 0] = _cheapest(y[b == 0], x, f)[1]
+    return Solution(
+        rows=first[found.rows],
+        columns=second[found.columns],
+        masses=found.masses,
+        costs=scale**2 * found.costs,
+        f=scale**2 * f,
+        g=scale**2 * g,
+        gap=scale**2 * found.gap,
+    )
 
 
-def _refine(x: Floats, y: Floats, a: Indices, b: Indices, prove: bool) -> Matching:
-    n, m = len(x), len(y)
+def _multiscale(x: Floats, y: Floats, a: Indices, b: Indices, *, prove: bool) -> Solution:
+    """Without `prove`, stop after two solves, which is near enough for the next finer level."""
+    n = len(x)
+    m = len(y)
     if n * m <= MOST_DENSE or min(n, m) <= RUN:
-        return match_pairs(x, y, a, b, np.arange(n * m), np.zeros(m))[0]
-    merged = run_means(x, RUN), run_means(y, RUN)
-    starts = np.arange(0, n, RUN), np.arange(0, m, RUN)
-    coarse = _refine(*merged, np.add.reduceat(a, starts[0]), np.add.reduceat(b, starts[1]), False)
+        pairs = SomePairs(a, b, np.arange(n * m))
+        return refine(pairs, pairs.squared_distances(x, y))
+    coarse_x, coarse_a = merge_runs(x, a, RUN)
+    coarse_y, coarse_b = merge_runs(y, b, RUN)
+    coarse = _multiscale(coarse_x, coarse_y, coarse_a, coarse_b, prove=False)
     members = np.arange(RUN)
     rows = np.minimum(RUN * coarse.rows[:, None, None] + members[:, None], n - 1)
     keys = (rows * m + np.minimum(RUN * coarse.columns[:, None, None] + members, m - 1)).ravel()
@@ -107,7 +142,7 @@ def _refine(x: Floats, y: Floats, a: Indices, b: Indices, prove: bool) -> Matchi
     near_x, near_y = (
         KDTree(each).query(each, min(len(each), 4 * x.shape[1]))[1] for each in (x, y)
     )
-    sources, g = _cheapest(y, merged[0], coarse.f)
+    g = _cheapest(y, coarse_x, coarse.f)[1]
     targets, f = _cheapest(x, y, g)
     sources = _cheapest(y, x, f)[0]
     new = np.r_[np.arange(n), sources], np.r_[targets, np.arange(m)]
@@ -115,21 +150,29 @@ def _refine(x: Floats, y: Floats, a: Indices, b: Indices, prove: bool) -> Matchi
         around = near_x[new[0]] * m + new[1][:, None], new[0][:, None] * m + near_y[new[1]]
         keys = np.sort(np.concatenate([keys, *around, new[0] * m + new[1]], axis=None))
         keys = keys[np.diff(keys, prepend=-1) > 0]
-        found, error = match_pairs(x, y, a, b, keys, g)
+        pairs = SomePairs(a, b, keys)
+        found = refine(pairs, pairs.squared_distances(x, y), g)
         g = found.g
-        (targets, f), (sources, lowest) = _cheapest(x, y, g), _cheapest(y, x, found.f)
-        rows, columns = np.flatnonzero(f < found.f - error), np.flatnonzero(lowest < g - error)
+        targets, f = _cheapest(x, y, g)
+        if turn and not prove:
+            break
+        sources, lowest = _cheapest(y, x, found.f)
+        allowed = gap_to_aim_for(found.masses, found.costs) / 2
+        rows = np.flatnonzero(found.f - f > allowed + 4 * EPSILON * abs(f))
+        columns = np.flatnonzero(g - lowest > allowed + 4 * EPSILON * abs(g))
         new = np.r_[rows, sources[columns]], np.r_[targets[rows], columns]
         wanted = new[0] * m + new[1]
-        if (keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted).all() or (
-            turn and not prove
-        ):
+        if (keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted).all():
             break
-    return found._replace(f=f)
+    # A violation that is smaller than the rounding of the potentials cannot be seen.
+    gap = found.gap + inner(pairs.a, abs(found.f - f)) + EPSILON * inner(pairs.b, abs(g))
+    return found._replace(f=f, gap=gap)
 
 
 def _cheapest(points: Floats, sites: Floats, potential: Floats) -> tuple[Indices, Floats]:
     """Return for each point the site with the least squared distance less potential, and that."""
-    frame = frame_of(Box([-1] * points.shape[1], [2] * points.shape[1]))
-    nearest, images = frame.locate(sites, potential, points)
-    return nearest.astype(np.int64), row_dots(points - images, points - images) - potential[nearest]
+    centre = np.median(sites[:: len(sites) // 32 + 1], axis=0)
+    frame = Frame.between(np.full(points.shape[1], -2.0), np.full(points.shape[1], 2.0))
+    nearest = frame.locate(sites - centre, potential, points - centre)[0]
+    moves = points - sites.take(nearest, axis=0)
+    return nearest.astype(np.int64), row_dots(moves, moves) - potential[nearest]

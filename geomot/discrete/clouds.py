@@ -1,6 +1,5 @@
 """Weighted point clouds in any dimension."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
@@ -28,15 +27,12 @@ def as_pair(
 def distances(x: Floats, y: Floats, power: float = 2) -> Floats:
     """Return a power of the distance from each of `x` to each of `y`."""
     check_size("the cost matrix", len(x) * len(y), 60)
-    return cdist(x, y, "sqeuclidean") ** (power / 2)
+    costs = cdist(x, y, "sqeuclidean")
+    if power != 2:
+        costs **= power / 2
+    return costs
 
 
 def compact_order(points: Floats) -> Indices:
     """Return an order in which runs of points lie close together."""
     return KDTree(points, leafsize=2).indices
-
-
-def run_means(values: Floats, length: int) -> Floats:
-    """Return the mean of each run of rows."""
-    starts = np.arange(0, len(values), length)
-    return np.add.reduceat(values, starts) / np.diff(starts, append=len(values))[:, None]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot._base.arrays import Floats, Indices
+from geomot._base.resources import honours_workers
 from geomot._base.validation import Seed, as_choice, as_generator, as_number
 from geomot.discrete.clouds import as_cloud
 from geomot.discrete.plans import solve
@@ -22,6 +23,7 @@ class Batch(NamedTuple):
     targets: Indices
 
 
+@honours_workers
 def flow_matching_batch(
     noise: ArrayLike,
     data: ArrayLike | SampledTransport,
@@ -29,6 +31,7 @@ def flow_matching_batch(
     pairing: str = "minibatch",
     sigma: float = 0.0,
     rng: Seed = None,
+    workers: int | None = None,
 ) -> Batch:
     """Pair each row of noise with a data point, and take a random time on the line between them.
 
@@ -43,6 +46,16 @@ def flow_matching_batch(
         The part of the noise that is left at time 1.
     rng : int or Generator, optional
         By default the seed follows from the noise, so a script repeats and its batches differ.
+    workers : int, optional
+        The number of threads; see `threads` for the default.
+
+    Returns
+    -------
+    Batch
+
+    References
+    ----------
+    Lipman, Chen, Ben-Hamu, Nickel and Le (2023), Flow matching for generative modeling.
 
     Examples
     --------
@@ -54,11 +67,14 @@ def flow_matching_batch(
     random = as_generator(zlib.crc32(starts.data) if rng is None else rng)
     shrink = 1 - as_number("sigma", sigma, or_zero=True, at_most=1)
     if isinstance(data, SampledTransport):
-        ends, targets = data.points, data.locate(starts)
+        ends = data.points
+        targets = data.locate(as_cloud("noise", starts, ends.shape[1]))
     else:
         ends = as_cloud("data", data, starts.shape[1])
         targets = random.choice(len(ends), len(starts), replace=len(ends) < len(starts))
         if as_choice("pairing", pairing, ("minibatch", "independent")) == "minibatch":
             targets = targets[np.ravel(solve(starts, ends[targets]).plan.argmax(axis=1))]
-    times, velocities = random.random(len(starts)), ends[targets] - shrink * starts
-    return Batch(times, starts + times[:, None] * velocities, velocities, targets)
+    times = random.random(len(starts))
+    velocities = ends[targets] - shrink * starts
+    points = starts + times[:, None] * velocities
+    return Batch(times=times, points=points, velocities=velocities, targets=targets)

@@ -7,31 +7,63 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot._base.arrays import Floats, Indices, group_sums
-from geomot._base.immutable import Immutable
-from geomot._base.resources import check_size
+from geomot._base.monitoring import Iterative, convergence
+from geomot._base.resources import check_size, honours_workers
 from geomot._base.validation import Seed, as_count, as_generator, as_shares, check_type
-from geomot.discrete.clouds import as_cloud, distances
+from geomot.discrete.ascent import Cells, ascend, first_cells
+from geomot.discrete.clouds import as_cloud
+from geomot.discrete.nets import Groups
+
+MAX_PASSES = 4
+# In standard deviations of the measurement. Weights that fit their own samples perfectly would have
+# a mean error of about 1, since those samples are noisy too.
+LARGEST_ERROR = 7
+MEAN_ERROR = 1.5
+RESOLUTION = 2e-5  # Of the total mass. So light a cell is hit too seldom to be steered.
 
 
 @dataclass(frozen=True, eq=False)
-class SampledTransport(Immutable):
-    """Power cells whose `masses` and `cost` were estimated from fresh samples.
+class SampledTransport(Iterative):
+    """Laguerre cells that divide a density, measured on samples that did not shape them.
 
-    `residual` is the fraction of mass that is in the wrong cell, sampling noise included.
+    Attributes
+    ----------
+    cost : float
+        W2².
+    residual : float
+        The fraction of mass that is in the wrong cell, sampling noise included.
+    converged : bool
+        Whether sampling noise explains the error, of the cells and of their groups at every scale.
+    n_iter : int
+        The passes that were made.
+    history : ndarray, shape (n_iter,)
+        The residual after each.
+    points : ndarray, shape (n, d)
+    weights, masses : ndarray, shape (n,)
     """
 
     cost: float
-    residual: float
     points: Floats = field(repr=False)
     weights: Floats = field(repr=False)
     masses: Floats = field(repr=False)
+    _cells: Cells = field(repr=False)
+    _rows: Indices = field(repr=False)
 
     def locate(self, x: ArrayLike) -> Indices:
-        """Return the point that each of `x` goes to."""
-        places = as_cloud("x", x, self.points.shape[1])
-        return (distances(places, self.points) - self.weights).argmin(axis=1)
+        """Return the point that each of `x` goes to.
+
+        Parameters
+        ----------
+        x : array_like, shape (m, d)
+
+        Returns
+        -------
+        ndarray of int, shape (m,)
+        """
+        return self._rows[self._cells.locate(as_cloud("x", x, self.points.shape[1]))]
 
 
+@honours_workers
 def from_sampler(
     sampler: Callable[[int, np.random.Generator], ArrayLike],
     points: ArrayLike,
@@ -40,62 +72,111 @@ def from_sampler(
     n_steps: int = 1000,
     batch_size: int = 1024,
     rng: Seed = None,
+    workers: int | None = None,
 ) -> SampledTransport:
     """Divide a density among points, by averaged stochastic ascent on the weights.
-
-    There is no tolerance: the error falls as the root of ``n_steps * batch_size / len(points)``.
 
     Parameters
     ----------
     sampler : callable
         ``sampler(count, rng)`` draws that many rows from the density.
     points : array_like, shape (n, d)
+        Equal points share the cell of the first.
     shares : array_like, shape (n,), optional
+        Equal by default.
+    n_steps : int
+        The steps of one pass. Up to four passes are made, until the result has converged.
+    batch_size : int
+        The samples of one step. The error is about ``sqrt(n / (n_steps * batch_size))``.
+    rng : int or Generator, optional
+    workers : int, optional
+        The number of threads; see `threads` for the default.
+
+    Returns
+    -------
+    SampledTransport
+
+    References
+    ----------
+    Genevay, Cuturi, Peyré and Bach (2016), Stochastic optimization for large-scale optimal
+    transport.
 
     Examples
     --------
     >>> import geomot as gm
     >>> found = gm.discrete.from_sampler(lambda n, rng: rng.random(n), [5, 6], [1, 3], n_steps=200)
-    >>> found.locate([0.2, 0.3])
-    array([0, 1])
+    >>> found.locate([0.2, 0.3]), found.converged
+    (array([0, 1]), True)
     """
-    sites, random = as_cloud("points", points), as_generator(rng)
-    given = as_shares(shares, len(sites))
-    # Equal points share the cell of the first.
-    _, firsts, groups = np.unique(sites, axis=0, return_index=True, return_inverse=True)
-    leaders = firsts[groups.ravel()]
-    wanted = group_sums(leaders, given, len(sites))
-    n_steps, size = as_count("n_steps", n_steps), as_count("batch_size", batch_size, least=2)
-
     check_type("sampler", sampler, Callable, "a function of a count and a generator")
-    check_size("batch_size", size, 24 * (len(sites) + sites.shape[1]))
+    given_points = as_cloud("points", points)
+    given = as_shares(shares, len(given_points))
+    n_steps = as_count("n_steps", n_steps)
+    size = as_count("batch_size", batch_size, least=2)
+    check_size("batch_size", size, 64 * sum(given_points.shape))
+    random = as_generator(rng)
 
     def draw() -> Floats:
-        return as_cloud("the sample", sampler(size, random), sites.shape[1])
+        return as_cloud("the sample", sampler(size, random), given_points.shape[1])
 
-    # These weights give the Voronoi cells of the points, moved and scaled to cover the sample.
-    first, centred = draw(), sites - wanted @ sites
-    spread = np.sqrt(first.var(axis=0).sum() / ((wanted @ centred**2).sum() or 1))
-    weights = ((sites - first.mean(axis=0)) ** 2 - spread * centred**2).sum(axis=1)
-    weights[wanted == 0] = -np.inf
-    powers = np.sort(distances(first, sites[wanted > 0]) - weights[wanted > 0], axis=1)
-    margins = np.diff(powers[:, :2]).ravel()
-    pace = np.median(margins[margins > 0]) if margins.any() else 0.0
+    _, firsts, copies = np.unique(given_points, axis=0, return_index=True, return_inverse=True)
+    leaders = firsts[copies.ravel()]
+    pooled = group_sums(leaders, given, len(given))
+    rows = np.flatnonzero(pooled)
+    sites = given_points[rows]
+    wanted = pooled[rows]
 
-    average = np.zeros(len(sites))
-    for step in range(n_steps):
-        owners = (distances(draw(), sites) - weights).argmin(axis=1)
-        excess = wanted - np.bincount(owners, minlength=len(sites)) / len(owners)
-        weights += pace / np.sqrt(1 + step / 50) * excess / (wanted + 4 / size + wanted.mean() / 4)
-        if step >= n_steps // 2:
-            average += weights / (n_steps - n_steps // 2)
+    # The exact start takes 32 samples for each point, or as few as 4 where there are many.
+    count = max(min(32 * len(sites), 3072), 4 * len(sites))
+    sample = np.concatenate([draw() for _ in range(0, count, size)])[:count]
+    cells = first_cells(sample, sites, wanted)
+    # Two points are close if the sample hardly varies along the line between them.
+    spread = np.asarray(np.linalg.qr(sample - sample.mean(axis=0), mode="r"))
+    groups = Groups(cells.slopes @ spread.T / np.sqrt(len(sample)))
+    residuals = []
+    for _ in range(MAX_PASSES):
+        if len(sites) > 1:
+            cells = ascend(draw, cells, groups, wanted, n_steps)
+        counts, cost = _measure(draw, cells, sites, max(n_steps // 4, 1))
+        residuals.append(abs(counts / counts.sum() - wanted).sum() / 2)
+        if converged := _is_noise(counts, wanted, groups):
+            break
 
-    masses, cost, rounds = np.zeros(len(sites)), 0.0, max(n_steps // 4, 1)
-    for _ in range(rounds):
-        costs = distances(draw(), sites)
-        owners = (costs - average).argmin(axis=1)
-        masses += np.bincount(owners, minlength=len(sites)) / len(owners) / rounds
-        cost += costs[np.arange(len(owners)), owners].mean() / rounds
-    masses = masses[leaders] * given / np.maximum(wanted[leaders], 1e-300)
-    residual = float(abs(masses - given).sum() / 2)
-    return SampledTransport(float(cost), residual, sites, average, masses)
+    weights = np.full(len(given), -np.inf)
+    weights[rows] = ((sites - cells.origin) ** 2).sum(axis=1) - cells.heights
+    masses = group_sums(rows, counts / counts.sum() / wanted, len(given))[leaders] * given
+    return SampledTransport(
+        cost=cost,
+        points=given_points,
+        weights=weights,
+        masses=masses,
+        _cells=cells,
+        _rows=rows,
+        **convergence(residuals, converged=converged),
+    )
+
+
+def _measure(
+    draw: Callable[[], Floats], cells: Cells, sites: Floats, n_batches: int
+) -> tuple[Indices, float]:
+    """Return how many fresh samples fall in each cell, and their mean cost."""
+    counts = np.zeros(len(sites), dtype=int)
+    total = 0.0
+    for _ in range(n_batches):
+        sample = draw()
+        owners = cells.locate(sample)
+        counts += np.bincount(owners, minlength=len(sites))
+        moves = sample - sites.take(owners, axis=0)
+        total += np.vdot(moves, moves)
+    return counts, float(total / counts.sum())
+
+
+def _is_noise(counts: Indices, wanted: Floats, groups: Groups) -> bool:
+    """Return whether the counts are as near to their targets as binomial noise allows."""
+    expected = groups.members @ wanted * counts.sum()
+    deviations = np.sqrt(np.maximum(expected * (1 - expected / counts.sum()), 0) + 1)
+    deviations = np.hypot(deviations, RESOLUTION * counts.sum())
+    errors = abs(groups.members @ counts - expected) / deviations
+    return bool(
+        errors.max() <= LARGEST_ERROR and errors.mean() <= MEAN_ERROR + 3 / len(errors) ** 0.5
+    )

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from geomot._base.arrays import Floats, Indices, group_sums, inner
-from geomot.discrete.candidates import Matching, match_pairs, staircase
-from geomot.discrete.clouds import compact_order, run_means
+from geomot._base.arrays import Floats, Indices, group_sums, inner, merge_runs
+from geomot.discrete.candidates import Matching, match_pairs
+from geomot.discrete.clouds import compact_order
+from geomot.discrete.line import staircase
 
 RUN = 4  # Units that are merged into one on the next coarser level.
 LEAST_PER_PART = 8
@@ -37,9 +38,7 @@ def descend(
         descents = (descend(points, masses, targets, random, n_starts=1) for _ in range(n_starts))
         return min(descents, key=lambda descent: descent.cost)
     if n_units >= RUN * LEAST_PER_PART * n_parts:
-        runs = np.arange(n_units) // RUN
-        merged = centroids(points, runs, masses.astype(float), run_means(points, RUN))
-        merged_masses = np.add.reduceat(masses, np.arange(0, n_units, RUN))
+        merged, merged_masses = merge_runs(points, masses, RUN)
         _, plan, centers = descend(merged, merged_masses, targets, random, n_starts)
         rows = np.minimum(RUN * plan.rows[:, None] + np.arange(RUN), n_units - 1)
         keys = (rows * n_parts + plan.columns[:, None]).ravel()

@@ -17,8 +17,8 @@ from geomot._base.validation import (
     as_vector,
     check_amounts,
 )
-from geomot.discrete.candidates import as_integers
 from geomot.discrete.clouds import as_cloud, compact_order
+from geomot.discrete.exact import as_integers
 from geomot.partitioning.lloyd import centroids, descend
 from geomot.partitioning.rounding import (
     allowed_error,
