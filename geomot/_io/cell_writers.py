@@ -1,23 +1,68 @@
 """Writes cells in the formats that other programs read."""
 
+import html
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from geomot._base.arrays import Floats, Indices
+from geomot._base.validation import as_numbers, refuse_entries
 
-Fields = Mapping[str, Floats]  # A number for each row.
+Fields = Mapping[str, NDArray[Any]]  # A number for each row.
+
+CELL_FIELDS = ("cell", "volume", "mass", "weight")  # What every saved cell has.
+RESERVED_FIELDS = ("fid", "geom", "geometry")  # GIS programs give these a meaning of their own.
+# Multiples of the reciprocals of the golden ratio and the plastic number spread evenly modulo 1.
+HUE_STEP = 0.6180339887498949
+LIGHTNESS_STEP = 0.7548776662466927
+LEAST_LIGHTNESS = 0.66
+LIGHTNESS_RANGE = 0.14
+CHROMA = 0.19  # With the greatest lightness, a channel stays under 1.
+SVG_SIDE = 1000  # A picture's longer side. Viewers use single precision, so it is rescaled.
+SVG_DECIMALS = 4
+
+
+def as_fields(fields: Mapping[str, ArrayLike], count: int) -> Fields:
+    """Check a user's numbers for `count` cells. Integers stay integers."""
+    checked = {}
+    for name, given in fields.items():
+        if not (isinstance(name, str) and name and name.isprintable()) or name in CELL_FIELDS:
+            raise ValueError(
+                f"fields has the name {name!r}; it must be printable text, "
+                f"and none of {', '.join(CELL_FIELDS)}"
+            )
+        label = f"fields[{name!r}]"
+        values = as_numbers(label, given)
+        if values.shape != (count,):
+            raise ValueError(f"{label} has shape {values.shape}; it must have shape ({count},)")
+        refuse_entries(label, values, ~np.isfinite(values), "it must be finite")
+        checked[name] = values if values.dtype.kind in "iu" else values.astype(float)
+    return checked
+
+
+def renamed_columns(columns: Any, fields: Collection[str]) -> dict[str, NDArray[Any]]:
+    """Return a user's columns, with input_ before a title that a field has, in any case."""
+    taken = {*fields, *RESERVED_FIELDS}
+    renamed = {}
+    for title in columns:
+        name = title
+        while name.lower() in taken:
+            name = f"input_{name}"
+        taken.add(name.lower())
+        renamed[name] = np.asarray(columns[title])
+    return renamed
 
 
 def cell_colours(rows: Indices) -> Floats:
     """Return soft RGB colours, from 0 to 1, that differ between rows that are close in number."""
-    hues = rows * 0.6180339887498949 % 1
-    lightness = 0.66 + 0.14 * (rows * 0.7548776662466927 % 1)
-    return lightness[:, None] + 0.19 * np.cos(2 * np.pi * (hues[:, None] - np.arange(3) / 3))
+    hues = rows * HUE_STEP % 1
+    lightness = LEAST_LIGHTNESS + LIGHTNESS_RANGE * (rows * LIGHTNESS_STEP % 1)
+    phases = hues[:, None] - np.arange(3) / 3
+    return lightness[:, None] + CHROMA * np.cos(2 * np.pi * phases)
 
 
 def cell_bytes(rows: Indices) -> NDArray[np.uint8]:
@@ -33,7 +78,8 @@ def write_geojson(path: Path, polygons: NDArray[Any], fields: Fields) -> None:
     texts[shapely.is_empty(polygons)] = '{"type":"Polygon","coordinates":[]}'
     features = []
     for row, text in enumerate(texts):
-        properties = json.dumps({"cell": row} | {name: x[row] for name, x in fields.items()})
+        numbers = {name: values[row].item() for name, values in fields.items()}
+        properties = json.dumps({"cell": row} | numbers)
         features.append(f'{{"type":"Feature","properties":{properties},"geometry":{text}}}')
     body = ",\n".join(features)
     collection = f'{{"type":"FeatureCollection","features":[\n{body}\n]}}\n'
@@ -41,12 +87,14 @@ def write_geojson(path: Path, polygons: NDArray[Any], fields: Fields) -> None:
 
 
 def write_svg(path: Path, polygons: NDArray[Any]) -> None:
-    """Write a group for each row. The picture's longer side is 1000, since viewers use floats."""
+    """Write a group for each row, with thinner outlines the more rows there are."""
     import shapely
 
     left, bottom, right, top = np.nan_to_num(shapely.total_bounds(polygons))
-    scale = 1000 / (max(right - left, top - bottom) or 1.0)
-    drawn = shapely.transform(polygons, lambda xy: ((xy - [left, top]) * [scale, -scale]).round(4))
+    scale = SVG_SIDE / (max(right - left, top - bottom) or 1.0)
+    drawn = shapely.transform(
+        polygons, lambda xy: ((xy - [left, top]) * [scale, -scale]).round(SVG_DECIMALS)
+    )
     stroke = min(0.5, 10 / np.sqrt(len(polygons)))
     colours = cell_bytes(np.arange(len(polygons)))
     groups = [
@@ -87,5 +135,13 @@ def write_vtu(
     blocks = {size: np.flatnonzero(sizes == size) for size in np.unique(sizes)}
     kind = {1: "line", 2: "polygon", 3: "polyhedron{}"}[rank]
     cells = [(kind.format(size), [items[k] for k in block]) for size, block in blocks.items()]
-    data = {name: [values[block] for block in blocks.values()] for name, values in fields.items()}
+    data = {
+        _as_attribute(name): [values[block] for block in blocks.values()]
+        for name, values in fields.items()
+    }
     meshio.write(path, meshio.Mesh(vertices, cells, cell_data=data), "vtu")
+
+
+def _as_attribute(name: str) -> str:
+    """Escape a name for XML. meshio writes it as it is, in the locale's encoding."""
+    return html.escape(name).encode("ascii", "xmlcharrefreplace").decode()

@@ -5,24 +5,33 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from geomot._base.validation import as_choice
 
+PLAIN_INTEGER = r"0|-?[1-9][0-9]{0,17}"  # Eighteen digits fit 64 bits, and fifteen a double.
+PLAIN_FLOAT = r"-?(?:0|[1-9][0-9]{0,14})(?:%s[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
 MAY_BE_GROUPED = r"[-+]?[1-9]\d{0,2}(?:[.,]\d{3})+"
 # Spaces and apostrophes are never decimal marks, so they may group thousands in any file.
 GROUPING = " '\N{NO-BREAK SPACE}\N{THIN SPACE}\N{NARROW NO-BREAK SPACE}\u2019"
 
 
-def parse_numbers(cells: Any, decimal: str | None, separator: str | None = None) -> Any:
-    """Convert a DataFrame of text to floats, with NaN for what is no number.
-
-    Without `decimal`, the mark is inferred from all cells and from the `separator` between them.
-    The index is named for the messages, as "line" or "feature".
-    """
-    if decimal is None:
-        decimal = _decimal_mark(cells, separator)
+def parse_numbers(cells: Any, decimal: str) -> Any:
+    """Convert a DataFrame of text to floats, with NaN for what is no number."""
     as_choice("decimal", decimal, (".", ","))
     return cells.apply(_parse_column, decimal=decimal)
+
+
+def plain_numbers(column: Any, decimal: str | None) -> NDArray[Any] | None:
+    """Return a column of text as integers, or as floats if there is a `decimal` mark, or None.
+
+    Text that would not survive, such as 007 or a code of thirty digits, is no number here.
+    """
+    if column.str.fullmatch(PLAIN_INTEGER).all():
+        return column.to_numpy(dtype=str).astype(np.int64)
+    if decimal is None or not column.str.fullmatch(PLAIN_FLOAT % re.escape(decimal)).all():
+        return None
+    return _parse_column(column, decimal).to_numpy()
 
 
 def check_numbers(cells: Any, numbers: Any) -> None:
@@ -35,8 +44,12 @@ def check_numbers(cells: Any, numbers: Any) -> None:
         )
 
 
-def _decimal_mark(cells: Any, separator: str | None) -> str:
-    """Return the only mark in use, unless it may just as well group thousands."""
+def decimal_mark(cells: Any, separator: str | None = None) -> str:
+    """Return the only mark in a DataFrame of text, unless it may just as well group thousands.
+
+    `separator` is what stood between the cells. The index is named for the messages, as "line" or
+    "feature".
+    """
     has_comma = cells.apply(lambda column: column.str.contains(",", regex=False))
     if not has_comma.any(axis=None) and separator == ",":
         return "."

@@ -1,15 +1,44 @@
-"""GDAL skips a malformed feature, polygon or hole of GeoJSON, so what it read is counted."""
+"""What geomot does with GeoJSON itself: it checks what GDAL read, and adds to what it wrote."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import shapely
 from numpy.typing import NDArray
 
+DEFAULT_SYSTEMS = ("EPSG:4326", "OGC:CRS84")  # What GeoJSON that names no system is in.
+
+
+def annotate_geojson(path: Path, columns: Mapping[str, NDArray[Any]], crs: Any) -> None:
+    """Add a row of some columns of text to each feature of a file, and name its system."""
+    collection = json.loads(path.read_text("utf-8"))
+    features = collection.pop("features")
+    for name, values in columns.items():
+        for feature, value in zip(features, values, strict=True):
+            feature["properties"][name] = value
+    if (code := authority_code(crs)) and code not in DEFAULT_SYSTEMS:
+        urn = "urn:ogc:def:crs:" + code.replace(":", "::")
+        collection["crs"] = {"type": "name", "properties": {"name": urn}}
+    content = json.dumps(collection | {"features": features}, ensure_ascii=False)
+    path.write_text(content + "\n", "utf-8")
+
+
+def authority_code(crs: Any) -> str | None:
+    """Return a code such as EPSG:3035, which is all that GeoJSON can say of a system."""
+    if crs is None:
+        return None
+    if not (code := crs.to_authority()):
+        raise ValueError("GeoJSON cannot name the map's coordinate system; write a .gpkg")
+    return ":".join(code)
+
 
 def check_complete(path: Path, geometries: NDArray[Any]) -> None:
-    """Refuse a file that has more features or positions than the geometries read from it."""
+    """Refuse a file that has more features or positions than the geometries read from it.
+
+    GDAL skips a malformed feature, polygon or hole without an error.
+    """
     text = path.read_text("utf-8-sig", errors="replace")
     try:
         document = json.loads(text, object_hook=_counted, strict=False)

@@ -45,7 +45,7 @@ def check_closed(path: Path) -> None:
             )
 
 
-def copy_other_layers(path: Path, copy: Path, layer: str, key: str) -> list[str]:
+def copy_other_layers(path: Path, copy: Path, *, layer: str, key: str) -> list[str]:
     """Copy a GeoPackage that `layer` is to be written into, if it has other tables. Return them.
 
     Beside others, a layer of that name may be replaced only if it has the field `key`.

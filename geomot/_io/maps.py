@@ -4,32 +4,38 @@ GDAL is given copies under plain names. SQLite writes to a database even to read
 takes a path with ! or ; for a URI.
 """
 
+from __future__ import annotations
+
 import os
 import shutil
 import struct
 import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-import geopandas
-import pyogrio
-
+from geomot._base.extras import needs_extra
 from geomot._io.geojson import check_complete
 from geomot._io.geopackages import copy_geopackage
 from geomot._io.reading import check_bytes, reading
+
+if TYPE_CHECKING:
+    import geopandas
 
 SUFFIXES = (".geojson", ".gpkg", ".shp")
 SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 # From the ESRI Shapefile Technical Description (1998), in bytes.
 SHAPEFILE_HEADER = 100
 INDEX_RECORD = 8
+FILE_LENGTH = struct.Struct(">24xI")  # In the header of a .shp or .shx file, in 16-bit words.
 DBF_HEADER = 32
+DBF_SIZES = struct.Struct("<4xIHH")  # The number of rows, where they start, and their size.
 
 
 def read_map(path: str | os.PathLike[str], *, layer: str | None = None) -> geopandas.GeoDataFrame:
     """Read a layer of a map as the commands do, without changing the file.
 
-    A GeoPackage includes the edits that wait in its ``-wal`` file.
+    A GeoPackage includes the edits that wait in its ``-wal`` file. It needs the extra ``geo``.
 
     Parameters
     ----------
@@ -58,6 +64,10 @@ def read_map(path: str | os.PathLike[str], *, layer: str | None = None) -> geopa
     ...     gm.Region(gm.read_map(path).geometry).mass
     6.0
     """
+    with needs_extra("geo", "a map"):
+        import geopandas  # noqa: F401
+        import pyogrio  # noqa: F401
+
     path = Path(path)
     with reading(path), TemporaryDirectory() as name:
         folder = Path(name)
@@ -65,9 +75,10 @@ def read_map(path: str | os.PathLike[str], *, layer: str | None = None) -> geopa
             maps = _unzip(path, folder / "archive")
             if len(maps) > 1:
                 stems = [each.stem for each in maps]
-                return _read_layer(maps[stems.index(_choose(stems, layer))], None, folder)
-            return _read_layer(maps[0], layer, folder)
-        return _read_layer(path, layer, folder)
+                chosen = maps[stems.index(_choose(stems, layer))]
+                return _read_layer(chosen, folder, layer=None)
+            return _read_layer(maps[0], folder, layer=layer)
+        return _read_layer(path, folder, layer=layer)
 
 
 def _unzip(path: Path, folder: Path) -> list[Path]:
@@ -91,7 +102,9 @@ def _choose(names: list[str], layer: str | None) -> str:
     return layer or names[0]
 
 
-def _read_layer(path: Path, layer: str | None, folder: Path) -> geopandas.GeoDataFrame:
+def _read_layer(path: Path, folder: Path, *, layer: str | None) -> geopandas.GeoDataFrame:
+    import pyogrio
+
     copy = folder / f"map{path.suffix.lower()}"
     if copy.suffix == ".shp":
         _copy_shapefile(path, copy)
@@ -123,7 +136,7 @@ def _copy_shapefile(path: Path, copy: Path) -> None:
     _check_length(copy)
     n_shapes = (_check_length(copy.with_suffix(".shx")) - SHAPEFILE_HEADER) // INDEX_RECORD
     table = copy.with_suffix(".dbf")
-    n_rows, start, row_size = struct.unpack_from("<IHH", _header(table, DBF_HEADER), 4)
+    n_rows, start, row_size = DBF_SIZES.unpack_from(_header(table, DBF_HEADER))
     _check_holds(table, start + n_rows * row_size)
     if n_shapes != n_rows:
         raise ValueError(
@@ -134,6 +147,8 @@ def _copy_shapefile(path: Path, copy: Path) -> None:
 
 
 def _has_system(copy: Path) -> bool:
+    import pyogrio
+
     try:
         return pyogrio.read_info(copy)["crs"] is not None
     except pyogrio.errors.CRSError:
@@ -141,8 +156,8 @@ def _has_system(copy: Path) -> bool:
 
 
 def _check_length(part: Path) -> int:
-    """Return the size that a .shp or .shx file states, in 16-bit words at byte 24, if it has it."""
-    size: int = 2 * struct.unpack_from(">I", _header(part, SHAPEFILE_HEADER), 24)[0]
+    """Return the size that a .shp or .shx file states, if it is that long."""
+    size: int = 2 * FILE_LENGTH.unpack_from(_header(part, SHAPEFILE_HEADER))[0]
     _check_holds(part, size)
     return size
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from geomot._base.arrays import Floats, Indices
 from geomot._base.files import replacing
 
-WRITTEN = (".ply", ".obj", ".stl", ".off", ".glb")
+MESH_SUFFIXES = (".ply", ".obj", ".stl", ".off", ".glb")
 CHANNELS = ("red", "green", "blue", "alpha")
 PLY_TYPES = {"uint8": "uchar", "int32": "int", "float64": "double"}
 MOST_ROUNDING = 0.01  # How far single precision may move a vertex, in median edges.

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from geomot._base.arrays import Floats, Indices
 from geomot._base.validation import check_type
 from geomot._io import meshio_formats, scenes
 from geomot._io.elements import Elements, to_simplices
-from geomot._io.mesh_writers import WRITTEN, write_mesh
 from geomot._io.obj import read_obj
 from geomot._io.off import read_off
 from geomot._io.ply import read_ply
@@ -23,8 +22,6 @@ from geomot._io.wkt import read_wkt
 
 if TYPE_CHECKING:
     import trimesh
-
-__all__ = ["WRITTEN", "read_mesh", "read_surface", "write_mesh"]
 
 READERS: dict[str, Callable[[Path], FileSurface | Elements]] = {
     **dict.fromkeys(meshio_formats.FORMATS, meshio_formats.read_with_meshio),
@@ -98,11 +95,6 @@ def read_mesh(
         is_archive = path.suffix.lower() in ARCHIVES
         found = (_read_archive if is_archive else _read_file)(path, surface=surface)
         return found.to_trimesh() if isinstance(found, FileSurface) else found
-
-
-def read_surface(path: str | os.PathLike[str]) -> Any:
-    """Return the faces of a file as a Trimesh, also if it holds tetrahedra."""
-    return read_mesh(path, surface=True)
 
 
 def _read_file(path: Path, *, surface: bool) -> FileSurface | tuple[Floats, Indices]:

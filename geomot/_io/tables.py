@@ -6,13 +6,13 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from geomot._base.arrays import Floats
-from geomot._io.decimals import check_numbers, parse_numbers
+from geomot._io.decimals import check_numbers, decimal_mark, parse_numbers
 from geomot._io.reading import reading
 
 SPELLINGS = {
@@ -33,6 +33,15 @@ SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
 MOST_TITLE_ROWS = 50
 TOTAL = r"(?i)(?:grand |sub)?(?:total|sum)s?:?"
 TOTAL_RTOL = 0.01  # A total is often rounded.
+LINE_OF_NUMBERS = r"\W*\d[-+.,\deE\s\"]*"
+LENGTH_UNIT = r"[(\[]\s*(.?m|ft|in)\s*[)\]]"  # In brackets, as in "x [mm]".
+
+
+class Header(NamedTuple):
+    """The line that has the titles of the columns, counted from 0, and what separates them."""
+
+    row: int
+    separator: str
 
 
 def read_table(
@@ -64,6 +73,7 @@ def read_table(
     pandas.DataFrame
         Indexed by line number. The required and optional columns are floats under their plain
         names, such as ``x`` or ``lon``. All others are text under their own titles.
+        ``attrs["decimal"]`` is the decimal mark that was used.
 
     Raises
     ------
@@ -86,7 +96,7 @@ def read_table(
             raise ValueError(
                 f"no header row names {' and '.join(required)}; add one, or give --sep"
             )
-        return _parse(lines, *header, [*required, *optional], decimal)
+        return _parse(lines, header, [*required, *optional], decimal=decimal)
 
 
 def read_column(
@@ -96,9 +106,10 @@ def read_column(
     with reading(path):
         lines = _lines(path)
         if header := _find_header(lines, [name], _separators(sep)):
-            table = _parse(lines, *header, [name], decimal)
-        elif re.fullmatch(r"\W*\d[-+.,\deE\s\"]*", next(filter(str.strip, lines), "")):
-            table = _parse([name, *lines], 0, "\t", [name], decimal, first_line=0)
+            table = _parse(lines, header, [name], decimal=decimal)
+        elif re.fullmatch(LINE_OF_NUMBERS, next(filter(str.strip, lines), "")):
+            header = Header(row=0, separator="\t")
+            table = _parse([name, *lines], header, [name], decimal=decimal, first_line=0)
         else:
             raise ValueError(f"no header row names {name}; add one, or give --sep")
     return table.pop(name).to_numpy(), list(table)
@@ -137,29 +148,28 @@ def _role(title: str) -> str:
     return AXES.get(_name(title), _name(title))
 
 
-def _find_header(
-    lines: list[str], required: Sequence[str], separators: str
-) -> tuple[int, str] | None:
-    """Return the index and separator of the first of the widest rows that name all columns."""
+def _find_header(lines: list[str], required: Sequence[str], separators: str) -> Header | None:
+    """Return the first of the widest rows that name all columns."""
     widths = {}
     for index, line in enumerate(lines[:MOST_TITLE_ROWS]):
         for separator in separators:
             spaced = " ".join(line.split()) if separator == " " else line
             row = next(csv.reader([spaced], delimiter=separator, skipinitialspace=True), [])
             if {*map(_role, required)} <= {*map(_role, row)}:
-                widths[index, separator] = len(row)
+                widths[Header(row=index, separator=separator)] = len(row)
     return max(widths, key=widths.__getitem__, default=None)
 
 
 def _parse(
     lines: list[str],
-    start: int,
-    separator: str,
+    header: Header,
     wanted: Sequence[str],
+    *,
     decimal: str | None,
     first_line: int = 1,
 ) -> pd.DataFrame:
-    """Return the table whose header is `lines[start]`, with the wanted columns as numbers."""
+    """Return the table under a header, with the wanted columns as numbers."""
+    start, separator = header
     # Blanks take the place of the title rows, so that pandas reports true line numbers.
     text = "\n".join([*[""] * start, _uncommented(lines[start]), *lines[start + 1 :]])
     cells = pd.read_csv(
@@ -180,10 +190,14 @@ def _parse(
 
     names, numeric = _column_names(cells.iloc[0], wanted)
     cells = cells.iloc[1:].set_axis(names, axis=1)
-    numbers = parse_numbers(cells[numeric], decimal, separator)
+    if decimal is None:
+        decimal = decimal_mark(cells[numeric], separator)
+    numbers = parse_numbers(cells[numeric], decimal)
     _check_no_totals(cells.drop(columns=numeric), numbers)
     check_numbers(cells[numeric], numbers)
-    return cells.assign(**numbers)
+    table = cells.assign(**numbers)
+    table.attrs["decimal"] = decimal
+    return table
 
 
 def _column_names(titles: Any, wanted: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -201,7 +215,7 @@ def _column_names(titles: Any, wanted: Sequence[str]) -> tuple[list[str], list[s
             raise ValueError(f"it has more than one column for {role}; keep one of them")
         numeric[role] = _name(title)
         names.append(_name(title))
-        if _name(title) in LENGTHS and (unit := re.search(r"[(\[]\s*(.?m|ft|in)\s*[)\]]", title)):
+        if _name(title) in LENGTHS and (unit := re.search(LENGTH_UNIT, title)):
             units[unit[1]] = title
     if len(units) > 1:
         raise ValueError(f"it has {' and '.join(units.values())}; give all lengths in one unit")
@@ -214,5 +228,6 @@ def _check_no_totals(text: Any, numbers: Any) -> None:
         for line in text.index[text[title].str.fullmatch(TOTAL)]:
             row = numbers.loc[line]
             sums = numbers.loc[: line - 1].sum()
-            if row.isna().any() or (np.isclose(row, sums, TOTAL_RTOL, 0) & (sums != 0)).any():
+            adds_up = np.isclose(row, sums, rtol=TOTAL_RTOL, atol=0) & (sums != 0)
+            if row.isna().any() or adds_up.any():
                 raise ValueError(f"line {line} is a row of totals; delete it")

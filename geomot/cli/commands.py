@@ -1,19 +1,21 @@
-"""The commands. Each imports what it needs, so that help comes at once."""
+"""The ``geomot`` program, and its commands for meshes and images.
+
+Each command imports what it needs within its `job`. Help then comes at once, without NumPy, and
+libraries start no more threads than ``--workers`` allows.
+"""
 
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import numpy as np
 import typer
 
 import geomot as gm
-from geomot._base.validation import as_number, as_points
 from geomot._io.reading import reading
-from geomot._io.snapshots import read_field, read_snapshot, write_arrays, write_points
+from geomot.cli.cosmology import reconstruct
 from geomot.cli.dividing import cells, partition
-from geomot.cli.jobs import AsJson, Decimal, Input, Output, Picture, Separator, fail, job
-from geomot.cli.positions import check_fills, check_periods
+from geomot.cli.jobs import MISUSED, PICTURE_SUFFIXES, fail, job
+from geomot.cli.options import AsJson, Decimal, Input, Output, Picture, Separator, Workers
 
 White = float | Literal["max"] | None
 
@@ -35,15 +37,18 @@ def remesh(
     vertices: Annotated[int, typer.Option(help="How many the result has.", min=1)],
     as_json: AsJson = False,
     plot: Picture = None,
+    workers: Workers = None,
 ) -> None:
     """Give a surface even triangles.
 
     Example: geomot remesh scan.stl even.ply --vertices 5000
     """
-    from geomot._io.meshes import WRITTEN, read_surface, write_mesh
+    with job(mesh, workers=workers, picture=plot, as_json=as_json) as run:
+        from geomot._io.mesh_writers import MESH_SUFFIXES, write_mesh
 
-    with job([mesh], output, WRITTEN, plot, as_json) as run:
-        result = gm.remesh(read_surface(mesh), vertices, progress=run.progress)
+        run.check_output(output, MESH_SUFFIXES)
+        surface = gm.read_mesh(mesh, surface=True)
+        result = gm.remesh(surface, vertices, progress=run.progress)
         write_mesh(output, result.to_trimesh())
         quality = result.quality
         run.finish(
@@ -65,6 +70,7 @@ def stipple(
     ] = None,
     as_json: AsJson = False,
     plot: Picture = None,
+    workers: Workers = None,
 ) -> None:
     """Draw a picture with dots of equal ink.
 
@@ -72,10 +78,13 @@ def stipple(
 
     Example: geomot stipple portrait.jpg dots.svg --points 20000
     """
-    with job([image], output, (".svg", ".png", ".pdf", ".csv"), plot, as_json) as run:
+    with job(image, workers=workers, picture=plot, as_json=as_json) as run:
+        run.check_output(output, (*PICTURE_SUFFIXES, ".csv"))
         ink = _read_image(image, invert=True, white=_as_white(white))
         dots = gm.quantize(ink, points, equal_mass=True, inside=True, progress=run.progress)
         if output.suffix.lower() == ".csv":
+            from geomot._io.snapshots import write_points
+
             write_points(output, dots.points)
         else:
             from geomot._io.figures import write_figure
@@ -94,6 +103,7 @@ def w1(
     decimal: Decimal = None,
     as_json: AsJson = False,
     plot: Picture = None,
+    workers: Workers = None,
 ) -> None:
     """Measure the earth mover's distance.
 
@@ -102,7 +112,7 @@ def w1(
 
     Example: geomot w1 before.png after.png
     """
-    with job([a, b, mesh], None, (), plot, as_json) as run:
+    with job(a, b, mesh, workers=workers, picture=plot, as_json=as_json) as run:
         space: Any
         if mesh is None:
             images = [_read_image(path, invert=False, white="max") for path in (a, b)]
@@ -112,9 +122,9 @@ def w1(
                 sizes = (" x ".join(map(str, values.shape)) for values in pair)
                 raise ValueError(f"the images have {' and '.join(sizes)} pixels; resize one")
         else:
-            from geomot._io.meshes import read_surface
+            from geomot._io.snapshots import read_field
 
-            space = read_surface(mesh)
+            space = gm.read_mesh(mesh, surface=True)
             pair = []
             for path in (a, b):
                 masses, unused = read_field(path, sep=sep, decimal=decimal)
@@ -131,57 +141,7 @@ def w1(
         )
 
 
-@app.command()
-def reconstruct(
-    snapshot: Annotated[Path, typer.Argument(help="NPY, NPZ with positions and masses, or CSV.")],
-    output: Output,
-    box_size: Annotated[float, typer.Option(help="The side of the periodic box.")],
-    grid: Annotated[
-        int | None,
-        typer.Option(help="Voxels a side. By default, one a particle.", min=1, max=512),
-    ] = None,
-    fill: Annotated[float, typer.Option(help="The fraction of matter in the particles.")] = 1.0,
-    sep: Separator = None,
-    decimal: Decimal = None,
-    as_json: AsJson = False,
-    plot: Picture = None,
-) -> None:
-    """Find the initial state of a cosmological snapshot.
-
-    Example: geomot reconstruct snapshot.npz initial.npz --box-size 250
-    """
-    with job([snapshot], output, (".npz",), plot, as_json) as run:
-        box_size = as_number("--box-size", box_size)
-        particles = read_snapshot(snapshot, sep=sep, decimal=decimal)
-        if particles.box_size is not None and not np.allclose(particles.box_size, box_size, atol=0):
-            raise ValueError(
-                f"the box of {snapshot} has the size {particles.box_size}, "
-                f"but --box-size is {box_size:g}"
-            )
-        positions = as_points("positions", particles.positions, 3)
-        check_periods(snapshot, positions, box_size)
-        check_fills(snapshot, positions, box_size)
-        run.note_names(f"data in {snapshot} that are not used", particles.unused)
-        past = gm.cosmology.reconstruct(
-            positions, particles.masses, boxsize=box_size, fill=fill, progress=run.progress
-        )
-        side = grid or max(round(len(positions) ** (1 / 3)), 4)
-        field = past.linear_density(side)
-        results = {
-            "initial_positions": past.initial_positions,
-            "displacements": past.displacements,
-            "linear_density": field,
-        }
-        write_arrays(output, results | particles.ids)
-
-        def draw() -> Any:
-            import matplotlib.pyplot as plt
-
-            axes = plt.subplots()[1]
-            axes.imshow(field[..., side // 2].T, origin="lower", extent=(0, box_size) * 2)
-            return axes
-
-        run.finish(draw, particles=len(positions), rms_displacement=past.cost**0.5)
+app.command()(reconstruct)
 
 
 def _as_white(option: str | None) -> White:
@@ -203,4 +163,4 @@ def main() -> None:
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], "geomot", standalone_mode=False))
     except typer.TyperException as error:
-        fail(error.format_message(), 2)
+        fail(error.format_message(), MISUSED)

@@ -1,16 +1,19 @@
 """The commands that divide a domain into Laguerre cells."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
 import typer
 
 import geomot as gm
 from geomot._base.files import replacing
-from geomot.cli.jobs import AsJson, Decimal, Input, Layer, Output, Picture, Separator, job
-from geomot.cli.positions import check_periods
-from geomot.domains import frame_of
+from geomot.cli.jobs import job
+from geomot.cli.options import AsJson, Decimal, Input, Layer, Output, Picture, Separator, Workers
+
+if TYPE_CHECKING:
+    from geomot.cli.sites import Sites
+
+CELL_SUFFIXES = (".vtu", ".ply", ".obj", ".geojson", ".svg")
 
 
 def partition(
@@ -31,33 +34,36 @@ def partition(
     decimal: Decimal = None,
     as_json: AsJson = False,
     plot: Picture = None,
+    workers: Workers = None,
 ) -> None:
     """Divide a map by area or population.
 
     Example: geomot partition tracts.gpkg zones.geojson --parts 12 --mass population
     """
-    from geomot._io.layers import WRITTEN, check_layer, write_layer
-    from geomot.cli.maps import Map
-    from geomot.cli.sites import Sites
+    with job(region, sites, workers=workers, picture=plot, as_json=as_json) as run:
+        from geomot._io.layers import LAYER_SUFFIXES, check_layer, write_layer
+        from geomot.cli.maps import Map
+        from geomot.cli.sites import Sites
+        from geomot.domains import frame_of
 
-    with job([region, sites], output, WRITTEN, plot, as_json) as run:
+        run.check_output(output, LAYER_SUFFIXES)
         if (parts is None) == (sites is None):
             raise ValueError("give either --parts or --sites")
-        source = Map(region, layer, crs)
+        source = Map(region, layer=layer, crs=crs)
         kept = check_layer(output, source.crs)
         run.note_names(f"{output} gets the layer {output.stem!r}, and keeps", kept)
-        domain = source.region(run, mass, decimal)
+        domain = source.region(run, mass=mass, decimal=decimal)
         text: Any = {}
         fields = {}
         if sites is None:
             found = gm.quantize(domain, parts or 0, equal_mass=True, progress=run.progress).cells
         else:
-            table = Sites(sites, ("share",), sep, decimal)
+            table = Sites(sites, ("share",), sep=sep, decimal=decimal)
             points = table.on_map(run, source, frame_of(domain))
             shares = table.sizes.get("share")
             found = gm.transport(domain, points, shares, progress=run.progress).cells
             table.check_distinct(found.owner)
-            table.note_outcome(run, found.volumes, text_is_written=True)
+            table.note_outcome(run, found.volumes, copied=table.text.columns)
             text = table.text
             fields = table.sizes
         fields |= {"area": found.volumes, "mass": found.masses}
@@ -81,18 +87,21 @@ def cells(
     decimal: Decimal = None,
     as_json: AsJson = False,
     plot: Picture = None,
+    workers: Workers = None,
 ) -> None:
     """Cut cells of given radii or relative volumes.
 
     Example: geomot cells grains.csv grains.vtu --box 0,0,0,1,1,1 --periodic
     """
-    from geomot.cli.sites import Sites
+    with job(points, domain, workers=workers, picture=plot, as_json=as_json) as run:
+        from geomot.cli.positions import check_periods
+        from geomot.cli.sites import Sites
+        from geomot.domains import frame_of
 
-    suffixes = (".vtu", ".ply", ".obj", ".geojson", ".svg")
-    with job([points, domain], output, suffixes, plot, as_json) as run:
+        run.check_output(output, CELL_SUFFIXES)
         if (box is None) == (domain is None) or (periodic and box is None):
             raise ValueError("give either --box, which may be --periodic, or --domain")
-        table = Sites(points, ("z", "radius", "volume"), sep, decimal)
+        table = Sites(points, ("z", "radius", "volume"), sep=sep, decimal=decimal)
         if len(table.sizes) > 1:
             raise ValueError(f"{points} has both radius and volume; keep one of them")
         if table.in_degrees:
@@ -105,13 +114,11 @@ def cells(
         if domain is None:
             space: gm.Domain = _as_box(box or "", dim, periodic=periodic)
         elif dim == 3:
-            from geomot._io.meshes import read_mesh
-
-            space = gm.Solid(read_mesh(domain))
+            space = gm.Solid(gm.read_mesh(domain))
         else:
             from geomot.cli.maps import Map
 
-            source = Map(domain, layer, "plane")
+            source = Map(domain, layer=layer, crs="plane")
             space = source.region(run)
             crs = source.crs
         if periodic:
@@ -125,14 +132,8 @@ def cells(
             table.check_distinct(found.owner)
         else:
             found = gm.power_diagram(space, table.points, radii=table.sizes.get("radius"))
-        is_geojson = output.suffix.lower() == ".geojson"
-        with replacing(output) as scratch:
-            found.save(scratch)
-            if is_geojson and (crs is not None or len(table.text.columns)):
-                from geomot._io.layers import annotate_geojson
-
-                annotate_geojson(scratch, table.text, crs)
-        table.note_outcome(run, found.volumes, text_is_written=is_geojson)
+        copied = _save_cells(output, found, table, crs)
+        table.note_outcome(run, found.volumes, copied=copied)
         run.finish(
             lambda: (gm.plot.cells if dim == 2 else gm.plot.patches)(found),
             cells=len(found),
@@ -141,7 +142,27 @@ def cells(
         )
 
 
+def _save_cells(output: Path, found: "gm.PowerDiagram", table: "Sites", crs: Any) -> list[str]:
+    """Write the cells with those of the table's columns that the format holds, and name them."""
+    from geomot._io.cell_writers import CELL_FIELDS, renamed_columns
+    from geomot._io.geojson import annotate_geojson
+
+    suffix = output.suffix.lower()
+    if suffix == ".vtu":
+        numbers = table.other_numbers()
+        found.save(output, fields=renamed_columns(numbers, CELL_FIELDS))
+        return list(numbers)
+    titles = list(table.text) if suffix == ".geojson" else []
+    with replacing(output) as scratch:
+        found.save(scratch)
+        if suffix == ".geojson" and (crs is not None or titles):
+            annotate_geojson(scratch, renamed_columns(table.text, CELL_FIELDS), crs)
+    return titles
+
+
 def _as_box(corners: str, dim: int, *, periodic: bool) -> "gm.Box":
+    import numpy as np
+
     try:
         lower, upper = np.array(corners.split(","), dtype=float).reshape(2, dim)
     except ValueError:

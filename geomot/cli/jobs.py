@@ -1,40 +1,68 @@
 """What every command does before and after its work."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from tempfile import TemporaryDirectory
+from typing import Any, NoReturn
 
 import typer
 
-from geomot._base.validation import as_choice
+from geomot._base.resources import thread_count, threads
 from geomot._io.reading import check_bytes
 
-Input = Annotated[Path, typer.Argument(show_default=False)]
-Output = Annotated[Path, typer.Argument(help="The file to write.", show_default=False)]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
-Picture = Annotated[Path | None, typer.Option(help="Draw the result to a PNG, SVG or PDF file.")]
-Separator = Annotated[
-    str | None, typer.Option(help="What separates a CSV's columns: a character, tab or space.")
-]
-Decimal = Annotated[
-    str | None, typer.Option(help="The decimal mark, . or , so that the other groups thousands.")
-]
-Layer = Annotated[str | None, typer.Option(help="The layer to read, if the map has several.")]
-
+FAILED = 1  # The exit status of a command that could not do its job.
+MISUSED = 2  # That of a mistake in the command line.
 MOST_LISTED = 12
+PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+# NumPy and SciPy each bring a BLAS, which starts as many threads as these say when it is loaded.
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 
 
 class Job:
     """One run of a command."""
 
-    def __init__(self, picture: Path | None, as_json: bool) -> None:
+    def __init__(self, inputs: list[Path], *, picture: Path | None, as_json: bool) -> None:
         self.picture = picture
         self.as_json = as_json
         self.progress = sys.stderr.isatty()
+        self._paths = list(inputs)
         self._notes: list[str] = []
+        for path in inputs:
+            if not path.is_file():
+                raise ValueError(f"{path} is not a file")
+            check_bytes(str(path), path.stat().st_size)
+        if picture:
+            self.check_output(picture, PICTURE_SUFFIXES)
+
+    def check_output(self, target: Path, suffixes: tuple[str, ...]) -> None:
+        """Refuse a file that could not be written after the solve, or would replace another."""
+        from geomot._base.validation import as_choice
+
+        if any(_is_same_file(target, other) for other in self._paths):
+            raise ValueError(f"{target} is already an input or output; write to another file")
+        as_choice(f"the suffix of {target}", target.suffix.lower(), suffixes)
+        if target.is_dir():
+            raise ValueError(f"{target} is a folder; name a file")
+        folder = target.resolve().parent
+        if not folder.is_dir():
+            raise ValueError(f"the folder of {target} does not exist")
+        try:
+            # Permissions do not tell of quotas or network mounts, so the check is to try.
+            TemporaryDirectory(prefix=".geomot-", dir=folder).cleanup()
+        except OSError as error:
+            raise ValueError(
+                f"the folder of {target} cannot be written ({error.strerror}); choose another"
+            ) from None
+        self._paths.append(target)
 
     def note_names(self, subject: str, names: Iterable[str]) -> None:
         """List names, if there are any. Notes wait for `finish`, so that a failure is one line."""
@@ -61,26 +89,17 @@ class Job:
 
 @contextmanager
 def job(
-    inputs: list[Path | None],
-    output: Path | None,
-    suffixes: tuple[str, ...],
-    picture: Path | None,
-    as_json: bool,
+    *inputs: Path | None, workers: int | None, picture: Path | None, as_json: bool
 ) -> Iterator[Job]:
-    """Check the paths before any work, and turn a failure into one line and exit status 1."""
+    """Limit the threads, check the inputs, and turn a failure into one line.
+
+    A command imports its libraries within this block, so that they start under the limit.
+    """
     try:
-        taken = [path for path in inputs if path]
-        for path in taken:
-            if not path.is_file():
-                raise ValueError(f"{path} is not a file")
-            check_bytes(str(path), path.stat().st_size)
-        for target, allowed in ((output, suffixes), (picture, (".png", ".svg", ".pdf"))):
-            if target:
-                _check_target(target, allowed, taken)
-                taken.append(target)
-        yield Job(picture, as_json)
+        with threads(workers), _thread_variables(thread_count()):
+            yield Job([path for path in inputs if path], picture=picture, as_json=as_json)
     except Exception as error:
-        fail(str(error) or type(error).__name__, 1)
+        fail(str(error) or type(error).__name__, FAILED)
 
 
 def fail(message: str, status: int) -> NoReturn:
@@ -89,13 +108,23 @@ def fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-def _check_target(target: Path, suffixes: tuple[str, ...], taken: list[Path]) -> None:
-    for other in taken:
-        exist = target.exists() and other.exists()
-        if target.samefile(other) if exist else target.resolve() == other.resolve():
-            raise ValueError(f"{target} is already an input or output; write to another file")
-    as_choice(f"the suffix of {target}", target.suffix.lower(), suffixes)
-    if target.is_dir():
-        raise ValueError(f"{target} is a folder; name a file")
-    if not target.parent.is_dir():
-        raise ValueError(f"the folder of {target} does not exist")
+@contextmanager
+def _thread_variables(count: int) -> Iterator[None]:
+    """Set each of `THREAD_VARIABLES` within a block, unless the user has set it lower."""
+    before = {name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ}
+    for name in THREAD_VARIABLES:
+        asked = before.get(name, "")
+        is_lower = asked.isdecimal() and 0 < int(asked) < count
+        os.environ[name] = asked if is_lower else str(count)
+    try:
+        yield
+    finally:
+        for name in THREAD_VARIABLES:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return first.resolve() == second.resolve()

@@ -5,18 +5,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyproj
 import shapely
 from numpy.typing import NDArray
 
 from geomot._base.arrays import Floats
-from geomot._io.decimals import check_numbers, parse_numbers
+from geomot._io.decimals import check_numbers, decimal_mark, parse_numbers
 from geomot._io.maps import read_map
 from geomot.cli.jobs import Job
-from geomot.cli.projections import EqualArea, degrees_per_unit, distorts, horizontal
+from geomot.cli.projections import (
+    MOST_LATITUDE,
+    TURN,
+    EqualArea,
+    as_crs,
+    degrees_per_unit,
+    distorts,
+    from_degrees,
+    horizontal,
+)
 from geomot.domains.region import Region
-
-MOST_DEGREES = (360, 90.001)  # Of longitude and latitude. Rounding puts some maps past a pole.
 
 
 class Map:
@@ -25,21 +31,23 @@ class Map:
     `crs` overrides the file's coordinate system. With "plane", coordinates stay as they are.
     """
 
-    def __init__(self, path: Path, layer: str | None, crs: str | None) -> None:
+    def __init__(self, path: Path, *, layer: str | None, crs: str | None) -> None:
         self.path = path
         self.features = read_map(path, layer=layer).rename_axis("feature")
         self.polygons = _polygons(path, self.features.geometry.to_numpy())
         is_overridden = crs not in (None, "plane")
-        self.crs = pyproj.CRS(crs) if is_overridden else self.features.crs
+        self.crs = as_crs(crs) if is_overridden else self.features.crs
         system = self.crs and horizontal(self.crs)
         unit = degrees_per_unit(system) if system and system.is_geographic else 1
-        fits = (abs(shapely.total_bounds(self.polygons)) * unit <= 2 * MOST_DEGREES).all()
-        if system and system.is_geographic and not fits:
+        corners = shapely.total_bounds(self.polygons).reshape(2, 2)
+        may_be_degrees = (abs(corners) * unit <= [TURN, MOST_LATITUDE]).all()
+        if system and system.is_geographic and not may_be_degrees:
             if is_overridden:
                 raise ValueError(f"--crs is {crs}, but {path} has numbers too large for degrees")
             # GeoJSON that names no system claims degrees, whatever it holds.
-            self.crs = system = None
-        if crs is None and system is None and fits:
+            self.crs = None
+            system = None
+        if crs is None and system is None and may_be_degrees:
             raise ValueError(
                 f"{path} names no coordinate system, and may be in degrees; "
                 "give --crs EPSG:4326 if it is, or else --crs plane"
@@ -51,14 +59,13 @@ class Map:
             self.projection = EqualArea(system, valid)
             self.polygons = self.projection.to_plane(valid)
 
-    def place(self, sites: Floats, *, in_degrees: bool) -> Floats:
+    def to_plane(self, sites: Floats, *, in_degrees: bool) -> Floats:
         """Return sites, of the map's coordinates or of longitudes and latitudes, in the plane.
 
         Those that cannot be degrees, where they should be, are not finite.
         """
         if in_degrees:
-            transformer = pyproj.Transformer.from_crs(4326, self.crs, always_xy=True)
-            sites = np.transpose(transformer.transform(*sites.T))
+            sites = from_degrees(sites, self.crs)
         with np.errstate(invalid="ignore"):
             return self.projection.points_to_plane(sites) if self.projection else sites
 
@@ -66,7 +73,7 @@ class Map:
         """Return polygons of the plane in the file's own coordinates."""
         return self.projection.to_map(polygons) if self.projection else polygons
 
-    def region(self, run: Job, mass: str | None = None, decimal: str | None = None) -> Region:
+    def region(self, run: Job, *, mass: str | None = None, decimal: str | None = None) -> Region:
         """Return the polygons, with the masses in a field, and note what adds nothing to them."""
         region = Region(self.polygons, None if mass is None else self._masses(mass, decimal))
         run.note_rows(
@@ -89,7 +96,7 @@ class Map:
             raise ValueError(f"feature {given.isna().idxmax()} has no {mass}; give it a number")
         if not pd.api.types.is_numeric_dtype(given):
             cells = given.astype(str).str.strip().to_frame(mass)
-            numbers = parse_numbers(cells, decimal)
+            numbers = parse_numbers(cells, decimal_mark(cells) if decimal is None else decimal)
             check_numbers(cells, numbers)
             given = numbers[mass]
         if len(bad := given[given < 0]):

@@ -19,16 +19,17 @@ FAR = 1.0
 OFF = 0.2
 OFF_IF_MIRRORED = 0.5  # Near Greenwich or the equator, true depots mirror into the map too.
 NEARLY_ALL = 0.9  # A few points in wrong units land near the domain by chance.
-HUDDLE = 1e-3  # Kilometres that are taken for metres lie this near the origin.
-FACTORS = (1e6, 1e3, 1e2, 1e-2, 1e-3, 1e-6)  # Between metric units, largest first.
+NEAR_ORIGIN = 1e-3  # Kilometres that are taken for metres lie this near the origin.
+UNIT_FACTORS = (1e6, 1e3, 1e2, 1e-2, 1e-3, 1e-6)  # Between metric units, largest first.
 # Spans of positions in a periodic box, in its sides.
 MOST_SPAN = 3.0
-MOST_BULK_SPAN = 1.5  # Of the middle 90%. Particles that have left the box are few, and near it.
+BULK_QUANTILES = (0.05, 0.95)
+MOST_BULK_SPAN = 1.5  # Particles that have left the box are few, and near it.
 LEAST_SPAN = 0.6  # On every axis, which leaves four fifths of the box empty.
-SAMPLE = 64  # The fewest particles whose spread says something of their units.
+LEAST_PARTICLES = 64  # The fewest particles whose spread says something of their units.
 
 
-def gaps(points: Floats, frame: "Frame") -> Floats:
+def box_distances(points: Floats, frame: "Frame") -> Floats:
     """Return distances from the frame in its diagonals, infinite for points that are not finite."""
     outside = np.maximum(frame.origin - points, points - frame.corner).clip(min=0)
     return np.nan_to_num(np.hypot.reduce(outside, axis=1), nan=np.inf) / frame.diameter
@@ -38,54 +39,56 @@ def check_near(
     path: Path,
     given: Floats,
     frame: "Frame",
-    place: Callable[[Floats], Floats] = np.asarray,
+    to_plane: Callable[[Floats], Floats] = np.asarray,
     guesses: Mapping[str, Floats] | None = None,
 ) -> Bools:
     """Refuse points that lie far off or huddle at the origin, and else say which few are far.
 
-    `place` takes given points to the frame's plane. `guesses` has causes for which the points are
-    refused wherever they lie, each with the points of the plane that would then be meant.
+    `to_plane` takes given points to the frame's plane. `guesses` has causes for which the points
+    are refused wherever they lie, each with the points of the plane that would then be meant.
     """
-    origin = place(np.zeros_like(given[:1]))
+    origin = to_plane(np.zeros_like(given[:1]))
     reach = max(abs(frame.origin).max(), abs(frame.corner).max())
     are_several = np.ptp(given, axis=0).any()
 
-    def huddle(points: Floats) -> bool:
-        return bool(are_several and abs(points - origin).max() <= HUDDLE * reach)
+    def at_origin(points: Floats) -> bool:
+        return bool(are_several and abs(points - origin).max() <= NEAR_ORIGIN * reach)
 
     def fitting(meant: Mapping[str, Floats]) -> list[str]:
-        near = {cause: x for cause, x in meant.items() if (gaps(x, frame) < OFF).all()}
-        return [cause for cause, points in near.items() if not huddle(points)]
+        near = {cause: x for cause, x in meant.items() if (box_distances(x, frame) < OFF).all()}
+        return [cause for cause, points in near.items() if not at_origin(points)]
 
-    is_far = gaps(place(given), frame) > FAR
+    is_far = box_distances(to_plane(given), frame) > FAR
     causes = fitting(guesses or {})
     if is_far.mean() >= NEARLY_ALL:
         fault = "lie far outside the domain"
-    elif huddle(place(given)) or (are_several and causes):
+    elif at_origin(to_plane(given)) or (are_several and causes):
         fault = "huddle at the origin"
     else:
         return is_far
-    causes += fitting({"their x and y are swapped": place(swapped(given))})
-    causes += fitting({f"they must be multiplied by {k:g}": place(k * given) for k in FACTORS})
+    causes += fitting({"their x and y are swapped": to_plane(swapped(given))})
+    causes += fitting(
+        {f"they must be multiplied by {k:g}": to_plane(k * given) for k in UNIT_FACTORS}
+    )
     causes += ["they are in other units or another coordinate system"]
     example = given[is_far.argmax()].tolist()
     raise ValueError(f"the points of {path} {fault}, as {example} does; perhaps {causes[0]}")
 
 
 def check_degrees(
-    path: Path, given: Floats, frame: "Frame", place: Callable[[Floats], Floats]
+    path: Path, given: Floats, frame: "Frame", to_plane: Callable[[Floats], Floats]
 ) -> None:
     """Refuse degrees that are off the map, and mostly on it once a common slip is undone.
 
     No place on the globe is many diagonals from a large country, so distance alone misses these.
     """
-    nearest = gaps(place(given), frame).min()
-    for cause, meant, least_gap in (
+    nearest = box_distances(to_plane(given), frame).min()
+    for cause, meant, least_distance in (
         ("longitude and latitude are swapped", swapped(given), OFF),
         ("the longitudes have the wrong sign", given * [-1, 1], OFF_IF_MIRRORED),
         ("the latitudes have the wrong sign", given * [1, -1], OFF_IF_MIRRORED),
     ):
-        if nearest > least_gap and np.median(gaps(place(meant), frame)) < OFF / 2:
+        if nearest > least_distance and np.median(box_distances(to_plane(meant), frame)) < OFF / 2:
             raise ValueError(
                 f"the points of {path} lie off the map, as {given[0].tolist()} does; "
                 f"perhaps {cause}"
@@ -100,18 +103,24 @@ def swapped(points: Floats) -> Floats:
 def check_periods(path: Path, points: Floats, sides: Floats | float) -> None:
     """Refuse points that span many periodic boxes. Where their box starts does not matter."""
     span = (np.ptp(points, axis=0) / sides).max()
-    bulk = (np.ptp(np.quantile(points, [0.05, 0.95], axis=0), axis=0) / sides).max()
-    if span > MOST_SPAN or (len(points) >= SAMPLE and bulk > MOST_BULK_SPAN):
+    bulk = (np.ptp(np.quantile(points, BULK_QUANTILES, axis=0), axis=0) / sides).max()
+    if span > MOST_SPAN or (len(points) >= LEAST_PARTICLES and bulk > MOST_BULK_SPAN):
         raise ValueError(
             f"the positions in {path} span {span:.3g} boxes; perhaps they are in smaller units "
             "than the box. If they are only unwrapped, wrap them into it"
         )
 
 
+def check_box_size(path: Path, stored: Floats | None, box_size: float) -> None:
+    """Refuse a snapshot that states another size of box than the user gave."""
+    if stored is not None and not np.allclose(stored, box_size, atol=0):
+        raise ValueError(f"the box of {path} has the size {stored}, but --box-size is {box_size:g}")
+
+
 def check_fills(path: Path, positions: Floats, box_size: float) -> None:
     """Refuse a snapshot whose particles all lie in one corner of the box."""
     span = np.ptp(positions, axis=0).max() / box_size
-    if len(positions) >= SAMPLE and span < LEAST_SPAN:
+    if len(positions) >= LEAST_PARTICLES and span < LEAST_SPAN:
         raise ValueError(
             f"the positions in {path} span only {span:.3g} of the box; perhaps they are in larger "
             "units than --box-size, or it is too large"

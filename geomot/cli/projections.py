@@ -4,16 +4,38 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pyproj
 import shapely
 from numpy.typing import NDArray
 
 from geomot._base.arrays import Floats
+from geomot._base.extras import needs_extra
 from geomot._mesh.polygons import areal
 
+with needs_extra("geo", "a map"):
+    import pyproj
+
+WGS84 = "EPSG:4326"
+TURN = 360  # Degrees of longitude round the globe.
+MOST_LATITUDE = 90.001  # Rounding puts some maps past a pole,
+MOST_LONGITUDE = 180.001  # and past the antimeridian.
+POLAR_LATITUDE = 89  # A map that goes beyond this counts as reaching the pole.
+LEAST_GAP = 1  # Degrees. Parts that are nearer than this are never taken to join round the back.
+KEPT_DIGITS = 9  # Of a projected map's size.
 # Projections that are made for display. Their x is in proportion to longitude.
 STRETCHING = ("Mercator", "Popular Visualisation", "Equidistant Cylindrical")
+OVERHANG = 1e-6  # Of a turn. A result that passes the map's edge by less is only rounded.
 SAG = 1e-8  # How far a straight piece may be off the side that it follows, in sizes of the map.
+
+
+def as_crs(name: str | None) -> Any:
+    """Return the coordinate reference system of a name such as EPSG:3035."""
+    return pyproj.CRS(name)
+
+
+def from_degrees(points: Floats, crs: Any) -> Floats:
+    """Convert rows of longitude and latitude in WGS 84 to another system."""
+    transformer = pyproj.Transformer.from_crs(WGS84, crs, always_xy=True)
+    return np.transpose(transformer.transform(*points.T))
 
 
 def horizontal(crs: Any) -> Any:
@@ -37,7 +59,11 @@ def distorts(crs: Any) -> bool:
 
 
 class EqualArea:
-    """A projection about some polygons, in metres, for a system that `distorts`."""
+    """An equal-area projection about some polygons, in metres, for a system that `distorts`.
+
+    It is Lambert's azimuthal one, which keeps shapes best. That cannot be undone at a pole or far
+    round the globe, so a wide map gets Lambert's cylindrical one.
+    """
 
     def __init__(self, crs: Any, polygons: NDArray[Any]) -> None:
         self._cylinder = None if crs.is_geographic else pyproj.Proj(crs)
@@ -46,27 +72,32 @@ class EqualArea:
             # Of two steps in longitude, at most one crosses the seam.
             self._unit = 1 / np.diff(self._cylinder([0, 1, 2], [0, 0, 0])[0]).max()
         bounds = shapely.bounds(shapely.get_parts(polygons[~shapely.is_empty(polygons)]))
-        self._west, self._east = bounds[:, 0].min(), bounds[:, 2].max()
-        west, east = _narrowest_span(*(bounds[:, ::2] * self._unit).T)
+        wests, souths, easts, norths = bounds.T
+        self._west = wests.min()
+        self._east = easts.max()
+        west, east = _narrowest_span(wests * self._unit, easts * self._unit)
         self._middle = (west + east) / 2
-        south, north = self._latitudes(np.array([bounds[:, 1].min(), bounds[:, 3].max()]))
-        # An azimuthal projection keeps shapes best, but cannot be undone at a pole or far round.
-        is_wide = east - west > 180 or max(-south, north) > 89
+        south, north = self._latitudes(np.array([souths.min(), norths.max()]))
+        is_wide = east - west > TURN / 2 or max(-south, north) > POLAR_LATITUDE
         kind = "cea +lat_ts" if is_wide else "laea +lat_0"
         self._plane = pyproj.Proj(f"+proj={kind}={(south + north) / 2} +ellps=WGS84 +over")
+        # The inverse fails at the pole itself.
         self._top = self._plane(0, 90)[1] * (1 - 1e-15) if is_wide else np.inf
         # A piece that spans an angle bends by about an eighth of its square.
         self._pieces = np.sqrt(np.radians(max(east - west, north - south)) / (8 * SAG))
 
     def _latitudes(self, y: Floats) -> Floats:
         if self._cylinder is None:
-            return np.where(abs(y * self._unit) < 90.001, np.clip(y * self._unit, -90, 90), np.nan)
-        return self._cylinder(np.full(len(y), self._cylinder(0, 0)[0]), y, inverse=True)[1]
+            degrees = y * self._unit
+            return np.where(abs(degrees) < MOST_LATITUDE, np.clip(degrees, -90, 90), np.nan)
+        greenwich, _ = self._cylinder(0, 0)
+        _, latitudes = self._cylinder(np.full(len(y), greenwich), y, inverse=True)
+        return latitudes
 
     def points_to_plane(self, points: Floats) -> Floats:
         """Project rows of the map's coordinates. Those beyond the poles become NaN."""
         east = points[:, 0] * self._unit - self._middle
-        east = np.where(abs(east) < 180.001, east, (east + 180) % 360 - 180)
+        east = np.where(abs(east) < MOST_LONGITUDE, east, (east + TURN / 2) % TURN - TURN / 2)
         return np.transpose(self._plane(east, self._latitudes(points[:, 1])))
 
     def _points_to_map(self, points: Floats) -> Floats:
@@ -77,35 +108,38 @@ class EqualArea:
 
     def to_plane(self, polygons: NDArray[Any]) -> NDArray[Any]:
         """Project polygons, whose sides are straight on the map."""
-        return self._bent(polygons, self.points_to_plane)
+        return self._transformed(polygons, self.points_to_plane)
 
     def to_map(self, polygons: NDArray[Any]) -> NDArray[Any]:
         """Undo `to_plane`. What was joined across the map's edge is cut there again."""
-        bent = self._bent(polygons, self._points_to_map)
-        bent = shapely.make_valid(bent, method="structure", keep_collapsed=False)
-        turn, (_, south, east, north) = 360 / self._unit, shapely.total_bounds(bent)
-        if east < self._east + 1e-6 * turn:
-            return bent
+        mapped = self._transformed(polygons, self._points_to_map)
+        mapped = shapely.make_valid(mapped, method="structure", keep_collapsed=False)
+        turn = TURN / self._unit
+        _, south, east, north = shapely.total_bounds(mapped)
+        if east < self._east + OVERHANG * turn:
+            return mapped
         edge = (self._east + self._west + turn) / 2
         beyond = shapely.box(edge, 2 * south - north, edge + turn, 2 * north - south)
-        moved = shapely.transform(
-            areal(shapely.intersection(bent, beyond)), lambda x: x - [turn, 0]
-        )
-        return areal(shapely.union(shapely.difference(bent, beyond), moved))
+        overhang = areal(shapely.intersection(mapped, beyond))
+        moved = shapely.transform(overhang, lambda points: points - [turn, 0])
+        return areal(shapely.union(shapely.difference(mapped, beyond), moved))
 
-    def _bent(self, polygons: NDArray[Any], transform: Callable[[Floats], Floats]) -> NDArray[Any]:
-        """Neighbours cut a common side with unlike rounding, which a coarser one hides."""
+    def _transformed(
+        self, polygons: NDArray[Any], transform: Callable[[Floats], Floats]
+    ) -> NDArray[Any]:
+        """Densify polygons and transform them. Rounding makes neighbours agree on a common side."""
         size = np.ptp(shapely.get_coordinates(polygons), axis=0).max()
-        bent = shapely.transform(shapely.segmentize(polygons, size / self._pieces), transform)
-        digits = 9 - int(np.log10(np.ptp(shapely.get_coordinates(bent), axis=0).max()))
-        return shapely.transform(bent, lambda points: points.round(digits))
+        mapped = shapely.transform(shapely.segmentize(polygons, size / self._pieces), transform)
+        digits = KEPT_DIGITS - int(np.log10(np.ptp(shapely.get_coordinates(mapped), axis=0).max()))
+        return shapely.transform(mapped, lambda points: points.round(digits))
 
 
 def _narrowest_span(wests: Floats, easts: Floats) -> tuple[float, float]:
     """Return the least range of longitudes that holds some intervals, perhaps past 180°."""
     order = np.argsort(wests)
-    wests, reached = wests[order], np.maximum.accumulate(easts[order])
+    wests = wests[order]
+    reached = np.maximum.accumulate(easts[order])
     gaps = wests[1:] - reached[:-1]
-    if not len(gaps) or gaps.max() <= max(wests[0] + 360 - reached[-1], 1):
+    if not len(gaps) or gaps.max() <= max(wests[0] + TURN - reached[-1], LEAST_GAP):
         return wests[0], reached[-1]
-    return wests[gaps.argmax() + 1], reached[gaps.argmax()] + 360
+    return wests[gaps.argmax() + 1], reached[gaps.argmax()] + TURN

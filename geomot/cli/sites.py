@@ -1,11 +1,14 @@
 """A table of sites for `partition` or `cells`, with messages that name its lines."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from geomot._base.arrays import Bools, Floats, Indices
+from geomot._io.decimals import plain_numbers
 from geomot._io.snapshots import is_id
 from geomot._io.tables import AXES, read_table
 from geomot.cli.jobs import Job
@@ -20,11 +23,12 @@ class Sites:
     """The `points` of a CSV file, those optional columns of `sizes` that it has, and its `text`."""
 
     def __init__(
-        self, path: Path, optional: tuple[str, ...], sep: str | None, decimal: str | None
+        self, path: Path, optional: tuple[str, ...], *, sep: str | None, decimal: str | None
     ) -> None:
         table = read_table(path, ("x", "y"), optional, sep=sep, decimal=decimal)
         numbers = table.select_dtypes(float).rename(columns=AXES)
         self.path = path
+        self.decimal = table.attrs["decimal"]
         self.lines = table.index.to_numpy()
         self.in_degrees = any(name in table for name in AXES)
         self.points = np.column_stack([numbers.pop(axis) for axis in "xyz" if axis in numbers])
@@ -48,13 +52,13 @@ class Sites:
         if self.in_degrees and source.crs is None:
             raise ValueError("the sites have lon and lat, but the map names no system; give --crs")
 
-        def place(points: Floats) -> Floats:
-            return source.place(points, in_degrees=self.in_degrees)
+        def to_plane(points: Floats) -> Floats:
+            return source.to_plane(points, in_degrees=self.in_degrees)
 
-        points = place(self.points)
+        points = to_plane(self.points)
         are_degrees = self.in_degrees or (source.crs is not None and source.crs.is_geographic)
         if are_degrees:
-            check_degrees(self.path, self.points, frame, place)
+            check_degrees(self.path, self.points, frame, to_plane)
         if len(bad := np.flatnonzero(~np.isfinite(points).all(axis=1))):
             raise ValueError(
                 f"line {self.lines[bad[0]]} of {self.path} has {self.points[bad[0]].tolist()}, "
@@ -64,29 +68,36 @@ class Sites:
         if source.crs is not None and not are_degrees:
             for order, degrees in (("lon,lat", self.points), ("lat,lon", swapped(self.points))):
                 cause = f"they are degrees, and their titles should be {order}"
-                guesses[cause] = source.place(degrees, in_degrees=True)
-        self._note_far(run, check_near(self.path, self.points, frame, place, guesses))
+                guesses[cause] = source.to_plane(degrees, in_degrees=True)
+        self._note_far(run, check_near(self.path, self.points, frame, to_plane, guesses))
         return points
 
     def check_distinct(self, owner: Indices) -> None:
         """Refuse sites that share a cell, which only one of them could be written with."""
-        if len(twins := np.flatnonzero(owner != np.arange(len(owner)))):
-            first, second = np.sort(self.lines[[owner[twins[0]], twins[0]]])
+        if len(repeats := np.flatnonzero(owner != np.arange(len(owner)))):
+            first, second = np.sort(self.lines[[owner[repeats[0]], repeats[0]]])
             raise ValueError(
-                f"{self.path} has two sites at {self.points[twins[0]].tolist()}, "
+                f"{self.path} has two sites at {self.points[repeats[0]].tolist()}, "
                 f"on lines {first} and {second}; merge them"
             )
 
-    def note_outcome(self, run: Job, volumes: Floats, *, text_is_written: bool) -> None:
+    def other_numbers(self) -> dict[str, NDArray[Any]]:
+        """Return the columns of `text` that lose nothing as numbers. An id must be an integer."""
+        columns = {
+            title: plain_numbers(cells, None if is_id(title) else self.decimal)
+            for title, cells in self.text.items()
+            if title.isprintable()
+        }
+        return {title: numbers for title, numbers in columns.items() if numbers is not None}
+
+    def note_outcome(self, run: Job, volumes: Floats, *, copied: Collection[str]) -> None:
         """Name the columns that had no effect, and the sites that got nothing."""
-        if text_is_written:
-            unused = [title for title in self.text if not is_id(title)]
-            run.note_names(f"columns of {self.path} that are not used, only copied", unused)
-        else:
-            run.note_names(
-                f"columns of {self.path} that are neither used nor copied to this format",
-                self.text,
-            )
+        unused = [title for title in copied if not is_id(title)]
+        left_out = [title for title in self.text if title not in copied]
+        run.note_names(f"columns of {self.path} that are not used, only copied", unused)
+        run.note_names(
+            f"columns of {self.path} that are neither used nor copied to this format", left_out
+        )
         run.note_rows(f"lines of {self.path} whose cells are empty", self.lines[volumes == 0])
 
     def _note_far(self, run: Job, is_far: Bools) -> None:

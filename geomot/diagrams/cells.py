@@ -23,7 +23,7 @@ from geomot.diagrams.tessellation import Tessellation
 from geomot.domains import Domain
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
     from scipy import sparse
 
@@ -222,7 +222,13 @@ class PowerDiagram(Immutable):
         with self._threads():
             return shapes.build_mesh(self._tessellation, whole)
 
-    def save(self, path: str | os.PathLike[str], *, whole: bool = False) -> None:
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        whole: bool = False,
+        fields: Mapping[str, ArrayLike] | None = None,
+    ) -> None:
         """Write the cells to a file, in the format that its suffix names.
 
         Parameters
@@ -231,6 +237,9 @@ class PowerDiagram(Immutable):
             Ends in ``.geojson`` or ``.svg`` for 2D cells, or in ``.vtu``, ``.ply`` or ``.obj``.
         whole : bool
             As in `to_shapely`.
+        fields : mapping of str to array_like, shape (n,), optional
+            Further numbers for each cell, such as ids or orientations, for ``.vtu`` and
+            ``.geojson``.
 
         Examples
         --------
@@ -253,15 +262,18 @@ class PowerDiagram(Immutable):
         )
         if not self.volumes.any():
             raise ValueError("all cells are empty, so there is nothing to save")
-        fields = {"volume": self.volumes, "mass": self.masses, "weight": self.weights}
+        columns = {"volume": self.volumes, "mass": self.masses, "weight": self.weights}
+        if fields:
+            as_choice("with fields, the suffix of path", suffix, (".vtu", ".geojson"))
+            columns |= cell_writers.as_fields(fields, len(self))
         with replacing(path) as scratch:
             match suffix:
                 case ".geojson":
-                    cell_writers.write_geojson(scratch, self.to_shapely(whole=whole), fields)
+                    cell_writers.write_geojson(scratch, self.to_shapely(whole=whole), columns)
                 case ".svg":
                     cell_writers.write_svg(scratch, self.to_shapely(whole=whole))
                 case ".vtu":
-                    formats.save_vtu(scratch, self.to_mesh(whole=whole), self.domain.rank, fields)
+                    formats.save_vtu(scratch, self.to_mesh(whole=whole), self.domain.rank, columns)
                 case ".ply":
                     formats.save_ply(scratch, self.to_mesh(whole=whole))
                 case ".obj":

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import geomot as gm
-from geomot._io.meshes import WRITTEN, write_mesh
+from geomot._io.mesh_writers import MESH_SUFFIXES, write_mesh
 
 SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
 CORNERS = "0 0 0\n1 0 0\n1 1 0\n0 1 0\n"
@@ -196,7 +196,7 @@ def test_colours_of_faces_in_off_files(red):
     assert mesh.visual.face_colors.tolist() == [RED, WHITE]
 
 
-@pytest.mark.parametrize("suffix", WRITTEN)
+@pytest.mark.parametrize("suffix", MESH_SUFFIXES)
 def test_written_meshes_repeat_and_other_libraries_read_them(suffix):
     for name in "first", "second":
         ball = trimesh.creation.icosphere(1)
