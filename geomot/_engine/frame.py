@@ -15,6 +15,11 @@ from geomot._base.validation import LONGEST, refuse_entries
 
 # Beyond this ratio of sides, a thin cell cannot be told from an empty one.
 MAX_ASPECT = 1e10
+WALL_ROUNDING = 1e-13  # In periods.
+# A periodic cell is clipped from a box about its site that reaches a little over half way round:
+# this much of each period or, if they are skewed, of the sum of them all.
+HALF_WIDTH = 0.75
+SKEWED_HALF_WIDTH = 0.51
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +93,9 @@ class Frame(Immutable):
         lengths = np.linalg.norm(self.edges, axis=1)
         # A cell lies within its site's Voronoi cell in the lattice of periods. For a reduced basis
         # that reaches at most dim / 2 periods, and a neighbour twice as far.
-        half_widths = np.full(self.dim, 0.51 * lengths.sum()) if self.is_skewed else 0.75 * lengths
+        half_widths = np.full(self.dim, SKEWED_HALF_WIDTH * lengths.sum())
+        if not self.is_skewed:
+            half_widths = HALF_WIDTH * lengths
         kind = _core.Frame2 if self.dim == 2 else _core.Frame3
         return kind(
             *self.walls,
@@ -114,9 +121,8 @@ class Frame(Immutable):
             return points
         if self.is_skewed:
             # A point on a far wall goes to the near one, even if rounding put it just short.
-            return points - self.combine_edges(
-                np.floor(self.count_edges(points - self.origin) + 1e-13)
-            )
+            turns = np.floor(self.count_edges(points - self.origin) + WALL_ROUNDING)
+            return points - self.combine_edges(turns)
         wrapped = points
         for axis in np.flatnonzero(self.periodic):
             origin, side = self.origin[axis], self.edges[axis, axis]

@@ -12,6 +12,9 @@ from geomot._engine.frame import Frame
 
 # The peak memory of a solve for each site, in bytes, by dimension.
 BYTES_PER_SITE = {1: 200, 2: 500, 3: 1000}
+# Coordinates are rounded to about 1e-116 in these two ways, which keeps their squares in range.
+NEGLIGIBLE = 1e-100
+LEAST_GRAIN = 2.0**-380
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +48,9 @@ def placed_in(frame: Frame, points: Floats) -> Floats:
     """
     wrapped = frame.wrap(points)
     if not frame.periodic.any():
-        return (wrapped + 1e-100) - 1e-100
+        return (wrapped + NEGLIGIBLE) - NEGLIGIBLE
     largest = np.maximum(
         abs(frame.edges).sum(axis=0), np.maximum(abs(frame.origin), abs(frame.corner))
     )
-    grain = np.where(frame.periodic, np.spacing(np.nextafter(largest, 0)), 2.0**-380)
+    grain = np.where(frame.periodic, np.spacing(np.nextafter(largest, 0)), LEAST_GRAIN)
     return np.rint(wrapped / grain) * grain

@@ -23,8 +23,8 @@ from geomot._base.arrays import (
     row_dots,
 )
 from geomot._base.resources import thread_count
+from geomot._mesh.cracks import fill_cracks
 from geomot._mesh.simplices import (
-    cancel,
     edge_numbers,
     enclose,
     enclosed_volumes,
@@ -59,7 +59,7 @@ def true_boundary(vertices: Floats, faces: Indices) -> tuple[Floats, Indices] | 
         if not arrangement.has_overlaps():
             return None
         points, triangles = arrangement.boundary()
-        patches = _fill_cracks(points, triangles)
+        patches = fill_cracks(points, triangles)
         if signed_sizes(points[patches]).sum() <= CRACK_AREA:
             return centre + size * points, np.r_[triangles, patches]
     place = (centre + size * points[patches[0, 0]]).tolist()
@@ -83,8 +83,10 @@ class _Arrangement:
         self.corners = vertices.take(self.faces, axis=0)
         self.normals = normals.take(kept, axis=0) / doubled_areas[kept, None]
         self.widths = doubled_areas[kept] / longest[kept]
-        self.tree = _core.Triangles(self.corners, np.ones((len(kept), 3)), thread_count())
-        self.pairs, self.points = self.tree.self_intersections(tolerance, thread_count())
+        if not len(kept):
+            raise ValueError("mesh encloses no volume; a solid must have some")
+        tree = _core.Triangles(self.corners, np.ones((len(kept), 3)), thread_count())
+        self.pairs, self.points = tree.self_intersections(tolerance, thread_count())
         self.is_cut = np.bincount(self.pairs.ravel(), minlength=len(kept)) > 0
 
     def has_overlaps(self) -> bool:
@@ -137,7 +139,7 @@ class _Arrangement:
 
     @cached_property
     def _enclosure(self) -> _core.Enclosure2:
-        """Its two levels are the winding numbers of the bodies and of the cavities."""
+        """Its two values are the winding numbers of the bodies and of the cavities."""
         faces = self.all_faces
         shells = component_labels(len(self.vertices), *sides(faces).T)[faces[:, 0]]
         is_cavity = (group_sums(shells, enclosed_volumes(self.vertices, faces)) < 0)[shells]
@@ -234,28 +236,3 @@ def _is_covered(places: Floats, hosts: Indices, overlaps: NDArray[Any], rows: In
     candidates = ranges(starts, counts)
     hits = shapely.contains_xy(overlaps.repeat(counts), places[candidates])
     return np.bincount(candidates[hits], minlength=len(places)) > 0
-
-
-def _fill_cracks(points: Floats, faces: Indices) -> Indices:
-    """Return a fan for each loop of edges that lack a face, as at a T-junction."""
-    edges, excess = cancel(sides(faces), np.ones((3 * len(faces), 1)))
-    missing = np.where(excess > 0, edges[:, ::-1], edges).repeat(abs(excess[:, 0]).astype(int), 0)
-    successors: dict[int, list[int]] = {}
-    for start, end in missing.tolist():
-        successors.setdefault(start, []).append(end)
-    fans = []
-    for start in successors:
-        path = {start: None}  # An ordered set.
-        previous = vertex = start
-        while successors[vertex]:
-            # Where cracks meet, stay on the one that runs along the last edge.
-            arms = points[successors[vertex]] - points[vertex]
-            turns = np.cross(arms, points[vertex] - points[previous])
-            straightest = (row_dots(turns, turns) / row_dots(arms, arms)).argmin()
-            previous, vertex = vertex, successors[vertex].pop(straightest)
-            loop = []
-            while vertex in path:
-                loop.append(path.popitem()[0])
-            fans += [(vertex, loop[k + 1], loop[k]) for k in range(len(loop) - 2)]
-            path[vertex] = None
-    return np.array(fans, dtype=np.int64).reshape(-1, 3)

@@ -9,6 +9,11 @@ from geomot._base.resources import check_size
 from geomot._engine import Frame
 from geomot.diagrams.tessellation import Tessellation
 
+# What the geometry of a cell needs at its peak, by dimension, and what the list of its copies does.
+BYTES_PER_CELL = {2: 1200, 3: 18_000}
+BYTES_PER_COPY = 200
+TOUCH = 1e-12  # In periods. A copy that reaches no further into the window only touches it.
+
 
 class Copies(NamedTuple):
     """Convex parts of cells, as polygons whose corners are relative to the frame's origin."""
@@ -25,6 +30,7 @@ def outline_copies(tessellation: Tessellation, whole: bool) -> Copies:
     window = tessellation.engine.density.window
     diagram = tessellation.cells.kernel
     points = tessellation.sites.points
+    check_size("the list of cells", len(points), BYTES_PER_CELL[window.dim])
     corners, sizes, cells = diagram.outlines(window.origin)
     if whole or not window.periodic.any():
         return Copies(corners, sizes, cells, np.arange(len(points)), points)
@@ -38,11 +44,17 @@ def outline_copies(tessellation: Tessellation, whole: bool) -> Copies:
 def _shifts_into(window: Frame, corners: Floats, cells: Indices) -> tuple[Indices, Floats]:
     """Return a cell and a sum of periods for each copy whose bounding box meets the window."""
     firsts = np.flatnonzero(np.diff(cells, prepend=-1))
-    copied, places = cells[firsts], window.count_edges(corners)
-    lowest = (np.floor(-np.maximum.reduceat(places, firsts) + 1e-12) + 1) * window.periodic
-    highest = (np.ceil(1 - np.minimum.reduceat(places, firsts) - 1e-12) - 1) * window.periodic
-    check_size("the list of periodic copies", int((highest - lowest + 1).prod(axis=1).sum()), 200)
-    shifts, counts = lowest.astype(int), (highest - lowest + 1).astype(int)
+    copied = cells[firsts]
+    places = window.count_edges(corners)
+    lowest = (np.floor(-np.maximum.reduceat(places, firsts) + TOUCH) + 1) * window.periodic
+    highest = (np.ceil(1 - np.minimum.reduceat(places, firsts) - TOUCH) - 1) * window.periodic
+    check_size(
+        "the list of periodic copies",
+        int((highest - lowest + 1).prod(axis=1).sum()),
+        BYTES_PER_COPY,
+    )
+    shifts = lowest.astype(int)
+    counts = (highest - lowest + 1).astype(int)
     for axis in range(window.dim):
         repeats = counts[:, axis]
         along = ranges(shifts[:, axis], repeats)

@@ -16,6 +16,10 @@ from geomot.diagrams.copies import Copies, outline_copies
 from geomot.diagrams.mesh import CellMesh
 from geomot.diagrams.tessellation import Tessellation
 
+# Relative errors: of a volume that is not cut, and of the cross product at a straight corner.
+VOLUME_ROUNDING = 1e-12
+TURN_ROUNDING = 1e-14
+
 
 def build_mesh(tessellation: Tessellation, whole: bool) -> CellMesh:
     """Return the cells as a mesh, labelled with the user's rows."""
@@ -65,7 +69,7 @@ def _convex_cells(tessellation: Tessellation, copies: Copies) -> CellMesh:
 def _overhanging(tessellation: Tessellation, copies: Copies, mesh: CellMesh) -> Indices:
     """Return the polygons of the cells that reach out of the domain or of their ball."""
     found = tessellation.cells
-    is_cut = found.volumes < (1 - 1e-12) * found.frame_volumes
+    is_cut = found.volumes < (1 - VOLUME_ROUNDING) * found.frame_volumes
     return np.flatnonzero(is_cut[copies.sites[mesh.cells]])
 
 
@@ -79,10 +83,14 @@ def _as_polygons(mesh: CellMesh) -> NDArray[Any]:
     # Welding can fold a sliver, which then turns right somewhere.
     following = mesh.following
     x, y = (values[following] - values for values in mesh.vertices.T.take(mesh.corners, axis=1))
-    dents = np.flatnonzero(x * y[following] - y * x[following] <= 1e-14 * abs(x * y[following]))
-    bent = np.unique(np.searchsorted(mesh.starts, dents, side="right") - 1)
-    bent = bent[~shapely.is_valid(polygons[bent])]
-    polygons[bent] = shapely.make_valid(polygons[bent], method="structure", keep_collapsed=False)
+    reflex_corners = np.flatnonzero(
+        x * y[following] - y * x[following] <= TURN_ROUNDING * abs(x * y[following])
+    )
+    folded = np.unique(np.searchsorted(mesh.starts, reflex_corners, side="right") - 1)
+    folded = folded[~shapely.is_valid(polygons[folded])]
+    polygons[folded] = shapely.make_valid(
+        polygons[folded], method="structure", keep_collapsed=False
+    )
     return polygons
 
 

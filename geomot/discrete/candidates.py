@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from geomot._base.arrays import Floats, Indices, inner, merge_runs, row_dots
+from geomot._base.resources import check_size
 from geomot._engine import Frame
 from geomot._linalg.network_simplex import network, unit_for
 from geomot.discrete.clouds import compact_order
@@ -18,6 +19,7 @@ from geomot.discrete.exact import EPSILON, Solution, as_integers, as_masses, gap
 
 RUN = 4
 MOST_DENSE = 5000
+BYTES_PER_POINT = 2500
 
 
 class Matching(NamedTuple):
@@ -99,6 +101,7 @@ def match_pairs(
 
 def candidate_plan(x: Floats, y: Floats, a: Floats, b: Floats) -> Solution:
     """Solve for clouds in two or three dimensions. The potentials are feasible for all pairs."""
+    check_size("the pair of clouds", len(x) + len(y), BYTES_PER_POINT)
     first = np.flatnonzero(a)[compact_order(x[a > 0])]
     second = np.flatnonzero(b)[compact_order(y[b > 0])]
     # Scaling by a power of two is exact.

@@ -3,7 +3,10 @@
 import numpy as np
 
 from geomot._base.arrays import Floats, Indices
+from geomot._base.resources import check_size
 from geomot.discrete.exact import Solution, refine
+
+SIMPLEX_BYTES_PER_PAIR = 40
 
 
 class AllPairs:
@@ -33,6 +36,8 @@ class AllPairs:
 
         scaled = np.minimum(costs, ceiling)
         scaled /= ceiling  # POT's tolerances are absolute.
+        # POT aborts the process if an allocation fails, so its share is checked at the last moment.
+        check_size("the cost matrix", costs.size, SIMPLEX_BYTES_PER_PAIR)
         plan, log = emd(
             self.a, self.b, scaled, 2**62, log=True, center_dual=False, check_marginals=False
         )

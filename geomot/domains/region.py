@@ -51,12 +51,9 @@ class Region(Domain):
             raise ValueError("polygons have no area; a region needs at least one that has")
         amounts = None
         if masses is not None:
-            amounts = check_amounts(
-                "masses", as_vector("masses", np.atleast_1d(masses), len(mended))
-            )
-            refuse_entries(
-                "masses", amounts, (amounts > 0) & (areas == 0), "its polygon has no area"
-            )
+            amounts = as_vector("masses", np.atleast_1d(masses), len(mended))
+            is_lost = (check_amounts("masses", amounts) > 0) & (areas == 0)
+            refuse_entries("masses", amounts, is_lost, "its polygon has no area")
         self._set(polygons=mended, masses=amounts)
 
     @property

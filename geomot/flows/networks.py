@@ -6,9 +6,12 @@ import numpy as np
 
 from geomot._base.arrays import Floats, Indices, component_labels, group_sums, inner
 from geomot._base.monitoring import Record
+from geomot._base.resources import check_size
 from geomot._linalg.network_simplex import network, unit_for, whole_numbers
 from geomot.flows.space import Solution, Space, Supply
 from geomot.spaces.graph import Graph
+
+BYTES_PER_ARC = 275
 
 
 class Network(Space):
@@ -19,6 +22,7 @@ class Network(Space):
     def __init__(self, graph: Graph) -> None:
         if graph.lengths is None:
             raise ValueError("the graph has no lengths; flows need Graph(edges, lengths=...)")
+        check_size("edges", len(graph.edges), BYTES_PER_ARC * (1 if graph.directed else 2))
         self.source, self.shape, self.nodes = graph, (graph.n_nodes,), np.arange(graph.n_nodes)
         self.labels = component_labels(graph.n_nodes, *graph.edges.T)
         self.n_edges = len(graph.edges)

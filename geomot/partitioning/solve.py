@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from geomot._base.arrays import Floats, Indices, group_sums, inner
 from geomot._base.immutable import Immutable
-from geomot._base.resources import honours_workers
+from geomot._base.resources import check_size, honours_workers
 from geomot._base.validation import (
     Seed,
     as_count,
@@ -28,6 +28,7 @@ from geomot.partitioning.rounding import (
     whole_units,
 )
 
+BYTES_PER_UNIT = 900
 MOST_STARTS = 20
 PARTS_IN_ALL_STARTS = 600  # With many parts, local minima differ little, so fewer are tried.
 
@@ -93,6 +94,7 @@ def partition(
     array([3., 3.])
     """
     given = as_cloud("points", points)
+    check_size("points", len(given), BYTES_PER_UNIT)
     shares = _as_part_shares(n_parts_or_shares, len(given))
     amounts = np.ones(len(given))
     if masses is not None:
