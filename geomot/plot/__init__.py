@@ -1,18 +1,6 @@
 """Matplotlib figures. Each function takes an `Axes`, or makes one, and returns it."""
 
-from geomot.plot.fields import flow, potential
-from geomot.plot.partitions import arrows, cells, convergence, density, dots, patches, section
-from geomot.plot.surfaces import mesh
+import lazy_loader
 
-__all__ = [
-    "arrows",
-    "cells",
-    "convergence",
-    "density",
-    "dots",
-    "flow",
-    "mesh",
-    "patches",
-    "potential",
-    "section",
-]
+# Each function is imported when it is first used, so that drawing cells loads no solver of flows.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,10 @@
+from .densities import density as density
+from .fields import flow as flow
+from .fields import potential as potential
+from .histories import convergence as convergence
+from .planar import arrows as arrows
+from .planar import cells as cells
+from .planar import dots as dots
+from .spatial import patches as patches
+from .spatial import section as section
+from .surfaces import mesh as mesh
