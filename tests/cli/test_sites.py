@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import geopandas
+import meshio
 import numpy as np
 import pytest
 import shapely
@@ -167,3 +168,20 @@ def test_sep_and_decimal_reach_every_table(run):
         ("w1 a.csv b.csv --mesh sheet.obj", "distance", 5 * 999 / 1001),
     ]:
         assert_allclose(run(f"{line} --sep : --decimal ,")[figure], expected, rtol=1e-3)
+
+
+def test_vtu_gets_the_columns_that_lose_nothing_as_numbers(notes):
+    Path("in.csv").write_text(
+        'x;y;grain_id;"φ <""1"">";mass;code;name;serial\n'
+        f"0,75;0,5;{2**53 + 1};12,5;3;007;1,10;{10**30}\n"
+        "0,25;0,5;-4;1,200;4;8;1,1;1\n",
+        "utf-8",
+    )
+    copied, left_out = notes("cells in.csv out.vtu --box 0,0,1,1").splitlines()
+    assert copied.endswith("""only copied: 'φ <"1">', 'mass'""")
+    assert left_out.endswith("to this format: 'code', 'name', 'serial'")
+    found = {name: block.tolist() for name, (block,) in meshio.read("out.vtu").cell_data.items()}
+    assert found["cell"] == [0, 1]
+    assert found["grain_id"] == [2**53 + 1, -4]
+    assert found['φ <"1">'] == [12.5, 1.2]
+    assert (found["input_mass"], found["mass"]) == ([3, 4], [0.5, 0.5])

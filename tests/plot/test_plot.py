@@ -1,3 +1,6 @@
+import inspect
+import re
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ from shapes import ARCHIPELAGO, doughnut
 
 import geomot as gm
 from geomot._io.cell_writers import cell_colours
+from geomot.plot.densities import draw_density
 
 
 @pytest.fixture(autouse=True)
@@ -69,3 +73,28 @@ def test_patches_draw_the_whole_surface(rng):
     assert len(ax.collections[0].get_paths()) == len(cells.to_mesh().triangles[0])
     with pytest.raises(ValueError, match="use patches or section"):
         gm.plot.cells(cells)
+
+
+def test_convergence_names_what_the_history_holds(rng):
+    solved = gm.transport(unit_box(2), rng.random((5, 2)))
+    assert gm.plot.convergence(solved).get_ylabel() == "largest relative mass error"
+    assert gm.plot.convergence(gm.quantize(unit_box(2), 5)).get_ylabel() == "cost"
+
+
+def test_a_new_domain_is_drawn_by_the_function_that_it_registers():
+    class Tinted(gm.Box):
+        pass
+
+    @draw_density.register
+    def draw_tinted(domain: Tinted, ax):
+        ax.set_facecolor("red")
+
+    assert_allclose(colour_at(gm.plot.density(Tinted([0, 0], [1, 1])), 0, 0), [1, 0, 0])
+
+
+@pytest.mark.parametrize("name", gm.plot.__all__)
+def test_each_function_documents_its_parameters_and_result(name):
+    function = getattr(gm.plot, name)
+    documented = re.findall(r"^(\w+) : ", inspect.getdoc(function), re.M)
+    assert documented == list(inspect.signature(function).parameters)
+    assert "Returns" in function.__doc__
