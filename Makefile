@@ -2,7 +2,9 @@
 
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
-PIP := $(BIN)/python -m pip install --quiet
+# Runs the command after it, and shows its output only if it fails.
+QUIETLY := sh -c 'output=$$("$$@" 2>&1) || { printf "%s\n" "$$output" >&2; exit 1; }' --
+PIP := $(QUIETLY) $(BIN)/python -m pip install --quiet
 SOURCES := $(wildcard cpp_ext/*/*.cpp cpp_ext/*/*.hpp) setup.py setup.cfg pyproject.toml
 BUILT := .venv/built
 SEEDS ?= 0 100000
@@ -16,7 +18,7 @@ test: $(BUILT)
 	$(BIN)/python -m pytest
 
 lint: $(BUILT)
-	$(PIP) --group lint
+	@$(PIP) --group lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -24,12 +26,12 @@ lint: $(BUILT)
 	$(BIN)/clang-format --dry-run --Werror $(filter cpp_ext/%,$(SOURCES))
 
 docs: $(BUILT)
-	$(PIP) --group docs
+	@$(PIP) --group docs
 	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/html
 
 # Builds a wheel from the sdist with $(PYTHON) and $(CXX), and tests it in an empty folder.
 wheel: | $(BIN)/python
-	$(PIP) build
+	@$(PIP) build
 	rm -rf dist && $(BIN)/python -m build --sdist
 	folder=$$(mktemp -d) && trap 'rm -rf $$folder' EXIT && cd $$folder && \
 	  $(PYTHON) -m venv env && \
@@ -44,7 +46,7 @@ FLAGS_asan := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-rec
 FLAGS_tsan := -fsanitize=thread
 build/%/geomot: $(BUILT) $(shell find geomot -name '*.py')
 	rm -rf build/$* build/temp.* build/lib.*
-	GEOMOT_FLAGS="-O1 -g1 -DGEOMOT_BASELINE_ONLY $(FLAGS_$*)" $(PIP) --no-deps --target build/$* .
+	@GEOMOT_FLAGS="-O1 -g1 -DGEOMOT_BASELINE_ONLY $(FLAGS_$*)" $(PIP) --no-deps --target build/$* .
 	rm -rf build/temp.* build/lib.*
 under = cd build/$(1) && PYTHONPATH=$$PWD:$(CURDIR)/tests/support OPENBLAS_NUM_THREADS=1 \
   ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1:suppressions=$(CURDIR)/tests/support/tsan.supp \
@@ -66,9 +68,10 @@ clean:
 	rm -rf .venv build dist out docs/gallery geomot/*.so *.egg-info
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
-	$(PIP) "pip>=25.1"
+	@$(PYTHON) -m venv .venv
+	@$(PIP) "pip>=25.1"
 
 $(BUILT): $(SOURCES) | $(BIN)/python
-	$(PIP) --editable ".[test]"
-	touch $@
+	@echo "Building geomot in .venv"
+	@$(PIP) --editable ".[test]"
+	@touch $@
