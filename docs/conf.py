@@ -14,15 +14,12 @@ extensions = [
 html_theme = "furo"
 default_role = "literal"
 myst_heading_anchors = 2
+# The two ways of writing equations that GitHub renders too.
+myst_enable_extensions = ["dollarmath"]
+myst_fence_as_directive = ["math"]
 
 autodoc_typehints = "none"
-autodoc_default_options = {
-    "members": True,
-    # What domains and results offer to the solvers, and not to users.
-    "exclude-members": "attempt, check_caps, closest, density_unit, evaluate, frame, from_soup, "
-    "has_mass, is_uniform, of, outline, overlaps, pixel_neighbours, pixel_sides, profile, "
-    "straightened, takes_radii, to_adjacency, window, without",
-}
+autodoc_default_options = {"members": True}
 napoleon_use_ivar = True
 
 sphinx_gallery_conf = {

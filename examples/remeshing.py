@@ -27,7 +27,7 @@ else:
     holes = [trimesh.creation.cylinder(r, 4).apply_translation([x, y, 0]) for x, y, r in drills]
     trimesh.boolean.difference([plate.union(boss), *holes]).export(path)
 
-before = trimesh.load_mesh(path)
+before = gm.read_mesh(path, surface=True)
 result = gm.remesh(before, int(sys.argv[2]) if len(sys.argv) > 2 else 3000)
 after = result.to_trimesh()
 after.export("out/remeshed.ply")

@@ -4,11 +4,10 @@ Territories
 
 Territories of equal population around given depots.
 
-Usage: territories.py [TRACTS.geojson]. The tracts need projected coordinates and a `population`.
+Usage: territories.py [MAP]. Its tracts need projected coordinates and a `population`.
 Without a file, a country is made up.
 """
 
-import json
 import sys
 from pathlib import Path
 
@@ -35,8 +34,8 @@ def made_up_country() -> gm.Region:
 
 
 if len(sys.argv) > 1:
-    layer = json.loads(Path(sys.argv[1]).read_bytes())
-    country = gm.Region(layer, [tract["properties"]["population"] for tract in layer["features"]])
+    layer = gm.read_map(sys.argv[1])
+    country = gm.Region(layer.geometry, layer["population"])
 else:
     country = made_up_country()
 
