@@ -1,4 +1,4 @@
-"""Problems on power diagrams. Each takes a generator and a number of points."""
+"""Problems on power diagrams. A `draw_` function makes the arrays that a `check_` one takes."""
 
 import re
 
@@ -21,15 +21,22 @@ def _totals(world):
     return (shapely.union_all(shapely.polygons(world.corners)).area if is_stacked else volume), mass
 
 
-def check_cells(rng, world, cells, scale, radii=None):
-    """One cell must lie between those of the oracle, with bisectors moved by rounding each way."""
+def check_cells(rng, world, cells, scale, radii=None, n_checked=1):
+    """Compare the totals, and some cells from a random one on, with the oracle's."""
     volume, mass = _totals(world)
     assert min(cells.volumes.min(), cells.masses.min(), cells.costs.min()) >= 0
     assert np.isfinite(np.c_[cells.costs, cells.centroids][cells.masses > 0]).all()
     if radii is None:
         assert_allclose([cells.volumes.sum(), cells.masses.sum()], [volume, mass], rtol=1e-8)
+    count = len(np.unique(cells.owner))
+    for row in np.roll(np.arange(count), -rng.integers(count))[:n_checked]:
+        _check_cell(rng, world, cells, row, mass, scale, radii)
+
+
+def _check_cell(rng, world, cells, row, mass, scale, radii):
+    """A cell must lie between those of the oracle, with bisectors moved by rounding each way."""
     owners = np.unique(cells.owner)
-    points, weights, row = cells.points[owners], cells.weights[owners], rng.integers(len(owners))
+    points, weights = cells.points[owners], cells.weights[owners]
     members = cells.owner == owners[row]
     found = cells.masses[members].sum()
 
@@ -56,31 +63,41 @@ def check_cells(rng, world, cells, scale, radii=None):
     assert least - error <= found <= most + error, (owners[row], least, found, most)
 
 
-def _weighted(rng, count):
+def draw_diagram(rng, count):
     world, points, scale = world_with_points(rng, count)
     weights = pick(rng, 0, 0, 1 / 16, 1 / 64, 1e-3 * rng.random(count)) * rng.integers(0, 3, count)
     radii = None
-    if world.domain.takes_radii and rng.random() < 0.25:
+    if density_of(world.domain).allows_caps and rng.random() < 0.25:
         radii = scale * pick(rng, 0.25, 0.5, 0.5**0.5, 0.6 * rng.random(count))
-    cells = gm.power_diagram(
-        world.domain, points, scale**2 * weights, max_radius=radii, workers=WORKERS
-    )
-    return world, cells, scale, radii
+    return {
+        "world": world,
+        "points": points,
+        "scale": scale,
+        "weights": scale**2 * weights,
+        "radii": radii,
+    }
 
 
-def diagram(rng, count):
-    world, cells, scale, radii = _weighted(rng, count)
-    check_cells(rng, world, cells, scale, radii)
+def check_diagram(rng, world, points, scale, weights, radii=None, n_checked=1):
+    cells = gm.power_diagram(world.domain, points, weights, max_radius=radii, workers=WORKERS)
+    check_cells(rng, world, cells, scale, radii, n_checked)
     hessian = cells.hessian()
     assert np.isfinite(hessian.data).all()
     assert (hessian.diagonal() >= 0).all()
     assert (cells.adjacency.data > 0).all()
+    return cells
 
 
-def geometry(rng, count):
+def draw_geometry(rng, count):
+    inputs = draw_diagram(rng, min(count, 300))
+    whole = rng.random() < 0.5
+    return dict(inputs, whole=whole, shape=rng.integers(1, 7, inputs["points"].shape[1]))
+
+
+def check_geometry(rng, world, points, scale, weights, whole, shape, radii=None):
     """Exported cells have the sizes that were computed, and labels name the least power."""
-    world, cells, scale, radii = _weighted(rng, min(count, 300))
-    domain, whole = world.domain, rng.random() < 0.5
+    domain = world.domain
+    cells = gm.power_diagram(domain, points, weights, max_radius=radii, workers=WORKERS)
     # A ball is exported as a polyhedron.
     close = {"atol": 1e-7 * scale**domain.rank, "rtol": 0}
     if radii is not None:
@@ -101,11 +118,12 @@ def geometry(rng, count):
         assert_allclose(shapely.area(shapes), cells.volumes, **close)
 
     if domain.rank == domain.dim:
-        shape = tuple(rng.integers(1, 7, domain.dim))
+        shape = tuple(shape)
         labels = cells.rasterize(shape).ravel()
         x = density_of(domain).window.pixel_centres(shape)
     else:
-        labels, x = cells.rasterize(), world.corners.mean(axis=1)
+        labels = cells.rasterize()
+        x = world.arguments["vertices"][world.arguments["faces"]].mean(axis=1)
     powers = clipping.powers(world, cells.points, x) - cells.weights
     for found in (labels, cells.locate(x)):
         assert (
@@ -119,47 +137,67 @@ def geometry(rng, count):
         assert (chosen <= powers[:, cells.volumes > 0].min(axis=1, initial=np.inf) + slack)[
             found >= 0
         ].all()
+    return cells
 
 
 def _check_contest(world, points, message):
     first, second, face = map(int, re.findall(r"\[(\d+)\]", message))
-    between, sides = points[first] - points[second], np.diff(world.corners[face], axis=0)
+    corners = world.arguments["vertices"][world.arguments["faces"][face]]
+    between, sides = points[first] - points[second], np.diff(corners, axis=0)
     assert abs(sides @ between).max() < 1e-6 * np.linalg.norm(sides) * np.linalg.norm(between)
 
 
-def transport(rng, count):
+def draw_transport(rng, count):
     world, points, scale = world_with_points(rng, count)
     shares = amounts(rng, count)
-    fill = pick(rng, 1, 1, 1, 1, 0.9, 0.3) if world.domain.takes_radii else 1
+    fill = pick(rng, 1, 1, 1, 1, 0.9, 0.3) if density_of(world.domain).allows_caps else 1
     if abs(points - world.corners[0, 0]).max() > 900 * frame_of(world.domain).diameter / 2:
         fill = 1
     init = scale**2 * rng.normal(0, 0.01, count) if rng.random() < 0.1 else None
+    return {
+        "world": world,
+        "points": points,
+        "scale": scale,
+        "shares": shares,
+        "fill": fill,
+        "init": init,
+    }
+
+
+def check_transport(rng, world, points, scale, shares, fill, init=None, n_checked=1):
+    """Return the plan, or the error if it names a face that two points do contest."""
     try:
         plan = gm.transport(world.domain, points, shares, fill=fill, init=init, workers=WORKERS)
     except gm.NoSolutionError as error:
-        return _check_contest(world, points, str(error))
+        _check_contest(world, points, str(error))
+        return error
     targets = fill * _totals(world)[1] * shares / shares.sum()
     assert_allclose(plan.cells.masses, targets, rtol=1.01e-6)
     if fill == 1 or shares.all():
         radii = np.sqrt(plan.weights) if fill < 1 else None
-        check_cells(rng, world, plan.cells, scale, radii)
+        check_cells(rng, world, plan.cells, scale, radii, n_checked)
+    return plan
 
 
-def quantize(rng, count):
+def draw_quantize(rng, count):
     world, points, scale = world_with_points(rng, count)
     equal_mass, inside = rng.random(2) < 0.4
-    result = gm.quantize(
-        world.domain,
-        pick(rng, count, points),
-        method=pick(rng, "lbfgs", "lloyd"),
-        equal_mass=equal_mass,
-        inside=inside,
-        max_iter=5,
-        rng=rng,
-        workers=WORKERS,
-    )
-    check_cells(rng, world, result.cells, scale)
-    if equal_mass:
+    return {
+        "world": world,
+        "start": pick(rng, count, points),
+        "scale": scale,
+        "method": pick(rng, "lbfgs", "lloyd"),
+        "equal_mass": equal_mass,
+        "inside": inside,
+    }
+
+
+def check_quantize(rng, world, start, scale, n_checked=1, **options):
+    result = gm.quantize(world.domain, start, max_iter=5, rng=rng, workers=WORKERS, **options)
+    check_cells(rng, world, result.cells, scale, n_checked=n_checked)
+    if options["equal_mass"]:
+        count = len(start) if np.ndim(start) else start
         assert_allclose(result.cells.masses, world.domain.mass / count, rtol=1.01e-6)
     else:
         assert (np.diff(result.history) < 0).all()
+    return result

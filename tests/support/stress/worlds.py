@@ -1,6 +1,8 @@
 """Domains in or near the unit cube, each beside the simplices that it is made of."""
 
 import itertools
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +13,29 @@ from scipy.spatial import Delaunay
 import geomot as gm
 from geomot._mesh.simplices import cancel, sides
 
+DOMAINS = {
+    "Box": gm.Box,
+    "Grid": lambda values, **box: gm.Grid(values, gm.Box(**box)),
+    "Torus": lambda edges: gm.Torus(edges),
+    "Region": lambda triangles, masses=None: gm.Region(shapely.polygons(triangles), masses),
+    "Surface": lambda vertices, faces, **density: gm.Surface((vertices, faces), **density),
+    "Solid": lambda vertices, faces, **density: gm.Solid((vertices, faces), **density),
+}
 
-class World(NamedTuple):
-    domain: gm.Domain
+
+@dataclass(frozen=True)
+class World:
+    """The arrays that make a domain, and the same measure as simplices, for the oracle."""
+
+    kind: str  # A key of `DOMAINS`.
+    arguments: dict
     corners: np.ndarray  # (m, rank + 1, dim)
     densities: np.ndarray  # (m, rank + 1)
     periods: np.ndarray  # Short ones, as rows.
+
+    @cached_property
+    def domain(self):
+        return DOMAINS[self.kind](**self.arguments)
 
 
 class Units(NamedTuple):
@@ -66,9 +85,9 @@ def some_simplices(rng, dim):
     return vertices, simplices[kept[groups]]
 
 
-def uniform(domain, corners, periods=()):
+def uniform(kind, arguments, corners, periods=()):
     periods = np.reshape(periods, (-1, corners.shape[2]))
-    return World(domain, corners, np.ones(corners.shape[:2]), periods)
+    return World(kind, arguments, corners, np.ones(corners.shape[:2]), periods)
 
 
 def box(rng, units, shape=None):
@@ -76,10 +95,10 @@ def box(rng, units, shape=None):
     dim = len(shape)
     lengths = rng.choice([1, 1, 1, 1, 0.5, 3, 1 / 64], dim)
     periodic = rng.random(dim) < pick(rng, 0, 0, 0.5, 1)
-    domain = gm.Box(units(np.zeros(dim)), units(lengths), periodic=periodic)
+    arguments = {"lower": units(np.zeros(dim)), "upper": units(lengths), "periodic": periodic}
     vertices, simplices, _ = lattice_simplices(shape)
     periods = np.diag(units.scale * lengths)[periodic]
-    return uniform(domain, units(lengths * vertices)[simplices], periods)
+    return uniform("Box", arguments, units(lengths * vertices)[simplices], periods)
 
 
 def grid(rng, units):
@@ -87,7 +106,8 @@ def grid(rng, units):
     shape = tuple(rng.integers(1, [20, 9, 4][dim - 1], dim))
     plain, values = box(rng, units, shape), amounts(rng, shape)
     densities = values.ravel()[lattice_simplices(shape)[2], None] * plain.densities
-    return plain._replace(domain=gm.Grid(values, plain.domain), densities=densities)
+    arguments = {"values": values, **plain.arguments}
+    return replace(plain, kind="Grid", arguments=arguments, densities=densities)
 
 
 def torus(rng, units):
@@ -96,18 +116,19 @@ def torus(rng, units):
     short = units.scale * (np.eye(dim) + np.tril(shear, -1))
     given = (np.eye(dim) + np.triu(rng.integers(-2, 3, (dim, dim)), 1)) @ short
     vertices, simplices, _ = lattice_simplices((1,) * dim)
-    return uniform(gm.Torus(given), (vertices @ short)[simplices], short)
+    return uniform("Torus", {"edges": given}, (vertices @ short)[simplices], short)
 
 
 def region(rng, units):
     vertices, simplices = some_simplices(rng, 2)
     corners = units(vertices)[simplices]
     if rng.random() < 0.5:
-        return uniform(gm.Region(shapely.polygons(corners)), corners)
+        return uniform("Region", {"triangles": corners}, corners)
     corners = np.r_[corners, corners[: rng.integers(3)] + units.scale / 8]
-    polygons, densities = shapely.polygons(corners), amounts(rng, len(corners))
-    domain = gm.Region(polygons, densities * shapely.area(polygons))
-    return uniform(domain, corners)._replace(densities=densities[:, None] * np.ones(3))
+    densities = amounts(rng, len(corners))
+    masses = densities * shapely.area(shapely.polygons(corners))
+    world = uniform("Region", {"triangles": corners, "masses": masses}, corners)
+    return replace(world, densities=densities[:, None] * np.ones(3))
 
 
 def triangles(rng):
@@ -128,7 +149,7 @@ def triangles(rng):
 
 def _with_density(rng, kind, option, vertices, simplices):
     simplices = rng.permuted(simplices, axis=1)
-    mesh, corners = (vertices, simplices), vertices[simplices]
+    corners = vertices[simplices]
     by_simplex, by_vertex = amounts(rng, len(simplices)), amounts(rng, len(vertices))
     by_simplex[0] = by_vertex[simplices[0, 0]] = 1
     options, densities = pick(
@@ -137,7 +158,7 @@ def _with_density(rng, kind, option, vertices, simplices):
         ({option: by_simplex}, by_simplex[:, None]),
         ({"vertex_density": by_vertex}, by_vertex[simplices]),
     )
-    world = uniform(kind(mesh, **options), corners)
+    world = uniform(kind, {"vertices": vertices, "faces": simplices, **options}, corners)
     # A repeated simplex counts once, with its mean density.
     keys = [frozenset(map(tuple, each)) for each in corners.tolist()]
     firsts = np.array([keys.index(key) for key in keys])
@@ -146,23 +167,24 @@ def _with_density(rng, kind, option, vertices, simplices):
         matches = (corners[firsts[row], :, None] == corners[row]).all(axis=2).argmax(axis=1)
         table[firsts[row]] += table[row, matches]
     kept, repeats = np.unique(firsts, return_counts=True)
-    return uniform(world.domain, corners[kept])._replace(densities=table[kept] / repeats[:, None])
+    return replace(world, corners=corners[kept], densities=table[kept] / repeats[:, None])
 
 
 def surface(rng, units):
     vertices, faces = some_simplices(rng, 2) if rng.random() < 0.3 else triangles(rng)
-    return _with_density(rng, gm.Surface, "face_density", units(vertices), faces)
+    return _with_density(rng, "Surface", "face_density", units(vertices), faces)
 
 
 def solid(rng, units):
     vertices, tetrahedra = some_simplices(rng, 3)
     vertices = units(vertices)
     if rng.random() < 0.5:
-        return _with_density(rng, gm.Solid, "cell_density", vertices, tetrahedra)
+        return _with_density(rng, "Solid", "cell_density", vertices, tetrahedra)
     corners = vertices[tetrahedra]
     signs = np.sign(np.linalg.det(corners[:, 1:] - corners[:, :1]))
     walls, turns = cancel(sides(tetrahedra), signs.repeat(4)[:, None])
-    return uniform(gm.Solid((vertices, np.where(turns > 0, walls, walls[:, ::-1]))), corners)
+    faces = np.where(turns > 0, walls, walls[:, ::-1])
+    return uniform("Solid", {"vertices": vertices, "faces": faces}, corners)
 
 
 def cloud(rng, count, dim):
@@ -191,4 +213,4 @@ def world_with_points(rng, count):
     scale = 2.0 ** pick(rng, 0, 0, 0, -30, 17)
     units = Units(scale, 0 if make is torus else pick(rng, 0, 0, 0, -0.5, 100))
     world = make(rng, units)
-    return world, units(cloud(rng, count, world.domain.dim)), scale
+    return world, units(cloud(rng, count, world.corners.shape[2])), scale
