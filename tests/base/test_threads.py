@@ -10,7 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import shapely
+import trimesh
 from oracles import unit_box
+from scipy.spatial import Delaunay
+from shapes import ARCHIPELAGO, doughnut
 
 import geomot as gm
 
@@ -33,6 +37,65 @@ def fingerprint(domain, count, workers=2):
 )
 def test_the_same_bytes_for_any_workers(domain, count):
     assert len({fingerprint(domain, count, workers) for workers in (1, 2, 7)}) == 1
+
+
+def tracts(rng):
+    corners = np.indices((30, 30)).reshape(2, -1) / 30
+    return gm.Region(shapely.box(*corners, *(corners + 0.05)), rng.uniform(1, 3, 900))
+
+
+def painted_surface(rng):
+    mesh = doughnut().subdivide()
+    return gm.Surface(mesh, vertex_density=rng.uniform(1, 3, len(mesh.vertices)))
+
+
+def self_crossing_solid(rng):
+    ball = trimesh.creation.icosphere(3)
+    vertices = ball.vertices.copy()
+    vertices[0] *= -1.5
+    return gm.Solid((vertices, ball.faces))
+
+
+def tetrahedra(rng):
+    vertices = rng.random((200, 3))
+    mesh = vertices, Delaunay(vertices).simplices
+    return gm.Solid(mesh, vertex_density=rng.uniform(1, 3, 200))
+
+
+def islands(rng):
+    return gm.Region(ARCHIPELAGO)
+
+
+# A kernel takes a second thread from 200 sites in 3D, from 800 in 2D, and for a Hessian from 4000.
+@pytest.mark.parametrize(
+    ("make", "count"),
+    [
+        (islands, 4500),
+        (tracts, 4500),
+        (painted_surface, 4500),
+        (self_crossing_solid, 1000),
+        (tetrahedra, 1000),
+    ],
+)
+def test_the_same_bytes_for_any_workers_on_polygons_and_meshes(make, count):
+    def arrays(workers):
+        with gm.threads(workers):
+            domain = make(np.random.default_rng(0))
+            dots = gm.quantize(domain, count, max_iter=2)
+            cells = gm.transport(domain, dots.points, tol=1e-3).cells
+            found = {
+                "history": dots.history,
+                "hessian": cells.hessian().data,
+                "adjacency": cells.adjacency.data,
+                "labels": cells.locate(domain.sample(5000)),
+            }
+        for name in ("points", "weights", "volumes", "masses", "centroids", "costs"):
+            found[name] = getattr(cells, name)
+        return {name: array.tobytes() for name, array in found.items()}
+
+    alone = arrays(1)
+    for workers in (2, 5):
+        assert [name for name, found in arrays(workers).items() if found != alone[name]] == []
 
 
 def test_two_python_threads_solve_at_once():

@@ -96,6 +96,19 @@ def test_a_stopped_run_resumes_and_other_files_are_left(tmp_path):
         assert (tmp_path / name).read_bytes() == before
 
 
+def test_a_missed_tolerance_leaves_a_reconstruction_in_the_users_coordinates():
+    seen = MOCK.positions + MOVES * [0, 0.8, 0]
+    options = {"boxsize": SIDES, "growth_rate": 0.8, "line_of_sight": 1, "tol": 1e-12}
+    with pytest.raises(gm.ConvergenceError, match="raise max_iter") as caught:
+        reconstruct(seen, max_iter=2, **options)
+    past = pickle.loads(pickle.dumps(caught.value)).result
+    assert isinstance(past, gm.cosmology.Reconstruction)
+    assert (past.transport.converged, past.transport.n_iter) == (False, 2)
+    assert past.transport.residual > 1e-12
+    assert abs(past.displacements - MOVES).max() < 0.3
+    assert abs(shortest(past.shift(MOCK.initial_positions) - MOCK.positions)).max() < 0.3
+
+
 def test_spectra_have_their_units():
     white = zeldovich_mock(48, boxsize=100, power=lambda k: np.full_like(k, 7.0)).linear_density
     spectrum = power_spectrum(white, boxsize=100)

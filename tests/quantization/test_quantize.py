@@ -185,3 +185,21 @@ def test_transport_starts_from_a_quantization():
     square = gm.Box([0, 0], [1, 1])
     dots = gm.quantize(square, 30, equal_mass=True)
     assert gm.transport(square, dots.points, init=dots).n_iter == 0
+
+
+SHEET = ([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]], [[0, 1, 2], [0, 2, 3]])
+
+
+def test_masses_that_cannot_be_met_leave_a_quantization():
+    """Two points on one normal of a sheet cannot share it: it goes whole to one of them."""
+    pair = [[0.5, 0.5, 1], [0.5, 0.5, -2]]
+    with pytest.raises(gm.NoSolutionError, match=r"points\[0\] and points\[1\] contest") as caught:
+        gm.quantize(SHEET, pair, fixed=[0, 1], shares=[1, 3])
+    result = pickle.loads(pickle.dumps(caught.value)).result
+    assert isinstance(result, gm.Quantization)
+    assert not result.converged
+    assert_array_equal(result.points, pair)
+    assert_allclose(np.sort(result.cells.masses), [0, 1])
+    # The variance of the unit square, and the squared height of the point that took it.
+    assert_allclose(result.cost, 1 / 6 + result.cells.masses @ [1, 4])
+    assert len(result.history) == result.n_iter + 1
