@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from os import PathLike
+from threading import Lock
 from typing import IO, TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from geomot._base.arrays import Floats
-from geomot._base.resources import check_size
+from geomot._base.resources import check_size, thread_count
 from geomot._base.validation import as_floats, as_number, as_numbers, refuse_entries
 
 if TYPE_CHECKING:
@@ -22,6 +23,10 @@ LUMA = (299, 587, 114)
 OVERSHOOT = 0.5
 # In these formats the further frames are previews, layers or other sizes of the first.
 ONE_PICTURE = ("MPO", "PSD")
+BYTES_PER_SAMPLE = 32
+BYTE_TO_WORD = 257  # Takes 255 to 65,535.
+
+_AVIF_SETTING = Lock()
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ def read_density(
         raise ValueError(
             f"image has shape {samples.shape}; it must be (rows, columns), with 1 to 4 channels"
         )
-    check_size("image", samples.size, 32)
+    check_size("image", samples.size, BYTES_PER_SAMPLE)
     if pixels.is_blank is not None:
         samples = np.where(pixels.is_blank[..., None], samples.dtype.type(0), samples)
     values = samples if samples.dtype.kind in "bu" else as_floats("image", samples)
@@ -71,7 +76,8 @@ def read_density(
         if pixels.is_premultiplied:
             grey = grey / np.where(opacity > 0, opacity, 1)
     grey = np.maximum(grey, 0, dtype=float)
-    density = (np.maximum(level - grey, 0) if invert != white_is_zero else grey) / level
+    is_reversed = invert != white_is_zero
+    density = (np.maximum(level - grey, 0) if is_reversed else grey) / level
     density *= opacity
     if pixels.is_blank is not None:
         density[pixels.is_blank] = 0
@@ -132,7 +138,7 @@ def _as_pixels(picture: Any) -> Pixels:
 
 
 def _from_file(file: IO[bytes]) -> Pixels:
-    from PIL import Image, TiffImagePlugin, UnidentifiedImageError
+    from PIL import TiffImagePlugin, UnidentifiedImageError
 
     is_tiff = file.read(4) in TiffImagePlugin.PREFIXES
     file.seek(0)
@@ -141,13 +147,26 @@ def _from_file(file: IO[bytes]) -> Pixels:
 
         return read_tiff(file)
     try:
-        opened = Image.open(file)
+        opened = _open(file)
     except UnidentifiedImageError:
         raise ValueError("it is in no format that Pillow knows") from None
     with opened:
         if getattr(opened, "is_animated", False) and opened.format not in ONE_PICTURE:
             raise ValueError("it has several frames; save one of them alone")
         return from_pillow(opened)
+
+
+def _open(file: IO[bytes]) -> Image.Image:
+    """Read a header. Pillow then gives an AVIF decoder its threads, from a setting of its own."""
+    from PIL import AvifImagePlugin, Image
+
+    with _AVIF_SETTING:
+        before = AvifImagePlugin.DEFAULT_MAX_THREADS
+        AvifImagePlugin.DEFAULT_MAX_THREADS = thread_count()
+        try:
+            return Image.open(file)
+        finally:
+            AvifImagePlugin.DEFAULT_MAX_THREADS = before
 
 
 def from_pillow(picture: Image.Image) -> Pixels:
@@ -165,15 +184,16 @@ def from_pillow(picture: Image.Image) -> Pixels:
     has_deep_colours &= picture.format in ("PNG", "TIFF")
     upright = ImageOps.exif_transpose(picture)
     if not is_deep:
-        mode = "RGBA" if upright.has_transparency_data else "L" if upright.mode == "L" else "RGB"
+        opaque_mode = "L" if upright.mode == "L" else "RGB"
+        mode = "RGBA" if upright.has_transparency_data else opaque_mode
         colours = np.asarray(upright.convert(mode))
-        pixels = Pixels(colours * np.uint16(257) if has_deep_colours else colours)
+        pixels = Pixels(colours * np.uint16(BYTE_TO_WORD) if has_deep_colours else colours)
     else:
         grey = np.asarray(upright)
         key = upright.info.get("transparency")
         pixels = Pixels(grey, is_blank=None if key is None else grey == key)
         if picture.format == "PPM" and picture.mode == "I":
-            pixels = replace(pixels, full_scale=65535.0)
+            pixels = replace(pixels, full_scale=float(np.iinfo(np.uint16).max))
     if picture.format == "TIFF":
         from geomot._io.tiff import with_tags
 

@@ -1,7 +1,6 @@
 """What every command does before and after its work."""
 
 import json
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,20 +10,13 @@ from typing import Any, NoReturn
 
 import typer
 
-from geomot._base.resources import thread_count, threads
 from geomot._io.reading import check_bytes
+from geomot.cli.thread_pools import process_threads
 
 FAILED = 1  # The exit status of a command that could not do its job.
 MISUSED = 2  # That of a mistake in the command line.
 MOST_LISTED = 12
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
-# NumPy and SciPy each bring a BLAS, which starts as many threads as these say when it is loaded.
-THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
 
 
 class Job:
@@ -96,7 +88,7 @@ def job(
     A command imports its libraries within this block, so that they start under the limit.
     """
     try:
-        with threads(workers), _thread_variables(thread_count()):
+        with process_threads(workers):
             yield Job([path for path in inputs if path], picture=picture, as_json=as_json)
     except Exception as error:
         fail(str(error) or type(error).__name__, FAILED)
@@ -106,22 +98,6 @@ def fail(message: str, status: int) -> NoReturn:
     """Print one line, and exit."""
     typer.echo("Error: " + " ".join(message.split()), err=True)
     sys.exit(status)
-
-
-@contextmanager
-def _thread_variables(count: int) -> Iterator[None]:
-    """Set each of `THREAD_VARIABLES` within a block, unless the user has set it lower."""
-    before = {name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ}
-    for name in THREAD_VARIABLES:
-        asked = before.get(name, "")
-        is_lower = asked.isdecimal() and 0 < int(asked) < count
-        os.environ[name] = asked if is_lower else str(count)
-    try:
-        yield
-    finally:
-        for name in THREAD_VARIABLES:
-            del os.environ[name]
-        os.environ.update(before)
 
 
 def _is_same_file(first: Path, second: Path) -> bool:

@@ -5,11 +5,14 @@ import sys
 from pathlib import Path
 
 import pytest
+import trimesh
+from PIL import Image
 from sample_files import write_samples
 
 from geomot._base.resources import thread_limit
 from geomot.cli.commands import app
-from geomot.cli.jobs import THREAD_VARIABLES, Job
+from geomot.cli.jobs import Job
+from geomot.cli.thread_pools import THREAD_VARIABLES
 
 # Each command, and the solver that it calls.
 LINES = {
@@ -52,16 +55,30 @@ def test_workers_holds_to_the_end_of_a_command_and_no_longer(line, run, monkeypa
 
 @pytest.mark.native_speed
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems keep helper threads")
-def test_one_worker_keeps_the_blas_of_numpy_and_scipy_from_starting_threads():
-    script = """if True:
-        import psutil
+@pytest.mark.parametrize(
+    "line",
+    [
+        "w1 before.png after.png",
+        "cells site.csv a.ply --domain ball.ply",
+        "stipple a.avif a.csv --points 5",
+    ],
+    ids=["BLAS", "Manifold", "AVIF"],
+)
+def test_one_worker_leaves_other_threads_no_work(line):
+    trimesh.creation.icosphere(5).export("ball.ply")
+    Path("site.csv").write_text("x,y,z\n0,0,0\n0.5,0,0\n")
+    Image.radial_gradient("L").resize((1000, 1000)).save("a.avif", speed=10)
+    script = f"""if True:
+        import os, time
         from geomot.cli.commands import app
-        app("w1 before.png after.png --workers 1".split(), standalone_mode=False)
-        print(psutil.Process().num_threads())
+        usable = os.sched_getaffinity(0)
+        app("{line} --workers 1".split(), standalone_mode=False)
+        assert os.sched_getaffinity(0) == usable
+        print(time.process_time() - time.thread_time())
     """
     environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "4")
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert printed.splitlines()[-1] == "1"
+    assert float(printed.splitlines()[-1]) < 1e-4  # The two clocks are read a moment apart.
 
 
 @pytest.mark.parametrize(("line", "solver"), LINES.items())
