@@ -24,6 +24,9 @@ LIGHTNESS_RANGE = 0.14
 CHROMA = 0.19  # With the greatest lightness, a channel stays under 1.
 SVG_SIDE = 1000  # A picture's longer side. Viewers use single precision, so it is rescaled.
 SVG_DECIMALS = 4
+# Outlines are this wide over the root of the number of cells, up to a limit.
+STROKE_SCALE = 10
+WIDEST_STROKE = 0.5
 
 
 def as_fields(fields: Mapping[str, ArrayLike], count: int) -> Fields:
@@ -87,7 +90,7 @@ def write_geojson(path: Path, polygons: NDArray[Any], fields: Fields) -> None:
 
 
 def write_svg(path: Path, polygons: NDArray[Any]) -> None:
-    """Write a group for each row, with thinner outlines the more rows there are."""
+    """Write a group for each row."""
     import shapely
 
     left, bottom, right, top = np.nan_to_num(shapely.total_bounds(polygons))
@@ -95,7 +98,7 @@ def write_svg(path: Path, polygons: NDArray[Any]) -> None:
     drawn = shapely.transform(
         polygons, lambda xy: ((xy - [left, top]) * [scale, -scale]).round(SVG_DECIMALS)
     )
-    stroke = min(0.5, 10 / np.sqrt(len(polygons)))
+    stroke = min(WIDEST_STROKE, STROKE_SCALE / np.sqrt(len(polygons)))
     colours = cell_bytes(np.arange(len(polygons)))
     groups = [
         f'<g id="cell-{row}">{polygon.svg(stroke, "#" + colour.tobytes().hex(), 1)}</g>'

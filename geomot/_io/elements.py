@@ -88,14 +88,16 @@ def _tetrahedra(points: Floats, nodes: Indices) -> Indices:
     _check_width(nodes, (4, 10))
     if nodes.shape[1] == 4:
         return nodes
-    first, second = points[nodes[:, EDGES[:, 0]]], points[nodes[:, EDGES[:, 1]]]
+    first = points[nodes[:, EDGES[:, 0]]]
+    second = points[nodes[:, EDGES[:, 1]]]
     bulges = np.linalg.norm(points[nodes[:, 4:]] - (first + second) / 2, axis=2)
     if (bulges > MOST_BULGE * np.linalg.norm(second - first, axis=2)).any():
         raise ValueError("its mid-edge nodes lie far from their edges; save it as first order")
 
     # A diagonal that leaves a bent octahedron gives overlaps, which add to the unsigned volume.
     volumes = [_unsigned_volumes(points[nodes[:, inner]]) for inner in INNER_TETRAHEDRA]
-    inner = nodes[np.arange(len(nodes))[:, None, None], INNER_TETRAHEDRA[np.argmin(volumes, 0)]]
+    best_split = INNER_TETRAHEDRA[np.argmin(volumes, axis=0)]
+    inner = nodes[np.arange(len(nodes))[:, None, None], best_split]
     return np.concatenate([nodes[:, CORNER_TETRAHEDRA], inner], axis=1).reshape(-1, 4)
 
 

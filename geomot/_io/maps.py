@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 import shutil
 import struct
-import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -17,7 +16,7 @@ from typing import TYPE_CHECKING
 from geomot._base.extras import needs_extra
 from geomot._io.geojson import check_complete
 from geomot._io.geopackages import copy_geopackage
-from geomot._io.reading import check_bytes, reading
+from geomot._io.reading import check_bytes, reading, unzip
 
 if TYPE_CHECKING:
     import geopandas
@@ -72,7 +71,7 @@ def read_map(path: str | os.PathLike[str], *, layer: str | None = None) -> geopa
     with reading(path), TemporaryDirectory() as name:
         folder = Path(name)
         if path.suffix.lower() == ".zip":
-            maps = _unzip(path, folder / "archive")
+            maps = _maps_in_archive(path, folder / "archive")
             if len(maps) > 1:
                 stems = [each.stem for each in maps]
                 chosen = maps[stems.index(_choose(stems, layer))]
@@ -81,12 +80,9 @@ def read_map(path: str | os.PathLike[str], *, layer: str | None = None) -> geopa
         return _read_layer(path, folder, layer=layer)
 
 
-def _unzip(path: Path, folder: Path) -> list[Path]:
-    with zipfile.ZipFile(path) as archive:
-        check_bytes("unpacked, it", sum(member.file_size for member in archive.infolist()))
-        archive.extractall(folder)
-    # macOS adds a hidden twin of each file.
-    maps = sorted(each for each in folder.rglob("[!.]*") if each.suffix.lower() in SUFFIXES)
+def _maps_in_archive(path: Path, folder: Path) -> list[Path]:
+    visible = [each for each in unzip(path, folder) if not each.name.startswith(".")]
+    maps = sorted({each for each in visible if each.suffix.lower() in SUFFIXES})
     if not maps:
         raise ValueError("it holds no GeoJSON, Shapefile or GeoPackage")
     return maps

@@ -10,6 +10,7 @@ from geomot._io.words import as_utf8
 
 # In an MTL file, options such as "-s 2 2 1" or "-clamp on" may come before an image's name.
 MAP_OPTIONS = re.compile(r"^(-[a-z]+(\s+([-+.\d]+|on|off|[rgbmlz])(?=\s))+\s+)+")
+MATERIAL_COLOURS = ("ambient", "diffuse", "specular")
 
 
 class Companions:
@@ -63,11 +64,7 @@ class Companions:
         materials = []
         for name in names:
             found = described.get(name, {})
-            colours = {
-                key: ([found[key]] * 3 if isinstance(found[key], float) else found[key] * 3)[:3]
-                for key in ("ambient", "diffuse", "specular")
-                if key in found
-            }
+            colours = {key: _as_rgb(found[key]) for key in MATERIAL_COLOURS if key in found}
             materials.append(SimpleMaterial(**found | colours | {"name": name}))  # type: ignore[no-untyped-call]
         return materials
 
@@ -82,3 +79,9 @@ class Companions:
             image = None
             self.missing.append(name)
         return SimpleMaterial(image=image, name=name)  # type: ignore[no-untyped-call]
+
+
+def _as_rgb(colour: float | list[float]) -> list[float]:
+    """In an MTL file, one number stands for a grey."""
+    channels = [colour] if isinstance(colour, float) else colour
+    return (channels * 3)[:3]

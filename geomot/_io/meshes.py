@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import bz2
 import os
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from geomot._base.arrays import Floats, Indices
@@ -14,7 +16,7 @@ from geomot._io.elements import Elements, to_simplices
 from geomot._io.obj import read_obj
 from geomot._io.off import read_off
 from geomot._io.ply import read_ply
-from geomot._io.reading import check_bytes, reading
+from geomot._io.reading import check_bytes, reading, unzip
 from geomot._io.surfaces import FileSurface
 from geomot._io.vtk_legacy import read_vtk
 from geomot._io.vtk_xml import read_vtk_xml
@@ -38,6 +40,7 @@ READERS: dict[str, Callable[[Path], FileSurface | Elements]] = {
     ".wkt": read_wkt,
 }
 ARCHIVES = (".bz2", ".zip")
+CHUNK_BYTES = 2**20
 # trimesh reads these if packages that geomot does not install are there.
 OPTIONAL_SCENES = (".3dxml", ".3mf", ".ctm", ".dae", ".step", ".stp", ".xaml", ".zae")
 VAGUE_SUFFIXES = (".dat", ".xml")  # Beside a mesh in an archive, these are notes on it.
@@ -92,8 +95,8 @@ def read_mesh(
         raise FileNotFoundError(f"{path} is not a file")
     check_bytes(str(path), path.stat().st_size)
     with reading(path):
-        is_archive = path.suffix.lower() in ARCHIVES
-        found = (_read_archive if is_archive else _read_file)(path, surface=surface)
+        read = _read_archive if path.suffix.lower() in ARCHIVES else _read_file
+        found = read(path, surface=surface)
         return found.to_trimesh() if isinstance(found, FileSurface) else found
 
 
@@ -115,8 +118,6 @@ def _read_file(path: Path, *, surface: bool) -> FileSurface | tuple[Floats, Indi
 
 def _read_archive(path: Path, *, surface: bool) -> FileSurface | tuple[Floats, Indices]:
     """Return the one mesh in an archive, or all its surfaces together."""
-    from tempfile import TemporaryDirectory
-
     known = {*READERS, *meshio_formats.OPTIONAL_FORMATS, *OPTIONAL_SCENES}
     with TemporaryDirectory(prefix="geomot-") as folder:
         members = [each for each in _unpack(path, Path(folder)) if each.suffix.lower() in known]
@@ -140,17 +141,11 @@ def _read_archive(path: Path, *, surface: bool) -> FileSurface | tuple[Floats, I
 
 
 def _unpack(path: Path, folder: Path) -> list[Path]:
-    """Unpack an archive into a folder, and return its files in order, without macOS's notes."""
-    import bz2
-    import zipfile
-
-    if path.suffix.lower() == ".bz2":
-        with bz2.open(path) as packed, (folder / path.stem).open("wb") as file:
-            while chunk := packed.read(2**20):
-                check_bytes("unpacked, it", file.tell() + len(chunk))
-                file.write(chunk)
-        return [folder / path.stem]
-    with zipfile.ZipFile(path) as archive:
-        check_bytes("unpacked, it", sum(member.file_size for member in archive.infolist()))
-        files = [Path(archive.extract(member, folder)) for member in archive.infolist()]
-    return [file for file in files if file.is_file() and not file.name.startswith("._")]
+    """Unpack an archive into a folder, and return its files in order."""
+    if path.suffix.lower() == ".zip":
+        return unzip(path, folder)
+    with bz2.open(path) as packed, (folder / path.stem).open("wb") as file:
+        while chunk := packed.read(CHUNK_BYTES):
+            check_bytes("unpacked, it", file.tell() + len(chunk))
+            file.write(chunk)
+    return [folder / path.stem]

@@ -60,13 +60,13 @@ LIMITS = {
 class _FiniteFile(io.FileIO):
     """A file that raises when a reader keeps asking for more after its end."""
 
-    patience = 100
+    reads_left = 100  # At the end of the file. Buffers ask a few times, and a stuck reader forever.
 
     def readinto(self, buffer: Any) -> int | None:
         count = super().readinto(buffer)
         if not count:
-            self.patience -= 1
-            if self.patience < 0:
+            self.reads_left -= 1
+            if self.reads_left < 0:
                 raise EOFError("it is cut short")
         return count
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from geomot._base.arrays import Floats, Indices, in_space
 from geomot._io.materials import Companions
-from geomot._io.surfaces import COLOUR, MATERIAL, Attributes, FileSurface, as_rgba
+from geomot._io.surfaces import COLOUR, MATERIAL, Attributes, FileSurface, as_rgba, opaque_white
 from geomot._io.words import SPACE, Lines, as_utf8, columns, offsets, parse_numbers, word_starts
 
 SLASH = ord("/")
@@ -15,6 +15,11 @@ SLASH = ord("/")
 CONTINUATION = re.compile(rb"\\[ \t]*\n(?![ \t]*[A-Za-z])")
 KEYWORD = re.compile(rb"(?![vf]\d)[a-z]\w*", re.IGNORECASE)
 UNREAD = (b"surf", b"call")  # Free-form surfaces, and the faces of another file.
+# How many numbers a vertex has: x, y and z, and then perhaps a weight, RGB or RGBA.
+XYZ = 3
+XYZW = 4
+XYZ_RGB = 6
+XYZ_RGBA = 7
 FACE_RULE = "a face must have three or more corners, each like 1, 1/2, 1//3 or 1/2/3"
 
 
@@ -74,14 +79,14 @@ def _vertices(lines: Lines, rows: Indices) -> tuple[Floats, Attributes]:
     if (sizes == 2).all():
         return in_space(numbers.reshape(-1, 2)), {}
     rule = "a vertex must have x, y and z, and may go on with a weight or a colour"
-    lines.require(rows, (sizes >= 3) & (sizes != 5), rule)
+    lines.require(rows, (sizes == XYZ) | (sizes == XYZW) | (sizes >= XYZ_RGB), rule)
     starts = offsets(sizes)
-    vertices = columns(numbers, starts, 3)
-    if not (is_coloured := sizes >= 6).any():
+    vertices = columns(numbers, starts, XYZ)
+    if not (is_coloured := sizes >= XYZ_RGB).any():
         return vertices, {}
-    colours = np.full((len(rows), 4), 255, dtype=np.uint8)
-    n_channels = 4 if (sizes[is_coloured] == 7).all() else 3
-    colours[is_coloured] = as_rgba(columns(numbers, starts[is_coloured] + 3, n_channels))
+    colours = opaque_white(len(rows))
+    n_channels = 4 if (sizes[is_coloured] == XYZ_RGBA).all() else 3
+    colours[is_coloured] = as_rgba(columns(numbers, starts[is_coloured] + XYZ, n_channels))
     return vertices, {COLOUR: colours}
 
 
@@ -90,7 +95,7 @@ def _corners(lines: Lines, rows: Indices) -> tuple[Indices, Indices]:
     lines.require(rows, lines.sizes[rows] >= 3, FACE_RULE)
     if len(rows) and lines.ends[rows[-1]] == len(lines.text) - 1:
         *_, before, last = lines.words(rows[-1])
-        if (last.count(b"/"), last.endswith(b"/")) != (before.count(b"/"), before.endswith(b"/")):
+        if last.count(b"/") != before.count(b"/") or last.endswith(b"/") != before.endswith(b"/"):
             lines.refuse(rows[-1], "the file is cut short")
     return _parse_corners(lines, rows)
 
@@ -106,7 +111,7 @@ def _parse_corners(lines: Lines, rows: Indices) -> tuple[Indices, Indices]:
         numbers = np.empty(0)
     if len(numbers) == len(starts) and len(firsts) == lines.sizes[rows].sum():
         has_uv = np.diff(firsts, append=len(numbers)) > 1
-        return numbers[firsts], numbers[firsts + has_uv] * has_uv
+        return numbers[firsts], np.where(has_uv, numbers[firsts + has_uv], 0)
     if len(rows) > 1:  # Bisect to the line at fault.
         for half in np.array_split(rows, 2):
             _parse_corners(lines, half)

@@ -7,11 +7,12 @@ import numpy as np
 
 from geomot._base.arrays import Floats, Indices, in_space, ranges
 from geomot._io.polygons import as_corners, check_last_corner
-from geomot._io.surfaces import COLOUR, Attributes, FileSurface, as_rgba
+from geomot._io.surfaces import COLOUR, Attributes, FileSurface, as_rgba, opaque_white
 from geomot._io.words import Lines, as_utf8, columns, offsets
 
 # The counts may follow on the keyword's line, and in ModelNet even without a blank.
 KEYWORD = re.compile(rb"(?P<variant>(ST|[CN4n])*)(OFF|off)(?P<rest>.*)")
+WORDS_PER_TRIANGLE = 4  # The count, and three vertices.
 
 
 def read_off(path: Path) -> FileSurface:
@@ -31,7 +32,9 @@ def read_off(path: Path) -> FileSurface:
             f"it is cut short: {len(lines) - first:,} lines follow a header that promises "
             f"{n_vertices:,} vertices and {n_faces:,} faces"
         )
-    if n_spare and not (n_spare == n_edges and (lines.sizes[-n_spare:] < 4).all()):
+    # Some programs list the edges too, on lines that are shorter than any face's.
+    are_edges = n_spare == n_edges and (lines.sizes[-n_spare:] < WORDS_PER_TRIANGLE).all()
+    if n_spare and not are_edges:
         lines.refuse(len(lines) - n_spare, f"the header promises only {n_faces:,} faces")
     if not n_vertices or not n_faces:
         raise ValueError("it has no faces")
@@ -56,7 +59,8 @@ def _header(lines: Lines) -> tuple[str, list[int], int]:
     variant = keyword["variant"].decode() if keyword else ""
     words = keyword["rest"].split() if keyword else []
     row = 1 if keyword else 0
-    while len(words) < 2 + ("n" in variant):
+    n_counts = 3 if "n" in variant else 2  # The dimension comes first in that variant.
+    while len(words) < n_counts:
         if row == len(lines):
             raise ValueError("it ends before the numbers of vertices and faces")
         words += lines.words(row)
@@ -70,9 +74,9 @@ def _vertices(
     lines: Lines, rows: Indices, variant: str, dim: int
 ) -> tuple[Floats, Attributes, Floats | None]:
     """Read lines of coordinates, followed as the variant says by a normal, a colour and a UV."""
-    n_coordinates = dim + ("4" in variant)
-    n_geometric = n_coordinates + dim * ("N" in variant)
-    n_uv = 2 * ("ST" in variant)
+    n_coordinates = dim + 1 if "4" in variant else dim  # Homogeneous coordinates have one more.
+    n_geometric = n_coordinates + dim if "N" in variant else n_coordinates
+    n_uv = 2 if "ST" in variant else 0
     width = max(lines.sizes[rows[0]], n_geometric + n_uv)
     lines.require(rows, lines.sizes[rows] == width, f"each vertex must have {width} numbers")
     table = lines.numbers(rows).reshape(-1, width)
@@ -99,7 +103,7 @@ def _faces(lines: Lines, rows: Indices) -> tuple[Floats, Indices, Attributes]:
     lines.require(rows, n_channels <= 4, "only a colour may follow the vertices of a face")
     if not (n_channels >= 3).any():
         return corners, sizes, {}
-    colours = np.full((len(rows), 4), 255, dtype=np.uint8)
+    colours = opaque_white(len(rows))
     for count in 3, 4:
         chosen = n_channels == count
         colours[chosen] = as_rgba(columns(numbers, (starts + 1 + sizes)[chosen], count))

@@ -21,6 +21,8 @@ COLOUR_NAMES = (
     ("diffuse_red", "diffuse_green", "diffuse_blue", "diffuse_alpha"),
     ("r", "g", "b", "a"),
 )
+TEXTURE_COMMENT = "texturefile "
+END_OF_STRIP = -1
 
 
 def read_ply(path: Path) -> FileSurface:
@@ -48,7 +50,8 @@ def read_ply(path: Path) -> FileSurface:
             corner_uvs = uvs.astype(float)[as_corners(corners, len(vertices))]
 
     # MeshLab names each image in a comment, and says which one a face uses in "texnumber".
-    images = [line[11:].strip() for line in comments if line.lower().startswith("texturefile ")]
+    naming = [line for line in comments if line.lower().startswith(TEXTURE_COMMENT)]
+    images = [line[len(TEXTURE_COMMENT) :].strip() for line in naming]
     if images:
         numbers = face_attributes.pop("texnumber", np.zeros(len(sizes))).astype(np.int32)
         face_attributes[MATERIAL] = np.where((numbers >= 0) & (numbers < len(images)), numbers, -1)
@@ -111,7 +114,7 @@ def _corner_uvs(texcoord: Column, sizes: Indices) -> Floats:
 
 
 def _strip_triangles(numbers: NDArray[Any], sizes: Indices) -> Indices:
-    """Return the triangles of lists of strips, in which -1 ends a strip."""
-    numbers = np.insert(numbers.astype(np.int64), np.cumsum(sizes), -1)
-    lengths = np.diff(np.flatnonzero(numbers == -1), prepend=-1) - 1
-    return unstrip(numbers[numbers != -1], lengths)
+    """Return the triangles of lists of strips, which `END_OF_STRIP` separates."""
+    numbers = np.insert(numbers.astype(np.int64), np.cumsum(sizes), END_OF_STRIP)
+    lengths = np.diff(np.flatnonzero(numbers == END_OF_STRIP), prepend=-1) - 1
+    return unstrip(numbers[numbers != END_OF_STRIP], lengths)

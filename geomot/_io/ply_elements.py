@@ -28,13 +28,20 @@ class Column(NamedTuple):
     sizes: Indices | None = None
 
 
+class Property(NamedTuple):
+    """The type of a column's values and, if each row has a list, that of the list's length."""
+
+    kind: str
+    length_kind: str | None = None
+
+
 @dataclass
 class Element:
-    """A table. Each property has a type, and a list also has the type of its length."""
+    """A table, as the header declares it."""
 
     name: str
     count: int
-    properties: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    properties: dict[str, Property] = field(default_factory=dict)
 
     def cut_short(self) -> ValueError:
         """Return the error for a file that ends within this element."""
@@ -64,7 +71,8 @@ def _header(lines: Lines) -> tuple[list[Element], list[str], int]:
         raise ValueError("it does not start with 'ply'")
     elements: dict[str, Element] = {}
     comments: list[str] = []
-    order = element = None
+    order = None
+    element = None
     for row in range(1, len(lines)):
         match lines.line(row).split():
             case ["end_header"]:
@@ -73,15 +81,18 @@ def _header(lines: Lines) -> tuple[list[Element], list[str], int]:
             case ["format", encoding, *_] if encoding in BYTE_ORDERS:
                 order = BYTE_ORDERS[encoding]
             case ["element", name, count] if order and count.isdecimal() and name not in elements:
-                element = elements[name] = Element(name, int(count))
+                element = Element(name, int(count))
+                elements[name] = element
             case ["property", kind, name] if (
                 element and kind in TYPES and name not in element.properties
             ):
-                element.properties[name] = (f"{order}{TYPES[kind]}", None)
+                element.properties[name] = Property(kind=f"{order}{TYPES[kind]}")
             case ["property", "list", length, kind, name] if (
                 element and {length, kind} <= set(TYPES) and name not in element.properties
             ):
-                element.properties[name] = (f"{order}{TYPES[kind]}", f"{order}{TYPES[length]}")
+                element.properties[name] = Property(
+                    kind=f"{order}{TYPES[kind]}", length_kind=f"{order}{TYPES[length]}"
+                )
             case ["format" | "element" | "property", *_]:
                 lines.refuse(row, "it is malformed, repeated or out of place in a PLY header")
             case _:  # Some programs sign their files without the keyword "comment".
@@ -132,7 +143,7 @@ def _binary_tables(data: bytes, start: int, elements: list[Element]) -> Tables:
         least = sum(struct.calcsize(length or kind) for kind, length in element.properties.values())
         if start + least * element.count > len(data):
             raise element.cut_short()
-        found = _even_table(data, start, element) or _ragged_table(data, start, element)
+        found = _uniform_table(data, start, element) or _ragged_table(data, start, element)
         tables[element.name], start = found
     if data[start:].strip(b" \r\n\0"):
         raise ValueError(f"it has {len(data) - start:,} more bytes than its header promises")
@@ -141,6 +152,7 @@ def _binary_tables(data: bytes, start: int, elements: list[Element]) -> Tables:
 
 def _list_lengths(data: bytes, start: int, element: Element, count: int) -> tuple[Indices, int]:
     """Walk over `count` rows. Return the lengths of their lists, and where the last row ends."""
+    # For each list: the bytes before it, the reader and size of its length, and an item's size.
     steps: list[tuple[int, Callable[..., Any], int, int]] = []
     gap = 0
     for kind, length_kind in element.properties.values():
@@ -166,7 +178,9 @@ def _list_lengths(data: bytes, start: int, element: Element, count: int) -> tupl
     return np.array(lengths, dtype=np.int64).reshape(count, len(steps)), start
 
 
-def _even_table(data: bytes, start: int, element: Element) -> tuple[dict[str, Column], int] | None:
+def _uniform_table(
+    data: bytes, start: int, element: Element
+) -> tuple[dict[str, Column], int] | None:
     """Read rows whose lists are all as long as the first row's, or return None if they are not."""
     first_lengths, first_end = _list_lengths(data, start, element, 1)
     row_bytes = first_end - start
@@ -201,13 +215,15 @@ def _ragged_table(data: bytes, start: int, element: Element) -> tuple[dict[str, 
         (name, kind, struct.calcsize(length or ""), next(lists) if length else ones)
         for name, (kind, length) in element.properties.items()
     ]
-    row_bytes = sum(lead + sizes * struct.calcsize(kind) for _, kind, lead, sizes in layout)
+    row_bytes = sum(
+        length_bytes + sizes * struct.calcsize(kind) for _, kind, length_bytes, sizes in layout
+    )
     places = start + offsets(np.asarray(row_bytes))
     table = {}
-    for name, kind, lead, sizes in layout:
+    for name, kind, length_bytes, sizes in layout:
         width = struct.calcsize(kind)
         at_every_byte: NDArray[Any] = np.ndarray(len(data) - width + 1, kind, data, strides=(1,))
-        items = np.repeat(places + lead, sizes) + width * ranges(0 * sizes, sizes)
-        table[name] = Column(at_every_byte[items].astype(kind[1:]), sizes if lead else None)
-        places += lead + width * sizes
+        items = np.repeat(places + length_bytes, sizes) + width * ranges(0 * sizes, sizes)
+        table[name] = Column(at_every_byte[items].astype(kind[1:]), sizes if length_bytes else None)
+        places += length_bytes + width * sizes
     return table, end

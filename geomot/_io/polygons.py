@@ -12,6 +12,7 @@ from geomot._io.words import offsets
 SLIVER = 1e-6  # A triangle under this part of its polygon's mean is taken to have no area.
 FLAT = 1e-4  # A polygon is flat if its thickness is under this part of its width.
 MOST_CORNERS = 20_000  # Ear clipping can take time in proportion to their square.
+MOST_DIGITS = 20  # Of a vertex number.
 NEGLIGIBLE = 1e-6  # The part of a surface's area that may be folded over.
 
 
@@ -46,7 +47,7 @@ def check_last_corner(data: bytes, corners: NDArray[Any], sizes: Indices) -> Non
     """
     if not len(sizes) or sizes[-1] < 3 or not data[-1:].isdigit():
         return
-    written = data[-20:].split()[-1].decode("latin-1")
+    written = data[-MOST_DIGITS:].split()[-1].decode("latin-1")
     if written != f"{corners[-1]:.0f}":
         return
     others = corners[: -sizes[-1]]
@@ -144,8 +145,10 @@ def _clip_ears(outlines: Floats, normals: Floats) -> tuple[Indices, Floats]:
     frames = np.linalg.svd(normals[:, None])[2]  # The normal or its opposite, and two axes across.
     is_mirrored = np.einsum("nk,nk->n", np.cross(frames[:, 1], frames[:, 2]), normals) < 0
     frames[is_mirrored, 1] *= -1
-    shadows = np.einsum("nck,nak->nca", outlines, frames[:, 1:])
-    triangles = np.array([clip_ears([shadow], allow_convex=False) for shadow in shadows])
+    projections = np.einsum("nck,nak->nca", outlines, frames[:, 1:])
+    triangles = np.array(
+        [clip_ears([projection], allow_convex=False) for projection in projections]
+    )
 
     areas = _vector_areas(outlines[np.arange(len(outlines))[:, None, None], triangles])
     excess = np.linalg.norm(areas, axis=2).sum(axis=1) - np.linalg.norm(normals, axis=1)

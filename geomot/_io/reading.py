@@ -1,4 +1,4 @@
-"""What every reader shares: the limit on a file's size, and errors that name the file."""
+"""What every reader shares: the limit on a file's size, archives, and errors that name the file."""
 
 import warnings
 from collections.abc import Iterator
@@ -22,3 +22,13 @@ def check_bytes(subject: str, size: int) -> None:
     """Refuse a file, or the contents of an archive, of more than `MOST_BYTES`."""
     if size > MOST_BYTES:
         raise ValueError(f"{subject} is over the limit of {MOST_BYTES / 1e9:g} GB")
+
+
+def unzip(path: Path, folder: Path) -> list[Path]:
+    """Unpack an archive into a folder, and return its files in order, without macOS's notes."""
+    import zipfile
+
+    with zipfile.ZipFile(path) as archive:
+        check_bytes("unpacked, it", sum(member.file_size for member in archive.infolist()))
+        files = [Path(archive.extract(member, folder)) for member in archive.infolist()]
+    return [file for file in files if file.is_file() and not file.name.startswith("._")]

@@ -17,7 +17,9 @@ from geomot._io.words import as_utf8
 STL_HEADER_BYTES = 84  # The last four are the number of triangles.
 STL_TRIANGLE_BYTES = 50
 GLB_HEADER = struct.Struct("<4sIII4s")  # Magic, version, length, and the JSON's length and type.
-TRIANGLES, TRIANGLE_FAN = 4, 6  # Modes of a glTF primitive. Lower ones are points and lines.
+# Modes of a glTF primitive. Lower ones are points and lines.
+TRIANGLES = 4
+TRIANGLE_FAN = 6
 
 
 def read_stl(path: Path) -> FileSurface:
@@ -40,7 +42,9 @@ def read_stl(path: Path) -> FileSurface:
     # trimesh takes a keyword within the name of a solid for a statement.
     facets = re.sub(rb"\n[ \t]*(end ?)?solid.*", b"", b"\n" + text)
     surface = read_scene(path, b"solid\n%b\nendsolid\n" % facets, "stl")
-    if not 3 * facets.count(b"loop") == 2 * facets.count(b"vertex") == 6 * len(surface.faces):
+    n_faces = len(surface.faces)
+    # Each facet says "outer loop" and "endloop".
+    if facets.count(b"loop") != 2 * n_faces or facets.count(b"vertex") != 3 * n_faces:
         raise ValueError("each of its facets must be a loop of three vertices")
     return surface
 

@@ -16,9 +16,16 @@ if TYPE_CHECKING:
     import trimesh
 
 Attributes = dict[str, NDArray[Any]]
-COLOUR, TEXCOORD, MATERIAL = "color", "texcoord", "material"
+COLOUR = "color"
+TEXCOORD = "texcoord"
+MATERIAL = "material"
 # What a part of a mesh gets for an attribute that only other parts have.
 ABSENT = {COLOUR: 255, TEXCOORD: np.nan, MATERIAL: -1}
+
+
+def opaque_white(count: int) -> NDArray[np.uint8]:
+    """Return that many rows of RGBA, for the items that a file gives no colour."""
+    return np.full((count, 4), 255, dtype=np.uint8)
 
 
 def as_rgba(channels: NDArray[Any]) -> NDArray[np.uint8]:
@@ -30,7 +37,7 @@ def as_rgba(channels: NDArray[Any]) -> NDArray[np.uint8]:
     white = np.iinfo(channels.dtype).max if channels.dtype.kind == "u" else 1
     if channels.dtype.kind != "u" and (channels[:, :3] >= 2).any():
         white = 255
-    rgba = np.full((len(channels), 4), 255, dtype=np.uint8)
+    rgba = opaque_white(len(channels))
     rgba[:, : channels.shape[1]] = np.rint(np.nan_to_num(channels * (255 / white)).clip(0, 255))
     return rgba
 

@@ -30,6 +30,12 @@ PLAIN_COMPRESSIONS = (
     COMPRESSION.PACKBITS,
 )
 COLOUR_CHANNELS = {PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.RGB: 3}
+# The values of the Orientation tag in TIFF 6.0 that need each step, in this order.
+TRANSPOSED = (5, 6, 7, 8)
+MIRRORED = (2, 3, 6, 7)
+UPSIDE_DOWN = (3, 4, 7, 8)
+UPRIGHT = 1
+NO_DATA_RTOL = 2e-6  # GDAL's text may have fewer digits than the number, as in -3.40282e+38.
 ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 
 
@@ -46,7 +52,7 @@ def read_tiff(file: IO[bytes]) -> Pixels:
         # ImageJ lists only the first page of a large stack.
         count = max(len(pictures), (tiff.imagej_metadata or {}).get("images", 0))
         page = _the_picture(pictures, count)
-        orientation = page.tags.valueof(ORIENTATION, 1)
+        orientation = page.tags.valueof(ORIENTATION, UPRIGHT)
         if _is_plain(page):
             pixels = _from_samples(page, orientation)
         else:
@@ -146,17 +152,16 @@ def _no_data(samples: NDArray[Any], code: str | None) -> NDArray[np.bool_] | Non
     value = float(code.replace(",", "."))
     colours = np.atleast_3d(samples)[..., :3]
     if samples.dtype.kind == "f":
-        # The text may have fewer digits than the number, as in -3.40282e+38.
-        matches = np.isclose(colours, np.float64(value), rtol=2e-6, atol=0, equal_nan=True)
+        matches = np.isclose(colours, np.float64(value), rtol=NO_DATA_RTOL, atol=0, equal_nan=True)
     else:
         matches = colours == value
     return np.asarray(matches.all(axis=2))
 
 
 def _upright(samples: NDArray[Any], orientation: int) -> NDArray[Any]:
-    """Undo the Orientation tag of TIFF 6.0, whose values 5 to 8 swap rows and columns."""
-    if orientation in (5, 6, 7, 8):
+    """Undo the Orientation tag."""
+    if orientation in TRANSPOSED:
         samples = samples.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
+    if orientation in MIRRORED:
         samples = samples[:, ::-1]
-    return samples[::-1] if orientation in (3, 4, 7, 8) else samples
+    return samples[::-1] if orientation in UPSIDE_DOWN else samples

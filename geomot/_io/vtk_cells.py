@@ -15,7 +15,11 @@ CELL_KINDS = {0: "vertex", 1: "vertex", 2: "vertex", 3: "line", 4: "line", 21: "
 CELL_KINDS |= {5: "triangle", 6: "strip", 7: "polygon", 8: "pixel", 9: "quad", 10: "tetra"}
 CELL_KINDS |= {11: "voxel", 12: "hexahedron", 13: "wedge", 14: "pyramid", 42: "polyhedron"}
 CELL_KINDS |= {22: "triangle6", 23: "quad8", 24: "tetra10", 28: "quad9", 35: "line4"}
-STRIP, POLYGON = 6, 7
+EMPTY = 0
+VERTEX = 1
+LINE = 3
+STRIP = 6
+POLYGON = 7
 
 
 def to_blocks(corners: Indices, sizes: Indices, types: Indices | int) -> list[Block]:

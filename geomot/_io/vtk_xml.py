@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from geomot._io.elements import Block, Elements
 from geomot._io.polygons import as_corners
 from geomot._io.reading import check_bytes
-from geomot._io.vtk_cells import POLYGON, STRIP, to_blocks
+from geomot._io.vtk_cells import EMPTY, LINE, POLYGON, STRIP, VERTEX, to_blocks
 from geomot._io.words import offsets, parse_numbers
 
 DUPLICATE_CELL = 1  # The bit of vtkGhostType for a cell that belongs to another piece.
 # The lists of cells, in the order in which data on cells is stored, with their types of cell.
-CELL_LISTS = {"Cells": None, "Verts": 1, "Lines": 3, "Polys": POLYGON, "Strips": STRIP}
+CELL_LISTS = {"Cells": None, "Verts": VERTEX, "Lines": LINE, "Polys": POLYGON, "Strips": STRIP}
+# A table of blocks has their number and two unpacked sizes, and then each block's packed size.
+TABLE_HEAD = 3
 APPENDED = re.compile(rb"<AppendedData[^>]*?encoding=.(\w+)[^>]*>\s*_")
 DECOMPRESSORS: dict[str, Any] = {
     "vtkZLibDataCompressor": zlib.decompressobj,
@@ -48,7 +50,7 @@ def _cells(file: "_XmlFile", piece: ElementTree.Element) -> list[Block]:
     ghosts = "CellData/DataArray[@Name='vtkGhostType']"
     is_ghost = None
     if piece.find(ghosts) is not None:
-        is_ghost = file.array(piece, ghosts, counts.sum()) & DUPLICATE_CELL > 0
+        is_ghost = (file.array(piece, ghosts, counts.sum()) & DUPLICATE_CELL) > 0
 
     blocks = []
     for name, first, count in zip(CELL_LISTS, offsets(counts), counts, strict=True):
@@ -58,11 +60,11 @@ def _cells(file: "_XmlFile", piece: ElementTree.Element) -> list[Block]:
         corners = file.array(piece, f"{name}/DataArray[@Name='connectivity']", ends[-1])
         corners = as_corners(corners, int(piece.attrib["NumberOfPoints"]))
         sizes = np.diff(ends, prepend=0).astype(np.int64)
-        types = np.full(count, CELL_LISTS[name] or 0)
+        types = np.full(count, CELL_LISTS[name] or EMPTY)
         if name == "Cells":
             types = file.array(piece, "Cells/DataArray[@Name='types']", count)
         if is_ghost is not None:
-            types[is_ghost[first : first + count]] = 0  # VTK's empty cell.
+            types[is_ghost[first : first + count]] = EMPTY
         blocks += to_blocks(corners, sizes, types)
     return blocks
 
@@ -114,7 +116,8 @@ class _XmlFile:
 
         def take(start: int, n_bytes: int) -> tuple[bytes, int]:
             """Return some bytes, and where they end in the source."""
-            end = start + (n_bytes if is_raw else -(-n_bytes // 3) * 4)
+            n_base64 = 4 * ((n_bytes + 2) // 3)  # Four letters for each three bytes that it begins.
+            end = start + (n_bytes if is_raw else n_base64)
             held = source[start:end]
             return bytes(held) if is_raw else base64.b64decode(held), end
 
@@ -130,9 +133,9 @@ class _XmlFile:
         if compressor not in DECOMPRESSORS:
             raise ValueError(f"it uses {compressor}; save it with zlib or without compression")
 
-        # The table has the number of blocks, two unpacked sizes, and each block's packed size.
-        table, table_end = take(0, (3 + first) * width)
-        sizes = np.frombuffer(table, self.length_type, 3 + first)[3:].astype(np.int64)
+        n_entries = TABLE_HEAD + first
+        table, table_end = take(0, n_entries * width)
+        sizes = np.frombuffer(table, self.length_type, n_entries)[TABLE_HEAD:].astype(np.int64)
         packed = take(table_end, int(sizes.sum()))[0]
         unpacked = bytearray()
         for start, size in zip(offsets(sizes), sizes, strict=True):

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from geomot._base.arrays import Bools, Indices, ranges
 
 SPACE, NEWLINE, HASH = b" \n#"
+LOWER_CASE_BIT = 0x20  # Of an ASCII letter.
+MOST_QUOTED = 60  # Characters of a line, in a message.
 # Only names and comments lie outside ASCII, and Latin-1 takes whatever bytes they hold.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
@@ -85,7 +87,7 @@ class Lines:
         """Return the lines that start with a keyword in either case, and remove it from them."""
         rows = np.arange(len(self))
         for place, letter in enumerate(keyword):
-            rows = rows[self.codes[self.starts[rows] + place] | 0x20 == letter]
+            rows = rows[(self.codes[self.starts[rows] + place] | LOWER_CASE_BIT) == letter]
         rows = rows[self.codes[self.starts[rows] + len(keyword)] <= SPACE]
         self.codes[self.starts[rows, None] + np.arange(len(keyword))] = SPACE
         self.sizes[rows] -= 1
@@ -95,7 +97,8 @@ class Lines:
         """Return some lines, given in ascending order, each with its line end."""
         limits = np.column_stack([self.starts[rows], self.ends[rows] + 1]).ravel()
         lengths = np.diff(limits, prepend=0, append=len(self.codes))
-        return self.codes[np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)].tobytes()
+        is_line = np.arange(len(lengths)) % 2 == 1  # Gaps and lines alternate.
+        return self.codes[np.repeat(is_line, lengths)].tobytes()
 
     def numbers(self, rows: Indices) -> NDArray[Any]:
         """Return the numbers on some lines, one line after the other."""
@@ -117,7 +120,7 @@ class Lines:
     def refuse(self, row: int, rule: str) -> NoReturn:
         """Raise an error that quotes a line. A carriage return stands for a continued line."""
         number = sum(self.text.count(end, 0, self.starts[row]) for end in (b"\n", b"\r"))
-        raise ValueError(f"line {number} is {self.line(row)[:60]!r}; {rule}")
+        raise ValueError(f"line {number} is {self.line(row)[:MOST_QUOTED]!r}; {rule}")
 
 
 def columns(numbers: NDArray[Any], starts: Indices, count: int) -> NDArray[Any]:

@@ -115,12 +115,7 @@ def w1(
     with job(a, b, mesh, workers=workers, picture=plot, as_json=as_json) as run:
         space: Any
         if mesh is None:
-            images = [_read_image(path, invert=False, white="max") for path in (a, b)]
-            space = images[0].box
-            pair = [image.values for image in images]
-            if pair[0].shape != pair[1].shape:
-                sizes = (" x ".join(map(str, values.shape)) for values in pair)
-                raise ValueError(f"the images have {' and '.join(sizes)} pixels; resize one")
+            space, pair = _read_image_pair(a, b)
         else:
             from geomot._io.snapshots import read_field
 
@@ -156,6 +151,16 @@ def _as_white(option: str | None) -> White:
 def _read_image(path: Path, *, invert: bool, white: White) -> "gm.Grid":
     with reading(path):
         return gm.Grid.from_image(path, invert=invert, white=white)
+
+
+def _read_image_pair(a: Path, b: Path) -> tuple["gm.Box", list[Any]]:
+    """Return the box of two images of one size, and the brightness of each."""
+    images = [_read_image(path, invert=False, white="max") for path in (a, b)]
+    pair = [image.values for image in images]
+    if pair[0].shape != pair[1].shape:
+        sizes = (" x ".join(map(str, values.shape)) for values in pair)
+        raise ValueError(f"the images have {' and '.join(sizes)} pixels; resize one")
+    return images[0].box, pair
 
 
 def main() -> None:

@@ -135,7 +135,7 @@ def cells(
         copied = _save_cells(output, found, table, crs)
         table.note_outcome(run, found.volumes, copied=copied)
         run.finish(
-            lambda: (gm.plot.cells if dim == 2 else gm.plot.patches)(found),
+            lambda: gm.plot.cells(found) if dim == 2 else gm.plot.patches(found),
             cells=len(found),
             min_volume=found.volumes.min(),
             max_volume=found.volumes.max(),
