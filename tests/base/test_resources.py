@@ -10,12 +10,13 @@ from types import SimpleNamespace
 import numpy as np
 import psutil
 import pytest
-from oracles import unit_box
+from oracles import row, unit_box
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import geomot as gm
 from geomot._base import resources
 from geomot._base.resources import MAX_WORKERS, check_size, thread_count
+from geomot._engine import Frame
 
 CPUS = 16
 GB = 10**9
@@ -66,6 +67,20 @@ def test_blocks_nest_and_none_keeps_the_outer_limit():
             assert thread_count() == 5
         assert thread_count() == 3
     assert thread_count() == CPUS
+
+
+@pytest.mark.parametrize("solver", [gm.power_diagram, gm.transport, gm.quantize])
+def test_later_work_on_a_result_keeps_to_its_limit(solver, monkeypatch):
+    result = solver(unit_box(2), row(0.25, 0.75), workers=3)
+    locate, counts = Frame.locate, []
+
+    def watched(*arguments):
+        counts.append(thread_count())
+        return locate(*arguments)
+
+    monkeypatch.setattr(Frame, "locate", watched)
+    assert getattr(result, "cells", result).locate(row(0.9)).tolist() == [1]
+    assert counts == [3]
 
 
 def test_a_huge_limit_is_capped():

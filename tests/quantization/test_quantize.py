@@ -203,3 +203,55 @@ def test_masses_that_cannot_be_met_leave_a_quantization():
     # The variance of the unit square, and the squared height of the point that took it.
     assert_allclose(result.cost, 1 / 6 + result.cells.masses @ [1, 4])
     assert len(result.history) == result.n_iter + 1
+
+
+def test_a_start_without_a_transport_is_moved_until_it_has_one():
+    """One point lies over the other, on sheets of masses 1 and 3 that neither can split."""
+    vertices, faces = map(np.array, SHEET)
+    sheets = np.r_[vertices, np.add(vertices, [0, 0, 0.1])], np.r_[faces, faces + 4]
+    surface = gm.Surface(sheets, face_density=[1, 1, 3, 3])
+    start = [[0.5, 0.5, 0], [0.5, 0.5, 0.1]]
+    with pytest.raises(gm.NoSolutionError):
+        gm.transport(surface, start)
+    result = gm.quantize(surface, start, equal_mass=True, max_iter=0)
+    assert_allclose(result.points, start, atol=0.05)
+    assert_allclose(result.cells.masses, 2, rtol=1e-6)
+    assert_allclose(result.history, [result.cost], rtol=1e-3)
+
+
+def test_a_relaxed_step_that_gains_nothing_gives_way_to_a_plain_one():
+    """A relaxation of 2 reflects a lone point through its centroid, at the same cost."""
+    result = gm.quantize(gm.Box([0], [1]), [[0.25]], method="lloyd", relaxation=2, max_iter=1)
+    assert (result.points.tolist(), result.converged) == ([[0.5]], True)
+
+
+@pytest.mark.parametrize("fixed", [0, 1])
+def test_of_two_points_at_one_place_the_free_one_gives_way(fixed):
+    start = row(0.25, 0.25)
+    first = gm.quantize(SQUARE, start, fixed=[fixed], max_iter=0)
+    assert first.points[fixed].tolist() == [0.25, 0.5] != first.points[1 - fixed].tolist()
+    assert (first.cells.masses > 0).all()
+
+
+def test_a_point_without_mass_is_not_at_rest_and_moves_to_the_costliest_cell():
+    line = gm.Box([0], [20])
+    # The cell from 7.75 to 20 has nearly all of the cost.
+    start = [[1], [3], [12.5], [-50]]
+    stopped = gm.quantize(line, start, fixed=[0, 1, 2], max_iter=0)
+    assert (stopped.residual, stopped.converged) == (0, False)
+    assert gm.quantize(line, start, fixed=[0, 1, 2], max_iter=1).points[3, 0] > 7.75
+
+
+def test_a_centroid_on_a_blank_face_of_a_surface():
+    corners = np.array([[x, y, 0] for x in range(4) for y in range(2)])
+    faces = [[k, k + 1, k + 2] for k in range(6)]
+    strip = gm.Surface((corners, faces), face_density=[2, 2, 0, 0, 1, 1])
+    assert_allclose(gm.quantize(strip, 1).points, [[7 / 6, 0.5, 0]])
+    assert_allclose(gm.quantize(strip, 1, inside=True).points, [[1, 0.5, 0]])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_loosely_solved_masses_do_not_stop_the_descent(seed):
+    """Across a blank, a small error in the masses hides a large part of the cost."""
+    islands = gm.Grid([[1], [0], [0], [3]])
+    assert gm.quantize(islands, 7, equal_mass=True, method="lloyd", rng=seed).converged

@@ -214,3 +214,21 @@ def test_each_step_is_reported(rng, capsys):
 def test_map_sends_mass_to_its_point():
     result = gm.transport(SQUARE, row(5, 4))
     assert_array_equal(result.map(row(0.4, 0.6, 2)), [[4, 0.5], [5, 0.5], [np.nan, np.nan]])
+
+
+def test_a_result_is_a_better_start_for_moved_points_than_its_weights(rng):
+    """Far from its cell, a small move of a point changes its power there by much."""
+    points = 0.3 * lattice(8, 2) + rng.uniform(0, 0.01, (64, 2))
+    plan = gm.transport(unit_box(2), points)
+    moved = points + rng.normal(0, 1e-4, points.shape)
+    adapted, plain = (gm.transport(unit_box(2), moved, init=each) for each in (plan, plan.weights))
+    assert adapted.history[0] < 0.2 * plain.history[0]
+
+
+@pytest.mark.parametrize("distance", [0, 3, 1000])
+def test_the_weight_of_a_point_without_a_share_loses_everywhere(distance):
+    points = row(-distance, 0.5, 1 + distance)
+    plan = gm.transport(unit_box(2), points, [1, 0, 3])
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1], [0.25, 0], [0.25, 1]])
+    powers = ((corners[:, None] - points) ** 2).sum(axis=2) - plan.weights
+    assert (powers.argmin(axis=1) != 1).all()
