@@ -63,9 +63,18 @@ def test_twins_are_distinct_points_within_rounding_of_each_other(path):
     assert KDTree(points).query(points, k=2)[0][:, 1].min() < 1e-13 * inputs["scale"]
 
 
-@stored("contest-that-is-hard-to-spot-*")
+@stored("contest-that-is-hard-to-spot-[2-5]")
 def test_a_contest_is_spotted(path):
     assert isinstance(Problem.load(path).solve_and_check(), gm.NoSolutionError)
+
+
+@pytest.mark.xfail(
+    strict=True, reason="a stall on a contested face is taken for proof of no solution"
+)
+def test_a_contest_on_the_way_does_not_hide_a_solution():
+    """L-BFGS solves this problem, so its faces need not be contested."""
+    plan = Problem.load(FOLDER / "contest-that-is-hard-to-spot-1.npz").solve_and_check()
+    assert isinstance(plan, gm.Transport)
 
 
 @stored("steps-that-go-round-in-a-cycle-*")
