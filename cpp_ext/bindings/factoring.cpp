@@ -1,5 +1,5 @@
 #include "bindings/arrays.hpp"
-#include "factoring/factors.hpp"
+#include "linalg/factors.hpp"
 
 namespace geomot {
 

@@ -5,7 +5,7 @@
 
 #include "base/buffer.hpp"
 #include "bindings/arrays.hpp"
-#include "search/frame.hpp"
+#include "kernel/frame.hpp"
 
 namespace geomot {
 

@@ -1,5 +1,6 @@
+#include "linalg/multigrid.hpp"
+
 #include "bindings/arrays.hpp"
-#include "multigrid/solver.hpp"
 
 namespace geomot {
 

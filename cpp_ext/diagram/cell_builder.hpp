@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "base/team.hpp"
-#include "cells/batch.hpp"
-#include "cells/cell.hpp"
-#include "cells/storage.hpp"
+#include "diagram/cell_storage.hpp"
 #include "diagram/diagram.hpp"
+#include "kernel/batch.hpp"
+#include "kernel/cell.hpp"
 
 namespace geomot {
 

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "base/buffer.hpp"
-#include "cells/moments.hpp"
 #include "diagram/facets.hpp"
+#include "kernel/moments.hpp"
 
 namespace geomot {
 

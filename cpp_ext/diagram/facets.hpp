@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
-#include "search/frame.hpp"
+#include "kernel/frame.hpp"
 
 namespace geomot {
 

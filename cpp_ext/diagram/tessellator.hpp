@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "diagram/cell_set.hpp"
 #include "diagram/cell_worker.hpp"
-#include "diagram/marks.hpp"
 #include "diagram/tessellate.hpp"
 
 namespace geomot {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/team.hpp"
-#include "cells/ball.hpp"
-#include "search/frame.hpp"
+#include "kernel/ball.hpp"
+#include "kernel/frame.hpp"
 
 namespace geomot {
 

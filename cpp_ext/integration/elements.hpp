@@ -1,8 +1,8 @@
 // A density that is linear on each triangle in the plane, or on each tetrahedron.
 #pragma once
 
-#include "integration/linear.hpp"
 #include "integration/pieces.hpp"
+#include "kernel/linear_density.hpp"
 #include "search/simplex_set.hpp"
 
 namespace geomot {

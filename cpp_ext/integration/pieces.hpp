@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "cells/storage.hpp"
+#include "diagram/cell_storage.hpp"
 #include "integration/cell_sums.hpp"
 
 namespace geomot {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/vec.hpp"
+#include "kernel/vec.hpp"
 
 namespace geomot {
 

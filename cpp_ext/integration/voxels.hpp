@@ -1,7 +1,7 @@
 // Exact integrals of voxels over a polyhedron, at a cost that follows its surface.
 #pragma once
 
-#include "cells/storage.hpp"
+#include "diagram/cell_storage.hpp"
 #include "integration/pixel_grid.hpp"
 
 namespace geomot {

@@ -9,7 +9,7 @@
 
 #include "base/buffer.hpp"
 #include "base/team.hpp"
-#include "base/vec.hpp"
+#include "kernel/vec.hpp"
 
 namespace geomot {
 

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "kernel/frame.hpp"
 #include "search/box_tree.hpp"
-#include "search/frame.hpp"
 
 namespace geomot {
 

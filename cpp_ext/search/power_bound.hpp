@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <span>
 
-#include "search/frame.hpp"
+#include "kernel/frame.hpp"
 
 namespace geomot {
 

@@ -4,11 +4,11 @@
 #include <utility>
 #include <vector>
 
-#include "cells/polygon.hpp"
-#include "cells/storage.hpp"
-#include "integration/linear.hpp"
+#include "diagram/cell_storage.hpp"
+#include "kernel/linear_density.hpp"
+#include "kernel/polygon.hpp"
 #include "surface/patches.hpp"
-#include "surface/rivals.hpp"
+#include "surface/power_table.hpp"
 
 namespace geomot {
 

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "search/frame.hpp"
+#include "kernel/frame.hpp"
 #include "search/simplex_set.hpp"
 
 namespace geomot {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "search/frame.hpp"
+#include "kernel/frame.hpp"
 
 namespace geomot {
 

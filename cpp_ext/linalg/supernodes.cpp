@@ -1,4 +1,4 @@
-#include "factoring/supernodes.hpp"
+#include "linalg/supernodes.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -3,8 +3,8 @@
 
 #include <type_traits>
 
-#include "cells/polygon.hpp"
-#include "cells/polyhedron.hpp"
+#include "kernel/polygon.hpp"
+#include "kernel/polyhedron.hpp"
 
 namespace geomot {
 

@@ -1,7 +1,7 @@
-#include "factoring/factors.hpp"
+#include "linalg/factors.hpp"
 
 #include "base/sums.hpp"
-#include "factoring/front.hpp"
+#include "linalg/front.hpp"
 
 namespace geomot {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "multigrid/graph.hpp"
+#include "linalg/laplacian.hpp"
 
 namespace geomot {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.hpp"
-#include "factoring/supernodes.hpp"
+#include "linalg/supernodes.hpp"
 
 namespace geomot {
 

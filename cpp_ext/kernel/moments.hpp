@@ -1,7 +1,7 @@
 // Integrals of 1, x and |x|² against a density.
 #pragma once
 
-#include "base/vec.hpp"
+#include "kernel/vec.hpp"
 
 namespace geomot {
 

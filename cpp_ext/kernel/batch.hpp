@@ -1,7 +1,7 @@
 // Tests many half-spaces against a cell at once.
 #pragma once
 
-#include "cells/vertices.hpp"
+#include "kernel/vertices.hpp"
 
 namespace geomot {
 

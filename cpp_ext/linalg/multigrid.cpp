@@ -1,6 +1,6 @@
 // The K-cycle of Notay and Vassilevski (2008): each coarse problem gets two steps of the same
 // flexible conjugate gradients that solve the fine one.
-#include "multigrid/solver.hpp"
+#include "linalg/multigrid.hpp"
 
 #include <bit>
 #include <cmath>
@@ -9,10 +9,10 @@
 
 #include "base/dispatch.hpp"
 #include "base/sums.hpp"
-#include "base/vec.hpp"
-#include "multigrid/aggregation.hpp"
-#include "multigrid/block.hpp"
-#include "multigrid/elimination.hpp"
+#include "kernel/vec.hpp"
+#include "linalg/aggregation.hpp"
+#include "linalg/coarsest.hpp"
+#include "linalg/smoother.hpp"
 
 namespace geomot {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/vec.hpp"
+#include "kernel/vec.hpp"
 
 namespace geomot {
 

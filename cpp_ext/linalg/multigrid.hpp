@@ -4,7 +4,7 @@
 #include <span>
 
 #include "base/team.hpp"
-#include "multigrid/graph.hpp"
+#include "linalg/laplacian.hpp"
 
 namespace geomot {
 

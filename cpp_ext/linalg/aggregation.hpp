@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/team.hpp"
-#include "multigrid/graph.hpp"
+#include "linalg/laplacian.hpp"
 
 namespace geomot {
 

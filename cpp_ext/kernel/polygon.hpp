@@ -1,8 +1,8 @@
 // A convex polygon in the plane or in space, cut down by half-spaces.
 #pragma once
 
-#include "cells/moments.hpp"
-#include "cells/vertices.hpp"
+#include "kernel/moments.hpp"
+#include "kernel/vertices.hpp"
 
 namespace geomot {
 

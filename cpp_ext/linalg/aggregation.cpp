@@ -1,4 +1,4 @@
-#include "multigrid/aggregation.hpp"
+#include "linalg/aggregation.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/dispatch.hpp"
-#include "cells/vertices.hpp"
+#include "kernel/vertices.hpp"
 
 namespace geomot {
 

@@ -1,7 +1,7 @@
 // Exact integrals over the part of a convex cell that lies in a disc or ball.
 #pragma once
 
-#include "cells/cell.hpp"
+#include "kernel/cell.hpp"
 
 namespace geomot {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "cells/vertices.hpp"
+#include "kernel/vertices.hpp"
 
 namespace geomot {
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "cells/moments.hpp"
+#include "kernel/moments.hpp"
 
 namespace geomot {
 

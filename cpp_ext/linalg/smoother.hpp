@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "multigrid/graph.hpp"
+#include "linalg/laplacian.hpp"
 
 namespace geomot {
 
