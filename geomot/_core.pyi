@@ -1,4 +1,13 @@
-"""The C++ kernels. They release the GIL, and give the same bytes for any number of workers."""
+"""The C++ kernels. They release the GIL, and give the same bytes for any number of workers.
+
+Shapes are written with ``n`` sites, ``m`` queries and ``d`` = 2 or 3 dimensions. Arrays are
+converted to the type that a kernel needs, and most results are read-only. The kernels check only
+sizes and indices: values must be finite unless an infinity is described.
+
+A site's *anchor* is the nearest point of the frame, and its *potential* is its weight less its
+squared distance from that anchor. A potential of ``-inf`` leaves the site out. Sites may be in any
+order, but the kernels are fast only for `kd_order`.
+"""
 
 from typing import Any, TypeAlias
 
@@ -7,91 +16,181 @@ from numpy.typing import NDArray
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Ints: TypeAlias = NDArray[np.integer[Any]]
+_Polygons: TypeAlias = tuple[_Floats, _Ints, _Ints]
 
 def kd_order(points: _Floats, workers: int, /) -> NDArray[np.int32]:
-    """Return the permutation in which aligned runs of 8, 16, 32, ... points are k-d tree nodes."""
+    """Return the permutation (n,) that puts `points` (n, d) in k-d tree order.
+
+    Aligned runs of 8, 16, 32, ... points are then the nodes of the tree.
+    """
 
 def first_equal(points: _Floats, /) -> NDArray[np.int32]:
-    """Return, for each row, the first row that equals it."""
+    """Return, for each row of `points` (n, k), the number of the first equal row, shape (n,)."""
 
 def first_equal_set(rows: _Ints, /) -> NDArray[np.int32]:
-    """Return, for each row of vertex numbers, the first row with the same ones in any order."""
+    """As `first_equal`, for `rows` (n, k) of vertex numbers that are equal in any order."""
 
 def component_labels(count: int, first: _Ints, second: _Ints, /) -> NDArray[np.int32]:
-    """Return the lowest node in each node's component, for edges ``(first[k], second[k])``."""
+    """Return the lowest node of each node's connected component, shape (count,).
+
+    `first` and `second`, of shape (edges,), are the two ends of each edge.
+    """
 
 def put_rows(table: _Floats, rows: _Ints, values: _Floats, /) -> None:
-    """Do ``table[rows] = values``."""
+    """Do ``table[rows] = values``, for a C-contiguous (n, ...), and shapes (k,) and (k, ...)."""
 
 def solve_laplacian(
     starts: NDArray[np.int64],
     columns: NDArray[np.int32],
     values: NDArray[np.float32],
-    leaks: _Floats,
+    shifts: _Floats,
     rhs: _Floats,
     bounds: _Floats,
     max_iterations: int,
     workers: int,
     /,
 ) -> tuple[_Floats, int, float]:
-    """Return the solution, the steps taken, and the largest ratio of a residual to its bound."""
+    """Solve ``(Laplacian + diag(shifts)) @ x = rhs`` by conjugate gradients and multigrid.
+
+    Parameters
+    ----------
+    starts : (n + 1,)
+    columns, values : (entries,)
+        The compressed rows of the edge weights, which are symmetric and not negative.
+    shifts : (n,)
+        Added to the diagonal. On a component where all are zero, `rhs` must sum to zero.
+    rhs : (n,)
+    bounds : (n,)
+        The absolute residual that each row may keep. They are positive.
+
+    Returns
+    -------
+    x : (n,)
+    iterations : int
+    excess : float
+        The largest ratio of a residual to its bound. It is at most 1 on success.
+    """
 
 class Factors:
-    """L D Lᵀ of a matrix with the entries ``(first[k], second[k])`` of one triangle."""
+    """The multifrontal L D Lᵀ of a positive definite or quasi-definite matrix of order n."""
 
     def __init__(self, first: _Ints, second: _Ints, ranks: _Ints, limit: int, /) -> None:
-        """Analyse the elimination in the order of `ranks`, but stop if L outgrows `limit`."""
-    def __len__(self) -> int: ...
-    def factor(self, values: _Floats, workers: int, /) -> None: ...
-    def solve(self, rhs: _Floats, /) -> _Floats: ...
+        """Do the symbolic analysis.
+
+        Parameters
+        ----------
+        first, second : (entries,)
+            The row and column of each entry of one triangle, with the diagonal. Repeats add up.
+        ranks : (n,)
+            The position of each unknown in the order of elimination.
+        limit : int
+            The analysis stops once L has more entries. Only `len` is then valid.
+        """
+
+    def __len__(self) -> int:
+        """Return the number of entries of L."""
+
+    def factor(self, values: _Floats, workers: int, /) -> None:
+        """Factor the matrix whose entries have these `values` (entries,)."""
+
+    def solve(self, rhs: _Floats, /) -> _Floats:
+        """Return the solution (n,) for `rhs` (n,)."""
 
 class CellIntegrals:
-    masses: _Floats
-    centroids: _Floats  # Flat. It and `costs` are empty unless moments were asked for.
-    costs: _Floats
+    """Integrals over each cell. The last two are empty unless moments were asked for."""
+
+    masses: _Floats  # (n,)
+    centroids: _Floats  # (n * d,), by rows. NaN for a cell without mass.
+    costs: _Floats  # (n,), the integral of the density times the squared distance to the site.
 
 class DensityIntegrals:
+    """The integrals of a density over the cells and facets of one diagram."""
+
     cells: CellIntegrals
-    volumes: _Floats  # Empty if the domain fills its frame.
-    rim_masses: _Floats  # Empty unless balls cap the cells.
+    volumes: _Floats  # (n,), within the domain and ball. Empty if they are the diagram's own.
+    rim_masses: _Floats  # (n,), the density's integral over each sphere. Empty without balls.
 
 class Diagram:
-    """Stands for Diagram2 and Diagram3."""
+    """A power diagram. It stands for Diagram2 and Diagram3.
 
-    integrals: CellIntegrals
+    Where a method takes a `density`, that is of this diagram, and None means 1 all over the frame.
+    """
+
+    integrals: CellIntegrals  # At unit density, so its masses are volumes.
     def contacts(
         self, density: DensityIntegrals | None, /
     ) -> tuple[_Ints, _Ints, _Floats, _Floats]:
-        """Return the two cells, the shift, size and distance of each contact."""
+        """List once each of the k facets that both cells have, and that is larger than rounding.
+
+        Returns
+        -------
+        cells : (k, 2)
+            The lower number comes first.
+        shifts : (k, d)
+            The periods by which the second cell is moved to meet the first.
+        sizes : (k,)
+            The length or area within the domain. It is zero if only one cell's ball reaches it.
+        distances : (k,)
+            Between the two sites, after that move.
+        """
 
     def conductances(
         self, density: DensityIntegrals | None, scale: float, workers: int, /
     ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32]]:
-        """Return the compressed rows of minus the Hessian's off-diagonal part, times `scale`."""
+        """Return the edge weights of the Laplacian that is the masses' derivative by the weights.
+
+        Returns
+        -------
+        starts : (n + 1,)
+        columns, values : (entries,)
+            Compressed rows, with an entry for each facet of each cell: `scale` times its mass, over
+            twice the distance between its sites. A periodic frame can repeat a column.
+        """
 
     def exact_conductances(
         self, density: DensityIntegrals | None, scale: float, workers: int, /
     ) -> tuple[NDArray[np.int64], NDArray[np.int32], _Floats]:
-        """As `conductances`, in double precision, and zero where a facet is only rounding."""
+        """As `conductances`, in double precision, and zero for a facet that `contacts` omits."""
 
-    def outlines(self, origin: _Floats, /) -> tuple[_Floats, _Ints, _Ints]:
-        """Return the corners, sizes and cells of polygons: cells in 2D, and faces in 3D."""
+    def outlines(self, origin: _Floats, /) -> _Polygons:
+        """Return k polygons: the cells in 2D, and their faces in 3D.
+
+        Returns
+        -------
+        corners : (sizes.sum(), d)
+            Of one polygon after another, relative to `origin` (d,), anticlockwise from outside.
+        sizes : (k,)
+            The number of corners of each.
+        cells : (k,)
+            The cell that each belongs to.
+        """
 
     def outline_copies(
         self, cells: _Ints, shifts: _Floats, walls: _Floats, origin: _Floats, /
-    ) -> tuple[_Floats, _Ints, _Ints]:
-        """As `outlines`, for moved cells within rows of (normal, offset). Labels count copies."""
-    def outline_pieces(
-        self, triangles: _Floats, cells: _Ints, origin: _Floats, /
-    ) -> tuple[_Floats, _Ints, _Ints]:
-        """As `outlines`, for the part of each triangle in the cell that goes with it."""
+    ) -> _Polygons:
+        """As `outlines`, for the nonempty `cells` (m,), moved by `shifts` (m, d) and then clipped.
+
+        A row ``(normal, offset)`` of `walls` (w, d + 1) keeps ``normal @ (x - origin) <= offset``.
+        Polygons are labelled by their position in `cells`.
+        """
+
+    def outline_pieces(self, triangles: _Floats, cells: _Ints, origin: _Floats, /) -> _Polygons:
+        """As `outlines`, for the part of each of `triangles` (m, 3, 3) in its one of `cells` (m,).
+
+        Only Diagram3 has it.
+        """
 
     def label_rows(
         self, starts: _Floats, step: _Floats, length: int, names: _Ints, workers: int, /
     ) -> NDArray[np.int32]:
-        """Return the name of the cell at each of `length` points from each start."""
+        """Return the name of the cell at ``starts[r] + k * step``, shape (m * length,), by rows.
+
+        `starts` is (m, d), `step` (d,) and `names` (n,). All the points must be in the frame.
+        """
 
 class Frame2:
+    """The box or flat torus that the cells tile."""
+
     def __init__(
         self,
         lower: _Floats,
@@ -102,79 +201,161 @@ class Frame2:
         half_widths: _Floats,
         volume: float,
         /,
-    ) -> None: ...
+    ) -> None:
+        """Describe the frame.
+
+        Parameters
+        ----------
+        lower, upper : (d,)
+            The walls, which are infinite along periodic axes.
+        periods : (d, d)
+            The lattice basis by rows, with a row of zeros for an axis that has walls.
+        duals : (d, d)
+            The dual basis: ``duals[k] @ x`` counts the periods along axis ``k`` in ``x``.
+        reach : (d,)
+            How many periods away a neighbour can be, up to 3. It is 0 for an axis that has walls.
+        half_widths : (d,)
+            More than any cell extends from its site, or infinity for an axis that has walls.
+        """
+
     def tessellate(
         self,
         sites: _Floats,
-        levels: _Floats,
+        potentials: _Floats,
         guess: Diagram | None,
         floors: _Floats | None,
         moments: bool,
         workers: int,
         /,
     ) -> Diagram | None:
-        """Return the cells of distinct, wrapped sites, or None if one is not above its floor."""
+        """Return the power diagram, or None as soon as a cell's volume is not above its floor.
+
+        Parameters
+        ----------
+        sites : (n, d)
+            Distinct, and wrapped into the frame along periodic axes.
+        potentials : (n,)
+        guess : Diagram or None
+            Of the same sites at other places or weights. Its neighbours are tried first.
+        floors : (n,) or None
+        moments : bool
+            Whether to integrate centroids and costs too.
+        """
 
     def locate(
-        self, sites: _Floats, levels: _Floats, x: _Floats, workers: int, /
+        self, sites: _Floats, potentials: _Floats, x: _Floats, workers: int, /
     ) -> tuple[_Ints, _Ints]:
-        """Return the site of least power at each point, and the periods that it is shifted by."""
+        """Find the site of least power at each of the wrapped points `x` (m, d).
+
+        `sites` and `potentials` are as in `tessellate`.
+
+        Returns
+        -------
+        cells : (m,)
+        shifts : (m, d)
+            The periods by which that site is moved.
+        """
 
 class Frame3(Frame2): ...
 
 class Integrator:
-    """Stands for what the classes below share."""
+    """A density. It stands for what the classes below share."""
 
     def integrate(
         self, diagram: Diagram, squared_radii: _Floats | None, moments: bool, workers: int, /
-    ) -> DensityIntegrals: ...
+    ) -> DensityIntegrals:
+        """Integrate over the cells, each within a ball about its site if `squared_radii` (n,)."""
 
-class Uniform2(Integrator): ...
+class Uniform2(Integrator):
+    """Density 1 all over the frame, for cells that balls cap."""
+
 class Uniform3(Integrator): ...
 
 class Grid2(Integrator):
-    def __init__(self, values: _Floats, lower: _Floats, upper: _Floats, /) -> None: ...
+    """A density that is constant on each pixel or voxel. Grid3 cannot take `squared_radii`."""
+
+    def __init__(self, values: _Floats, lower: _Floats, upper: _Floats, /) -> None:
+        """Spread `values` (nx, ny) or (nx, ny, nz) between the corners `lower` and `upper` (d,)."""
 
 class Grid3(Grid2): ...
 
 class Enclosure2(Integrator):
-    """Oriented walls, with what "inside" and the density drop by across each."""
+    """A piecewise constant density, given by its jumps across closed, oriented boundaries."""
 
-    def __init__(self, corners: _Floats, jumps: _Floats, workers: int, /) -> None: ...
+    def __init__(self, corners: _Floats, jumps: _Floats, workers: int, /) -> None:
+        """Take k segments or triangles.
+
+        Parameters
+        ----------
+        corners : (k, d, d)
+            Anticlockwise round the inside in 2D, and as seen from outside in 3D.
+        jumps : (k, 2)
+            What the domain's indicator function and its density drop by, going out across each.
+        """
+
     def values_at(self, points: _Floats, workers: int, /) -> _Floats:
-        """Return "inside" and the density at each point."""
+        """Return the indicator and the density at `points` (m, d), shape (m, 2)."""
 
 class Enclosure3(Enclosure2): ...
 
 class Elements2(Integrator):
-    """Positive simplices, with the density at their corners."""
+    """A density that is linear on each triangle or tetrahedron."""
 
-    def __init__(self, corners: _Floats, densities: _Floats, workers: int, /) -> None: ...
+    def __init__(self, corners: _Floats, densities: _Floats, workers: int, /) -> None:
+        """Take `corners` (k, d + 1, d) of positive orientation, and `densities` (k, d + 1)."""
 
 class Elements3(Elements2): ...
 
 class Triangles:
-    """A surface in space, with the density at the corners."""
+    """A surface in space, with a density that is linear on each triangle."""
 
-    def __init__(self, corners: _Floats, densities: _Floats, workers: int, /) -> None: ...
+    def __init__(self, corners: _Floats, densities: _Floats, workers: int, /) -> None:
+        """Take `corners` (k, 3, 3), and the `densities` (k, 3) there."""
+
     def closest(self, points: _Floats, needs_mass: bool, workers: int, /) -> tuple[_Floats, _Ints]:
-        """Return the nearest point of the triangles, or of those with some density, and its row."""
+        """Return the nearest point (m, 3) to each of `points` (m, 3), and its triangle (m,).
+
+        With `needs_mass`, triangles of zero density are left out.
+        """
 
     def pierced_by(self, segments: _Floats, workers: int, /) -> _Ints:
-        """Return 1 for each row of two ends that passes through a triangle, and else 0."""
-    def self_intersections(self, tolerance: float, workers: int, /) -> tuple[_Ints, _Floats]:
-        """Return pairs of rows, shape (k, 2), and a point where each pair meets, shape (k, 3).
+        """Return whether each of `segments` (m, 6) passes through a triangle: 1 or 0, shape (m,).
 
-        The points of a pair are consecutive, and their convex hull is its intersection. Pairs that
-        meet only in a shared corner or edge are left out.
+        A row has the two ends. To touch a triangle, or to lie in its plane, does not count.
         """
+
+    def self_intersections(self, tolerance: float, workers: int, /) -> tuple[_Ints, _Floats]:
+        """Return pairs of triangles (p, 2), and a point (p, 3) where each is within `tolerance`.
+
+        A pair repeats in consecutive rows, and the convex hull of its points is its intersection.
+        Pairs that meet only in a shared corner or edge are left out.
+        """
+
     def restrict(
-        self, frame: Frame2, sites: _Floats, levels: _Floats, list_overlaps: bool, workers: int, /
+        self,
+        frame: Frame2,
+        sites: _Floats,
+        potentials: _Floats,
+        list_overlaps: bool,
+        workers: int,
+        /,
     ) -> tuple[Diagram, DensityIntegrals, _Ints]:
-        """Return the cells on it and, if asked, a triangle and a site for each piece."""
+        """Restrict the power diagram of `sites` (n, 3) and `potentials` (n,) to the surface.
+
+        Returns
+        -------
+        diagram : Diagram
+            Its volumes are areas, and its facets are the borders between cells.
+        density : DensityIntegrals
+        overlaps : (p, 2)
+            A triangle and a site for each piece, with repeats. Empty unless `list_overlaps`.
+        """
 
 class Remesher:
-    """A mesh on a source surface. Its passes are described in cpp_ext/remeshing/passes.hpp."""
+    """A mesh on a source surface, edited in the manner of Botsch and Kobbelt (2004).
+
+    The methods from `set_lengths` on are described in cpp_ext/remeshing/passes.hpp.
+    """
 
     def __init__(
         self,
@@ -185,7 +366,21 @@ class Remesher:
         patches: _Ints,
         workers: int,
         /,
-    ) -> None: ...
+    ) -> None:
+        """Start from the source itself.
+
+        Parameters
+        ----------
+        points : (v, 3)
+        sizes : (v,)
+            The edge length wanted at each vertex, up to a common factor.
+        faces : (f, 3)
+        across : (f, 3)
+            The face beyond the edge opposite each corner, or -1 at a feature edge.
+        patches : (f,)
+            A label for each region that feature edges enclose.
+        """
+
     def add_features(
         self,
         vertices: _Ints,
@@ -195,15 +390,43 @@ class Remesher:
         corners: _Ints,
         /,
     ) -> None:
-        """Set the curves, as points one after the other, and the vertices that never move."""
+        """Set the feature curves, as k points one after the other.
 
-    def __len__(self) -> int: ...
+        Parameters
+        ----------
+        vertices : (k,)
+        faces : (k,)
+            A face that holds the segment after each point.
+        sizes : (k,)
+            The edge length wanted along the curve, up to the common factor.
+        starts : (k,)
+            Whether each point begins a curve.
+        corners : (c,)
+            Vertices that never move. The ends of curves never do either.
+        """
+
+    def __len__(self) -> int:
+        """Return the number of vertices."""
+
     def arrays(self) -> tuple[_Floats, _Ints, _Ints, _Ints]:
-        """Return vertices, faces, the source face of each vertex, and whether it is free."""
+        """Compact the mesh, and return it.
 
-    def compact(self) -> None: ...
+        Returns
+        -------
+        vertices : (v, 3)
+        faces : (f, 3)
+        source_faces : (v,)
+            The face of the source that each vertex lies on.
+        is_free : (v,)
+            1 for a vertex that is on no curve and is no corner, and else 0.
+        """
+
+    def compact(self) -> None:
+        """Drop the collapsed vertices, and renumber the rest in k-d tree order."""
+
     def refine(self, vertices: _Ints, factor: float, /) -> None:
-        """Multiply the lengths at some vertices, and at those that are made beside them."""
+        """Multiply the lengths at `vertices` (k,), and at those that are made beside them."""
+
     def set_lengths(self, scale: float, slope: float, /) -> float: ...
     def split(self, ratio: float, budget: int, cosine: float, /) -> int: ...
     def collapse(self, ratio: float, longest: float, budget: int, cosine: float, /) -> int: ...

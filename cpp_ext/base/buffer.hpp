@@ -1,5 +1,5 @@
-// A vector for large arrays. It leaves new elements unset, so that their pages are first touched by
-// the threads that fill them.
+// A vector for large arrays. It leaves new elements uninitialised, so that their pages are first
+// touched by the threads that fill them.
 #pragma once
 
 #include <memory>
@@ -12,6 +12,9 @@
 
 namespace geomot {
 
+// In bytes. What different threads write is aligned to it, against false sharing.
+inline constexpr std::size_t kCacheLine = 64;
+
 template <class T>
 struct UnsetAllocator : std::allocator<T> {
   UnsetAllocator() = default;
@@ -21,7 +24,8 @@ struct UnsetAllocator : std::allocator<T> {
 #if defined(MADV_HUGEPAGE) && !defined(__SANITIZE_ADDRESS__)
   // Large arrays bypass the heap, whose holes would add a third to the peak memory of a solve. As
   // in NumPy, they ask for huge pages, which take far fewer faults to fill.
-  static constexpr std::size_t kLarge = (std::size_t{1} << 21) / sizeof(T);
+  static constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+  static constexpr std::size_t kLarge = kHugePageBytes / sizeof(T);
 
   T* allocate(std::size_t count) {
     if (count < kLarge) return std::allocator<T>::allocate(count);

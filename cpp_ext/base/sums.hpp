@@ -7,16 +7,18 @@
 
 namespace geomot {
 
-// Sums in eight fixed lanes, which vectorises and rounds alike at every vector width.
+// Reduces `term(i)` from zero in fixed lanes, which vectorises and rounds alike at every vector
+// width.
 template <class Term, class Combine>
 double reduce(std::size_t size, Term term, Combine combine) {
-  double lanes[8] = {};
+  constexpr std::size_t kLanes = 8;  // The doubles in an AVX-512 register.
+  double lanes[kLanes] = {};
   std::size_t i = 0;
-  for (; i + 8 <= size; i += 8) {
-    for (std::size_t k = 0; k < 8; ++k) lanes[k] = combine(lanes[k], term(i + k));
+  for (; i + kLanes <= size; i += kLanes) {
+    for (std::size_t k = 0; k < kLanes; ++k) lanes[k] = combine(lanes[k], term(i + k));
   }
   for (; i < size; ++i) lanes[0] = combine(lanes[0], term(i));
-  return std::accumulate(lanes + 1, lanes + 8, lanes[0], combine);
+  return std::accumulate(lanes + 1, lanes + kLanes, lanes[0], combine);
 }
 
 inline double inner(const double* a, const double* b, std::size_t size) {

@@ -5,6 +5,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -20,6 +22,8 @@ using py::literals::operator""_a;
 template <class T>
 using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
+using Ints = Array<std::int32_t>;
+
 // The Python layer validates what users pass. This only guards memory against its mistakes.
 inline void require(bool condition, const char* what) {
   if (!condition) throw py::value_error(std::string("geomot._core: ") + what);
@@ -30,17 +34,27 @@ std::span<const T> span_of(const Array<T>& array) {
   return {array.data(), static_cast<std::size_t>(array.size())};
 }
 
+inline void require_size(const py::array& array, std::size_t size) {
+  require(static_cast<std::size_t>(array.size()) == size, "an array has the wrong size");
+}
+
 template <class T>
 std::span<const T> span_of(const Array<T>& array, std::size_t size) {
-  require(static_cast<std::size_t>(array.size()) == size, "an array has the wrong size");
+  require_size(array, size);
   return span_of(array);
 }
 
-inline std::span<const std::int32_t> numbers_below(const Array<std::int32_t>& array,
-                                                   std::size_t size, std::int64_t least,
-                                                   std::int64_t limit) {
-  for (const std::int32_t number : span_of(array, size))
+template <class T>
+std::span<const T> span_or_empty(const std::optional<Array<T>>& array, std::size_t size) {
+  return array ? span_of(*array, size) : std::span<const T>();
+}
+
+// The entries of an array of indices, which must be from `least` up to `limit`.
+inline std::span<const std::int32_t> numbers_below(const Ints& array, std::int64_t limit,
+                                                   std::int64_t least = 0) {
+  for (const std::int32_t number : span_of(array)) {
     require(least <= number && number < limit, "a number is out of range");
+  }
   return span_of(array);
 }
 
@@ -51,7 +65,8 @@ std::size_t rows_of(const Array<T>& array, int columns) {
   return array.shape(0);
 }
 
-// A read-only array that shares the memory of `values`, which `owner` keeps alive.
+// A read-only array that shares the memory of `values`, which `owner` keeps alive. It is a
+// table if it has `columns`.
 template <class Values>
 py::array view_of(const Values& values, py::handle owner, py::ssize_t columns = 0) {
   const auto size = static_cast<py::ssize_t>(values.size());
@@ -70,9 +85,9 @@ auto viewer(Values Owner::* member) {
 // A read-only array that takes over the memory of `values`.
 template <class Values>
 py::array array_from(Values values, py::ssize_t columns = 0) {
-  auto* kept = new Values(std::move(values));
-  const py::capsule owner(kept, [](void* pointer) { delete static_cast<Values*>(pointer); });
-  return view_of(*kept, owner, columns);
+  auto kept = std::make_unique<Values>(std::move(values));
+  const py::capsule owner(kept.get(), [](void* pointer) { delete static_cast<Values*>(pointer); });
+  return view_of(*kept.release(), owner, columns);
 }
 
 // Starting a thread pays only if it gets at least `least` of the items.
@@ -80,7 +95,8 @@ inline int useful_workers(int workers, std::size_t items, std::size_t least) {
   return static_cast<int>(std::min<std::size_t>(workers, items / least));
 }
 
-// Runs `work(team)` without the GIL. Ctrl-C stops it.
+// Runs `work(team)` without the GIL. Ctrl-C stops it, and pybind11 turns an exception from any of
+// its threads into Python's, such as `std::bad_alloc` into `MemoryError`.
 template <class Work>
 auto with_team(int workers, Work work) {
   const py::gil_scoped_release release;

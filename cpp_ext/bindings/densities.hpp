@@ -15,8 +15,7 @@ py::class_<Holder> bind_density(py::module_& module, const char* name) {
   bound.def("integrate",
             [](const Holder& self, const Diagram<D>& diagram,
                const std::optional<Array<double>>& squared_radii, bool moments, int workers) {
-              const auto caps = squared_radii ? span_of(*squared_radii, diagram.size())
-                                              : std::span<const double>();
+              const auto caps = span_or_empty(squared_radii, diagram.size());
               return with_team(workers, [&](Team& team) {
                 return integrate<D, Domain>(diagram, self, caps, moments, team);
               });

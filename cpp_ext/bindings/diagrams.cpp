@@ -1,8 +1,9 @@
-#include <memory>
+// Binds frames, which compute power diagrams, and what can be asked of a diagram.
 #include <optional>
 
 #include "bindings/frames.hpp"
 #include "diagram/contacts.hpp"
+#include "diagram/hessian.hpp"
 #include "diagram/outlines.hpp"
 #include "diagram/raster.hpp"
 #include "diagram/tessellate.hpp"
@@ -24,7 +25,8 @@ Frame<D> make_frame(const Array<double>& lower, const Array<double>& upper,
     frame.periods[k] = Vec<D>::load(span_of(periods, D * D).data() + D * k);
     frame.duals[k] = Vec<D>::load(span_of(duals, D * D).data() + D * k);
     frame.reach[k] = span_of(reach, D)[k];
-    require(frame.reach[k] >= 0 && frame.reach[k] <= 3, "reach must be 0 to 3");
+    require(frame.reach[k] >= 0 && frame.reach[k] <= Frame<D>::kMaxReach, "reach is out of range");
+    // Cells are built about their anchors, so the frame's size sets the rounding, not its position.
     const double width = frame.walls.upper[k] - frame.walls.lower[k];
     frame.rounding[k] = 4 * kEpsilon * lesser(width, frame.half_widths[k]);
   }
@@ -33,8 +35,9 @@ Frame<D> make_frame(const Array<double>& lower, const Array<double>& upper,
 
 template <int D>
 py::tuple locate_points(const Frame<D>& frame, const Array<double>& points,
-                        const Array<double>& levels, const Array<double>& queries, int workers) {
-  const Buffer<Site<D>> sites = sites_of<D>(points, levels);
+                        const Array<double>& potentials, const Array<double>& queries,
+                        int workers) {
+  const Buffer<Site<D>> sites = sites_of<D>(points, potentials);
   Buffer<std::int32_t> cells(rows_of(queries, D));
   Buffer<std::int8_t> shifts(D * cells.size());
   with_team(workers, [&](Team& team) {
@@ -46,17 +49,20 @@ py::tuple locate_points(const Frame<D>& frame, const Array<double>& points,
   return py::make_tuple(array_from(std::move(cells)), array_from(std::move(shifts), D));
 }
 
+// It returns a value, since pybind11 frees a `unique_ptr` twice if it runs out of memory in
+// wrapping one.
 template <int D>
-std::unique_ptr<Diagram<D>> make_diagram(const Frame<D>& frame, const Array<double>& points,
-                                         const Array<double>& levels, const Diagram<D>* guess,
-                                         const std::optional<Array<double>>& floors, bool moments,
-                                         int workers) {
-  Buffer<Site<D>> sites = sites_of<D>(points, levels);
+std::optional<Diagram<D>> make_diagram(const Frame<D>& frame, const Array<double>& points,
+                                       const Array<double>& potentials, const Diagram<D>* guess,
+                                       const std::optional<Array<double>>& floors, bool moments,
+                                       int workers) {
+  Buffer<Site<D>> sites = sites_of<D>(points, potentials);
   const std::size_t count = sites.size();
   require(!guess || guess->size() == count, "the guess has other sites");
-  const auto least = floors ? span_of(*floors, count) : std::span<const double>();
-  return with_team(useful_workers(workers, count, D == 2 ? 400 : 100), [&](Team& team) {
-    auto diagram = std::make_unique<Diagram<D>>(frame, std::move(sites));
+  const auto least = span_or_empty(floors, count);
+  constexpr std::size_t kCellsPerThread = D == 2 ? 400 : 100;
+  return with_team(useful_workers(workers, count, kCellsPerThread), [&](Team& team) {
+    std::optional<Diagram<D>> diagram(std::in_place, frame, std::move(sites));
     diagram->integrals.allocate(count, D, moments);
     if (!tessellate(*diagram, guess, least, team)) diagram.reset();
     return diagram;
@@ -82,7 +88,8 @@ template <class Value, int D>
 py::tuple conductances_of(const Diagram<D>& diagram, const DensityIntegrals* density, double scale,
                           int workers) {
   check_density(diagram, density);
-  auto graph = with_team(useful_workers(workers, diagram.size(), 2000), [&](Team& team) {
+  constexpr std::size_t kCellsPerThread = 2000;
+  auto graph = with_team(useful_workers(workers, diagram.size(), kCellsPerThread), [&](Team& team) {
     return conductances<Value>(diagram, density, scale, team);
   });
   return py::make_tuple(array_from(std::move(graph.starts)), array_from(std::move(graph.columns)),
@@ -103,16 +110,18 @@ py::tuple outlines_of(const Diagram<D>& diagram, const Array<double>& origin) {
 }
 
 template <int D>
-py::tuple copies_of(const Diagram<D>& diagram, const Array<std::int32_t>& cells,
-                    const Array<double>& shifts, const Array<double>& planes,
-                    const Array<double>& origin) {
+py::tuple copies_of(const Diagram<D>& diagram, const Ints& cells, const Array<double>& shifts,
+                    const Array<double>& planes, const Array<double>& origin) {
   const double* moves = span_of(shifts, D * cells.size()).data();
-  for (const std::size_t cell : span_of(cells))
-    require(cell < diagram.size() && !diagram.sites[cell].absent(), "no such cell");
+  for (const std::int32_t cell : numbers_below(cells, diagram.size())) {
+    require(!diagram.sites[cell].absent(), "a cell is empty");
+  }
+  // A vertex that lies on a wall, and has been moved by a period, must not be cut off by rounding.
+  constexpr double kRoundings = 4;
   std::vector<HalfSpace<D>> walls;
   for (std::size_t k = 0; k < rows_of(planes, D + 1); ++k) {
     const Vec<D> normal = Vec<D>::load(planes.data(k));
-    walls.push_back({normal, planes.at(k, D), 4 * diagram.frame.tolerance(normal)});
+    walls.push_back({normal, planes.at(k, D), kRoundings * diagram.frame.tolerance(normal)});
   }
   const Vec<D> from = vec_of<D>(origin);
   return tuple_of<D>(with_team(1, [&](Team& team) {
@@ -120,19 +129,18 @@ py::tuple copies_of(const Diagram<D>& diagram, const Array<std::int32_t>& cells,
   }));
 }
 
-py::tuple pieces_of(const Diagram<3>& diagram, const Array<double>& triangles,
-                    const Array<std::int32_t>& cells, const Array<double>& origin) {
+py::tuple pieces_of(const Diagram<3>& diagram, const Array<double>& triangles, const Ints& cells,
+                    const Array<double>& origin) {
   const double* corners = span_of(triangles, 9 * cells.size()).data();
-  for (const std::size_t cell : span_of(cells)) require(cell < diagram.size(), "no such cell");
+  const auto owners = numbers_below(cells, diagram.size());
   const Vec<3> from = vec_of<3>(origin);
   return tuple_of<3>(with_team(
-      1, [&](Team& team) { return outline_pieces(diagram, corners, span_of(cells), from, team); }));
+      1, [&](Team& team) { return outline_pieces(diagram, corners, owners, from, team); }));
 }
 
 template <int D>
 py::array labels_of(const Diagram<D>& diagram, const Array<double>& starts,
-                    const Array<double>& step, std::size_t length, const Array<std::int32_t>& names,
-                    int workers) {
+                    const Array<double>& step, std::size_t length, const Ints& names, int workers) {
   py::array_t<std::int32_t> labels(rows_of(starts, D) * length);
   require(labels.size() > 0, "there is nothing to label");
   const std::span<std::int32_t> out(labels.mutable_data(), labels.size());

@@ -15,9 +15,9 @@ Vec<D> vec_of(const Array<double>& array) {
 }
 
 template <int D>
-Buffer<Site<D>> sites_of(const Array<double>& points, const Array<double>& levels) {
+Buffer<Site<D>> sites_of(const Array<double>& points, const Array<double>& potentials) {
   Buffer<Site<D>> sites(rows_of(points, D));
-  const double* values = span_of(levels, sites.size()).data();
+  const double* values = span_of(potentials, sites.size()).data();
   for (std::size_t i = 0; i < sites.size(); ++i) {
     sites[i] = {Vec<D>::load(points.data() + D * i), values[i]};
   }

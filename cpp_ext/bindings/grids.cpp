@@ -1,3 +1,4 @@
+// Binds the densities that fill their frame: uniform, and on pixels or voxels.
 #include "bindings/densities.hpp"
 #include "integration/image.hpp"
 #include "integration/voxels.hpp"
@@ -19,7 +20,8 @@ void bind_grid(py::module_& module, const char* name, const char* uniform_name) 
         require(values.ndim() == D && values.size() > 0, "the grid has the wrong number of axes");
         Pixel<D> shape;
         std::copy_n(values.shape(), D, shape.begin());
-        return BackedGrid<D>{{values.data(), shape, {vec_of<D>(lower), vec_of<D>(upper)}}, values};
+        const Bounds<D> box{vec_of<D>(lower), vec_of<D>(upper)};
+        return BackedGrid<D>{PixelGrid<D>(values.data(), shape, box), values};
       }));
 }
 

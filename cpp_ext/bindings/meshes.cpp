@@ -1,3 +1,4 @@
+// Binds the domains that are made of simplices: enclosures, elements and surfaces in space.
 #include "bindings/densities.hpp"
 #include "integration/elements.hpp"
 #include "integration/enclosure.hpp"
@@ -9,38 +10,42 @@
 namespace geomot {
 namespace {
 
+constexpr std::size_t kQueriesPerTask = 256;
+
 template <int D>
-py::array levels_at(const Enclosure<D>& enclosure, const Array<double>& points, int workers) {
-  Buffer<double> levels(2 * rows_of(points, D));
+py::array values_at(const Enclosure<D>& enclosure, const Array<double>& points, int workers) {
+  const std::size_t count = rows_of(points, D);
+  Buffer<double> table(2 * count);
   with_team(workers, [&](Team& team) {
-    team.for_ranges(levels.size() / 2, 256, [&](std::size_t begin, std::size_t end) {
+    team.for_ranges(count, kQueriesPerTask, [&](std::size_t begin, std::size_t end) {
       for (std::size_t k = begin; k < end; ++k) {
-        const auto level =
-            enclosure.level_at(Vec<D>::load(points.data() + D * k), Vec<D>::filled(0));
-        levels[2 * k] = level.inside;
-        levels[2 * k + 1] = level.density;
+        const Vec<D> point = Vec<D>::load(points.data() + D * k);
+        const Values values = enclosure.values_at(point, Vec<D>::filled(0));
+        table[2 * k] = values.indicator;
+        table[2 * k + 1] = values.density;
       }
     });
   });
-  return array_from(std::move(levels), 2);
+  return array_from(std::move(table), 2);
 }
 
 template <int D>
 void bind_dimension(py::module_& module, const char* enclosure_name, const char* elements_name) {
   bind_density<D, Enclosure<D>>(module, enclosure_name)
       .def(from_simplices<Enclosure<D>, typename Enclosure<D>::Walls>())
-      .def("values_at", &levels_at<D>);
+      .def("values_at", &values_at<D>);
   bind_density<D, Elements<D>>(module, elements_name)
       .def(from_simplices<Elements<D>, typename Elements<D>::Simplices>());
 }
 
 py::tuple restrict_diagram(const Triangles& triangles, const Frame<3>& frame,
-                           const Array<double>& points, const Array<double>& levels,
+                           const Array<double>& points, const Array<double>& potentials,
                            bool list_overlaps, int workers) {
-  auto diagram = std::make_unique<Diagram<3>>(frame, sites_of<3>(points, levels), 2);
+  constexpr int kCellRank = 2;
+  Diagram<3> diagram(frame, sites_of<3>(points, potentials), kCellRank);
   std::vector<std::int32_t> overlaps;
   DensityIntegrals density = with_team(workers, [&](Team& team) {
-    return restrict_to(triangles, *diagram, list_overlaps ? &overlaps : nullptr, team);
+    return restrict_to(triangles, diagram, list_overlaps ? &overlaps : nullptr, team);
   });
   return py::make_tuple(std::move(diagram), std::move(density), array_from(std::move(overlaps), 2));
 }
@@ -53,11 +58,11 @@ py::tuple closest_points(const Triangles& triangles, const Array<double>& points
   py::array_t<std::int32_t> homes(count);
   std::int32_t* const rows = homes.mutable_data();
   with_team(workers, [&](Team& team) {
-    team.for_ranges(count, 256, [&](std::size_t begin, std::size_t end) {
-      std::size_t triangle = 0;
+    team.for_ranges(count, kQueriesPerTask, [&](std::size_t begin, std::size_t end) {
+      std::size_t triangle = 0;  // Each search starts from the last one's result.
       for (std::size_t k = begin; k < end; ++k) {
-        closest_point(triangles, Vec<3>::load(points.data() + 3 * k), needs_mass, triangle)
-            .store(out + 3 * k);
+        const Vec<3> point = Vec<3>::load(points.data() + 3 * k);
+        closest_point(triangles, point, needs_mass, triangle).store(out + 3 * k);
         rows[k] = triangles[triangle].number;
       }
     });
@@ -68,7 +73,7 @@ py::tuple closest_points(const Triangles& triangles, const Array<double>& points
 py::array pierced_by(const Triangles& triangles, const Array<double>& segments, int workers) {
   Buffer<std::int8_t> found(rows_of(segments, 6));
   with_team(workers, [&](Team& team) {
-    team.for_ranges(found.size(), 512, [&](std::size_t begin, std::size_t end) {
+    team.for_ranges(found.size(), 2 * kQueriesPerTask, [&](std::size_t begin, std::size_t end) {
       for (std::size_t k = begin; k < end; ++k) {
         const double* ends = segments.data() + 6 * k;
         found[k] = pierces(triangles, Vec<3>::load(ends), Vec<3>::load(ends + 3));

@@ -1,3 +1,4 @@
+// The extension module `geomot._core`. Each `bind_` function is in the file of its name.
 #include "bindings/arrays.hpp"
 
 namespace geomot {
@@ -5,8 +6,7 @@ void bind_points(py::module_& module);
 void bind_diagrams(py::module_& module);
 void bind_grids(py::module_& module);
 void bind_meshes(py::module_& module);
-void bind_factoring(py::module_& module);
-void bind_multigrid(py::module_& module);
+void bind_linalg(py::module_& module);
 void bind_remeshing(py::module_& module);
 }  // namespace geomot
 
@@ -16,7 +16,6 @@ PYBIND11_MODULE(_core, module) {
   geomot::bind_diagrams(module);
   geomot::bind_grids(module);
   geomot::bind_meshes(module);
-  geomot::bind_factoring(module);
-  geomot::bind_multigrid(module);
+  geomot::bind_linalg(module);
   geomot::bind_remeshing(module);
 }

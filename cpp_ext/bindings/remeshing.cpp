@@ -1,3 +1,4 @@
+// Binds the remesher, whose passes Python schedules.
 #include <memory>
 
 #include "bindings/arrays.hpp"
@@ -5,8 +6,6 @@
 
 namespace geomot {
 namespace {
-
-using Ints = Array<std::int32_t>;
 
 struct Remesher {
   Source source;
@@ -17,10 +16,12 @@ struct Remesher {
 std::unique_ptr<Remesher> make_remesher(const Array<double>& points, const Array<double>& sizes,
                                         const Ints& faces, const Ints& across, const Ints& patches,
                                         int workers) {
-  const std::size_t vertex_count = rows_of(points, 3), face_count = rows_of(faces, 3);
+  const std::size_t vertex_count = rows_of(points, 3);
+  const std::size_t face_count = rows_of(faces, 3);
   require(face_count > 0, "there are no faces");
-  const auto corners = numbers_below(faces, 3 * face_count, 0, vertex_count);
-  const auto beyond = numbers_below(across, 3 * face_count, -1, face_count);
+  require_size(across, 3 * face_count);
+  const auto corners = numbers_below(faces, vertex_count);
+  const auto beyond = numbers_below(across, face_count, /*least=*/-1);
   const auto labels = span_of(patches, face_count);
   const auto vertex_sizes = span_of(sizes, vertex_count);
   return with_team(workers, [&](Team& team) {
@@ -30,8 +31,8 @@ std::unique_ptr<Remesher> make_remesher(const Array<double>& points, const Array
     for (std::size_t k = 0; k < corners.size(); ++k) {
       const double* point = points.data() + 3 * static_cast<std::size_t>(corners[k]);
       Mesh::Vertex& vertex = mesh.vertices[corners[k]];
-      static_cast<Spot&>(vertex) = {Vec<3>::load(point), static_cast<std::int32_t>(k / 3),
-                                    vertex_sizes[corners[k]]};
+      static_cast<SurfacePoint&>(vertex) = {Vec<3>::load(point), static_cast<std::int32_t>(k / 3),
+                                            vertex_sizes[corners[k]]};
       vertex.ring.reserve(8);
       soup.insert(soup.end(), point, point + 3);
       corner_sizes.push_back(vertex.size);
@@ -46,8 +47,9 @@ void add_features(Remesher& self, const Ints& vertices, const Ints& faces,
                   const Array<double>& sizes, const Array<bool>& starts, const Ints& corners) {
   Mesh& mesh = self.mesh;
   const std::size_t count = vertices.size();
-  const auto chain = numbers_below(vertices, count, 0, mesh.vertices.size());
-  numbers_below(faces, count, 0, mesh.patches.size());
+  const auto chain = numbers_below(vertices, mesh.vertices.size());
+  require_size(faces, count);
+  numbers_below(faces, mesh.patches.size());
   for (std::size_t k = 0; k < count; ++k) {
     Mesh::Vertex& vertex = mesh.vertices[chain[k]];
     vertex.size = lesser(vertex.size, span_of(sizes, count)[k]);
@@ -60,7 +62,7 @@ void add_features(Remesher& self, const Ints& vertices, const Ints& faces,
     mesh.vertices[chain[node]].node = Mesh::kCorner;
     mesh.vertices[chain[node]].ends.push_back(node);
   }
-  for (const Mesh::Id v : numbers_below(corners, corners.size(), 0, mesh.vertices.size())) {
+  for (const Mesh::Id v : numbers_below(corners, mesh.vertices.size())) {
     require(mesh.vertices[v].node < 0, "a corner is inside a curve");
     mesh.vertices[v].node = Mesh::kCorner;
   }
@@ -100,8 +102,7 @@ void bind_remeshing(py::module_& module) {
       .def("arrays", &arrays_of)
       .def("refine",
            [](Remesher& self, const Ints& vertices, double factor) {
-             for (const Mesh::Id v :
-                  numbers_below(vertices, vertices.size(), 0, self.mesh.vertices.size()))
+             for (const Mesh::Id v : numbers_below(vertices, self.mesh.vertices.size()))
                self.mesh.vertices[v].refinement *= factor;
            })
       .def("compact", method<>([](Remesher& r, Team& t) { r.mesh.compact(t); }))

@@ -1,4 +1,5 @@
-// Clips one cell at a time, and remembers which site made each face.
+// Builds one Laguerre cell at a time, as a box clipped by bisectors, and remembers which site made
+// each face.
 #pragma once
 
 #include <algorithm>
@@ -16,30 +17,31 @@ namespace geomot {
 template <int D>
 class CellBuilder {
  public:
-  static constexpr int kWalls = 2 * D;  // The first faces are those of the start box.
+  static constexpr int kWalls = Cell<D>::kBoxFaces;  // The first faces are those of the start box.
 
-  // Clips the cell of a site by the `likely` neighbours, then by `others`, and last by those that
-  // `more()` offers. In the plane it is fastest if the likely ones are in anticlockwise order.
-  template <class More>
+  // Clips the cell of a site by the `likely` neighbours, then by `others`, and then runs
+  // `finish()`, which may clip it further. In the plane it is fastest if `likely` is in
+  // anticlockwise order.
+  template <class Finish>
   Cell<D>& build(const Diagram<D>& diagram, std::size_t site, std::span<const Link> likely,
-                 std::span<const Link> others, Team& team, More more) {
+                 std::span<const Link> others, Team& team, Finish finish) {
     frame_ = &diagram.frame;
     sites_ = diagram.sites.data();
-    centre_ = frame_->centre(sites_[site]);
-    const Bounds<D> box = frame_->start_box(centre_);
+    owner_ = frame_->anchored(sites_[site]);
+    const Bounds<D> box = frame_->start_box(owner_);
     cell_.build([&](Cell<D>& cell) {
       links_.resize(cell_.capacity() + 1);
-      if (!start_from(likely, box)) {
+      if (!start_from_sides(likely, box)) {
         cell.set_box(box.lower, box.upper);
-        offer_all(likely, false, team);
+        clip_by_all(likely, Cuts::kMost, team);
       }
-      offer_all(others, true, team);
-      more();
+      clip_by_all(others, Cuts::kFew, team);
+      finish();
     });
     return *cell_;
   }
 
-  void offer(Link link) {
+  void clip_by(Link link) {
     links_[cell_->face_count()] = link;
     cell_->clip(bisector(link));
   }
@@ -63,49 +65,54 @@ class CellBuilder {
 
   Cell<D>& cell() { return *cell_; }
   int capacity() const { return cell_.capacity(); }
-  const Centre<D>& centre() const { return centre_; }
+  const AnchoredSite<D>& owner() const { return owner_; }
   Link link_of(int face) const { return links_[face]; }
 
  private:
+  enum class Cuts { kMost, kFew };  // How many of a list's bisectors are expected to cut the cell.
+
   HalfSpace<D> bisector(Link link) const {
-    return frame_->bisector(centre_, sites_[link.site], link.image);
+    return frame_->bisector(owner_, sites_[link.site], link.image);
   }
 
-  void offer_all(std::span<const Link> links, bool screen, Team& team) {
+  void clip_by_all(std::span<const Link> links, Cuts expected, Team& team) {
     constexpr std::size_t kSize = HalfSpaceBatch<D>::kSize;
     for (std::size_t start = 0; start < links.size(); start += kSize) {
-      if (start % (64 * kSize) == 63 * kSize) team.poll();
+      team.poll_every(64, start / kSize);
       const int count = static_cast<int>(std::min(kSize, links.size() - start));
       for (int k = 0; k < count; ++k) batch_.set(k, bisector(links[start + k]));
-      std::uint64_t lanes = (std::uint64_t{1} << count) - 1;
-      if (screen) lanes = batch_.cutting(cell_->vertices(), count);
+      std::uint64_t lanes = HalfSpaceBatch<D>::first_lanes(count);
+      if (expected == Cuts::kFew) lanes = batch_.cutting(cell_->vertices(), count);
       for (; lanes != 0; lanes &= lanes - 1) {
-        links_[cell_->face_count()] = links[start + std::countr_zero(lanes)];
-        cell_->clip(batch_[std::countr_zero(lanes)]);
+        const int lane = std::countr_zero(lanes);
+        links_[cell_->face_count()] = links[start + lane];
+        cell_->clip(batch_[lane]);
       }
     }
   }
 
-  // A side that is dropped is hidden by others, so it cannot cut what remains.
-  bool start_from(std::span<const Link> known, const Bounds<D>& box) {
+  // In the plane, tries to form the cell directly from consecutive bisectors. A redundant one is
+  // dropped, since it cannot cut what the others leave.
+  bool start_from_sides(std::span<const Link> neighbours, const Bounds<D>& box) {
     if constexpr (D == 2) {
-      constexpr int kMostSides = 32;
-      if (known.size() > kMostSides) return false;
-      HalfSpace<2> sides[kMostSides];
+      if (neighbours.size() > Cell<2>::kMaxKnownSides) return false;
+      HalfSpace<2> sides[Cell<2>::kMaxKnownSides];
       Link* const links = links_.data() + kWalls;
       int count = 0;
-      for (const Link link : known) {
+      for (const Link link : neighbours) {
         links[count] = link;
-        sides[count++] = bisector(link);
+        sides[count] = bisector(link);
+        ++count;
       }
-      for (std::uint32_t hidden = 0; count >= 3;) {
-        if (cell_->set_sides(sides, count, box, hidden)) return true;
-        if (hidden == 0) break;
+      while (count >= 3) {
+        std::uint32_t redundant = 0;
+        if (cell_->set_sides(sides, count, box, redundant)) return true;
+        if (redundant == 0) break;
         int kept = 0;
         for (int k = 0; k < count; ++k) {
           links[kept] = links[k];
           sides[kept] = sides[k];
-          kept += !(hidden >> k & 1);
+          kept += !((redundant >> k) & 1);
         }
         count = kept;
       }
@@ -113,11 +120,11 @@ class CellBuilder {
     return false;
   }
 
-  Stored<Cell<D>> cell_;
+  CellStorage<Cell<D>> cell_;
   HalfSpaceBatch<D> batch_;
-  std::vector<Link> links_;
-  std::span<const Link> listed_;
-  Centre<D> centre_;
+  std::vector<Link> links_;       // By face.
+  std::span<const Link> listed_;  // The facets that `rebuild` started from.
+  AnchoredSite<D> owner_;
   const Frame<D>* frame_ = nullptr;
   const Site<D>* sites_ = nullptr;
 };

@@ -1,4 +1,4 @@
-// A set of cells that threads can add to, and that is quick to go through when it is small.
+// A bit set of cells that threads can add to, with one word for each block of the facet table.
 #pragma once
 
 #include <atomic>
@@ -8,22 +8,24 @@
 
 namespace geomot {
 
-class Marks {
+class CellSet {
  public:
-  explicit Marks(const FacetTable& table) : words_(table.block_count()) {}
+  using Bits = std::uint64_t;
+
+  explicit CellSet(const FacetTable& table) : words_(table.block_count()) {}
 
   void add(std::size_t cell) {
-    Word& word = words_[cell / 64];
-    const std::uint64_t bit = std::uint64_t{1} << cell % 64;
-    if (!(word.load(std::memory_order_relaxed) & bit))
-      word.fetch_or(bit, std::memory_order_relaxed);
+    std::atomic<Bits>& word = words_[cell / kBlockSize];
+    const Bits bit = Bits{1} << (cell % kBlockSize);
+    // Most cells are added several times, and a load costs far less than an atomic write.
+    if (word.load(std::memory_order_relaxed) & bit) return;
+    word.fetch_or(bit, std::memory_order_relaxed);
   }
 
   void add_all(const FacetTable& table) {
     for (std::size_t block = 0; block < words_.size(); ++block) {
-      const std::uint64_t bits =
-          ~std::uint64_t{0} >> (64 - (table.end(block) - table.begin(block)));
-      words_[block].store(bits, std::memory_order_relaxed);
+      const std::size_t cells = table.end(block) - table.begin(block);
+      words_[block].store(~Bits{0} >> (kBlockSize - cells), std::memory_order_relaxed);
     }
   }
 
@@ -32,20 +34,21 @@ class Marks {
   }
 
   // Removes the cells of one block, and returns a bit for each.
-  std::uint64_t take(std::size_t block) { return any_in(block) ? words_[block].exchange(0) : 0; }
+  Bits take(std::size_t block) { return any_in(block) ? words_[block].exchange(0) : 0; }
 
   // Removes the cells of one block, and calls `visit(cell)` on each.
   template <class Visit>
   void take(std::size_t block, Visit visit) {
-    for (std::uint64_t bits = take(block); bits != 0; bits &= bits - 1) {
-      visit(64 * block + std::countr_zero(bits));
+    for (Bits bits = take(block); bits != 0; bits &= bits - 1) {
+      visit(kBlockSize * block + std::countr_zero(bits));
     }
   }
 
  private:
-  static_assert(FacetTable::kBlockSize == 64);
-  using Word = std::atomic<std::uint64_t>;
-  std::vector<Word> words_;
+  static constexpr std::size_t kBlockSize = FacetTable::kBlockSize;
+  static_assert(kBlockSize == 8 * sizeof(Bits));
+
+  std::vector<std::atomic<Bits>> words_;
 };
 
 }  // namespace geomot

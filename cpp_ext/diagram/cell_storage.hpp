@@ -5,16 +5,16 @@
 #include <vector>
 
 #include "base/dispatch.hpp"
-#include "kernel/vertices.hpp"
+#include "kernel/arena.hpp"
 
 namespace geomot {
 
 template <class Shape>
-class Stored {
+class CellStorage {
  public:
-  Stored() : cell_(allocate()) {}
-  Stored(const Stored&) = delete;
-  Stored& operator=(const Stored&) = delete;
+  CellStorage() : cell_(allocate()) {}
+  CellStorage(const CellStorage&) = delete;
+  CellStorage& operator=(const CellStorage&) = delete;
 
   Shape& operator*() { return cell_; }
   Shape* operator->() { return &cell_; }
@@ -36,8 +36,8 @@ class Stored {
   }
 
  private:
-  struct alignas(64) CacheLine {
-    char bytes[64];
+  struct alignas(Arena::kAlignment) Chunk {
+    char bytes[Arena::kAlignment];
   };
 
   GEOMOT_NOINLINE void grow(int capacity) {
@@ -47,14 +47,14 @@ class Stored {
 
   Shape allocate() {
     Arena counter;
-    Shape(counter, capacity_).empty();
-    memory_.assign(counter.used / sizeof(CacheLine), CacheLine{});
+    [[maybe_unused]] const Shape dry_run(counter, capacity_);
+    memory_.assign(counter.used / sizeof(Chunk), Chunk{});
     Arena arena{reinterpret_cast<char*>(memory_.data())};
     return Shape(arena, capacity_);
   }
 
-  int capacity_ = 128;
-  std::vector<CacheLine> memory_;
+  int capacity_ = 128;  // Vertices, or faces. A Poisson-Voronoi cell in space has about 27 and 16.
+  std::vector<Chunk> memory_;
   Shape cell_;
 };
 

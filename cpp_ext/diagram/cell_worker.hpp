@@ -1,4 +1,5 @@
-// Computes single cells, with as much effort as the tessellator asks for.
+// One thread's part of the tessellator: chooses the candidate neighbours of a cell, clips it by
+// them, and records its facets and moments.
 #pragma once
 
 #include <cstdint>
@@ -12,23 +13,24 @@
 
 namespace geomot {
 
-// Which sites a cell is clipped by. It goes up by one each time the cell is disputed.
+// Which sites a cell is clipped by. It goes up by one each time the cell is found inconsistent, so
+// five two-rings are tried, each in a better table, before the costly search.
 using Effort = std::uint8_t;
-inline constexpr Effort kGuessed = 0;  // Its neighbours in a table, or else the nearest sites.
-inline constexpr Effort kWidened = 1;  // From here on, its neighbours and theirs.
-inline constexpr Effort kProved = 6;   // Every site that a complete search cannot rule out.
+inline constexpr Effort kOneRing = 0;     // Its neighbours in a table, or else the nearest sites.
+inline constexpr Effort kTwoRing = 1;     // From here on, its neighbours and theirs.
+inline constexpr Effort kExhaustive = 6;  // Every site that the `PowerTree` cannot rule out.
 
 // Where the candidates for a cell come from.
 template <int D>
 struct Sources {
   const FacetTable* table = nullptr;
-  std::span<const std::int32_t> wraps = {};
-  const SiteBoxes<D>* boxes = nullptr;  // For cells that the table lacks.
-  const PowerTree<D>* tree = nullptr;
+  std::span<const std::int32_t> wraps = {};  // From `wraps_between`.
+  const SiteBoxes<D>* boxes = nullptr;       // For cells that the table lacks.
+  const PowerTree<D>* tree = nullptr;        // For exhaustive searches.
 };
 
 template <int D>
-class alignas(64) CellWorker {
+class alignas(kCacheLine) CellWorker {
  public:
   void clip(const Diagram<D>& diagram, const Sources<D>& from, std::size_t site, Effort effort,
             Team& team) {
@@ -39,24 +41,24 @@ class alignas(64) CellWorker {
       likely = nearby_.nearest;
       others = nearby_.further;
     } else {
-      const bool wide = effort != kGuessed && effort != kProved;
-      candidates_.collect(diagram.frame, *from.table, from.wraps, site, wide);
-      likely = candidates_.first;
-      others = candidates_.second;
+      const bool with_two_ring = effort != kOneRing && effort != kExhaustive;
+      candidates_.collect(diagram.frame, *from.table, from.wraps, site, with_two_ring);
+      likely = candidates_.one_ring;
+      others = candidates_.two_ring;
     }
     builder_.build(diagram, site, likely, others, team, [&] {
-      if (effort != kProved) return;
-      const auto offer = [&](Link link) { builder_.offer(link); };
-      from.tree->search(builder_.centre(), builder_.cell().vertices(), site, offer, team);
+      if (effort != kExhaustive) return;
+      const auto clip_by = [&](Link link) { builder_.clip_by(link); };
+      from.tree->search(builder_.owner(), builder_.cell().vertices(), site, clip_by, team);
     });
   }
 
-  // Whether second neighbours cut a cell that the first have bounded.
-  bool needs_widening(const Diagram<D>& diagram, const Sources<D>& from, std::size_t site,
+  // Whether the two-ring cuts the cell that the one-ring leaves.
+  bool needs_two_ring(const Diagram<D>& diagram, const Sources<D>& from, std::size_t site,
                       Team& team) {
-    clip(diagram, from, site, kWidened, team);
+    clip(diagram, from, site, kTwoRing, team);
     const Link last = builder_.link_of(builder_.cell().face_count() - 1);
-    return std::ranges::find(candidates_.second, last) != candidates_.second.end();
+    return std::ranges::find(candidates_.two_ring, last) != candidates_.two_ring.end();
   }
 
   // Measures the cell just clipped, and returns its volume. A cell no thicker than rounding
@@ -70,7 +72,8 @@ class alignas(64) CellWorker {
     double boundary = 0;
     cell.for_each_face([&](int face, double size) {
       boundary += size;
-      facets.put(builder_.link_of(face), size, (size > 0) & (face >= CellBuilder<D>::kWalls));
+      const bool is_facet = (size > 0) & (face >= CellBuilder<D>::kWalls);
+      facets.put_if(is_facet, builder_.link_of(face), size);
     });
     if (moments.mass <= boundary * norm(diagram.frame.rounding)) {
       moments.mass = 0;
@@ -80,7 +83,7 @@ class alignas(64) CellWorker {
       moments = uniform_moments(cell);
       moments.mass = volume;
     }
-    diagram.integrals.set(site, builder_.centre(), moments);
+    diagram.integrals.set(site, builder_.owner(), moments);
     return moments.mass;
   }
 

@@ -1,4 +1,4 @@
-// A power diagram, and integrals over its cells.
+// A power diagram, and the integrals over its Laguerre cells.
 #pragma once
 
 #include <limits>
@@ -14,7 +14,7 @@ namespace geomot {
 struct CellIntegrals {
   Buffer<double> masses;
   Buffer<double> centroids;  // By rows. NaN without mass.
-  Buffer<double> costs;
+  Buffer<double> costs;      // ∫ ρ |x - site|²
 
   void allocate(std::size_t cells, int dim, bool moments) {
     masses.resize(cells);
@@ -26,13 +26,15 @@ struct CellIntegrals {
 
   // `moments` are about the anchor.
   template <int D>
-  void set(std::size_t cell, const Centre<D>& centre, const Moments<D>& moments) {
-    const bool any = moments.mass > 0;
-    masses[cell] = any ? moments.mass : 0;
+  void set(std::size_t cell, const AnchoredSite<D>& owner, const Moments<D>& moments) {
+    const bool has_mass = moments.mass > 0;
+    masses[cell] = has_mass ? moments.mass : 0;
     if (!has_moments()) return;
-    const double inverse = any ? 1 / moments.mass : std::numeric_limits<double>::quiet_NaN();
-    (centre.anchor + inverse * moments.first).store(&centroids[D * cell]);
-    costs[cell] = any ? greater(moments.translated(centre.anchor - centre.point).second, 0) : 0;
+    const double inverse = has_mass ? 1 / moments.mass : std::numeric_limits<double>::quiet_NaN();
+    const Vec<D> centroid = owner.anchor + inverse * moments.first;
+    centroid.store(&centroids[D * cell]);
+    const double cost = moments.translated(owner.anchor - owner.point).second;
+    costs[cell] = has_mass ? greater(cost, 0) : 0;
   }
 };
 
@@ -51,6 +53,7 @@ struct Diagram {
 
   std::size_t size() const { return sites.size(); }
 
+  // From a cell's site to a neighbour's.
   double distance(std::size_t cell, Link link) const {
     const Vec<D> between = sites[link.site].point - sites[cell].point;
     return norm(link.image == 0 ? between : between + frame.shift(link.image));
@@ -68,12 +71,12 @@ struct Diagram {
   }
 };
 
-// What a density makes of a diagram. Values for facets follow `FacetTable::first_index`.
+// The integrals of a density over a diagram. Values for facets follow `FacetTable::first_index`.
 struct DensityIntegrals {
   CellIntegrals cells;
   Buffer<double> facet_masses;  // The integral of the density over each facet.
-  Buffer<double> volumes;       // These two are the parts inside the domain,
-  Buffer<double> facet_sizes;   // and are empty if it fills the box.
+  Buffer<double> volumes;       // These two are the parts inside the domain and the ball,
+  Buffer<double> facet_sizes;   // and are empty if nothing is outside.
   Buffer<double> rim_masses;    // If balls cap the cells, the integral over their spheres.
 };
 

@@ -1,4 +1,5 @@
-// The facets of all cells, as each cell sees its own.
+// The adjacency lists of a power diagram. Each cell lists its facets as it sees them, by neighbour
+// and size, so a facet appears twice. As with half-edges, each of the two is the other's *twin*.
 #pragma once
 
 #include <algorithm>
@@ -21,17 +22,22 @@ class FacetTable {
   using Starts = std::array<std::uint32_t, kBlockSize + 1>;
 
   // The lists of a block while they are written.
-  class alignas(64) Draft {
+  class alignas(kCacheLine) Draft {
    public:
-    void clear() { size_ = cells_ = 0; }
+    void clear() {
+      size_ = 0;
+      cells_ = 0;
+    }
 
-    // Makes room for `count` more calls of `put`.
+    // Makes room for `count` more calls of `put_if`.
     void reserve(std::size_t count) {
       if (size_ + count <= links_.size()) return;
-      links_.resize(std::max<std::size_t>(size_ + count + size_ / 4, 7 * kBlockSize));
+      constexpr std::size_t kPlanarBlock = 7 * kBlockSize;  // Six facets a cell, and one to spare.
+      links_.resize(std::max<std::size_t>(size_ + count + size_ / 4, kPlanarBlock));
       sizes_.resize(links_.size());
     }
-    void put(Link link, double size, bool keep) {
+    // Writes in any case, to save a branch.
+    void put_if(bool keep, Link link, double size) {
       links_[size_] = link;
       sizes_[size_] = size;
       size_ += keep;
@@ -54,23 +60,28 @@ class FacetTable {
     std::uint32_t cells_ = 0;
   };
 
+  // A cell has 6 facets on average in the plane, and a Poisson-Voronoi cell 15.5 in space.
   FacetTable(std::size_t cells, int dim)
       : cells_(cells),
-        expected_(cells * (dim == 2 ? 13 : 33) / 2),
+        expected_(static_cast<std::size_t>(cells * (dim == 2 ? 6.5 : 16.5))),
         blocks_((cells + kBlockSize - 1) / kBlockSize) {}
+
+  // The blocks point into the slabs, so a table can be moved but not copied.
+  FacetTable(FacetTable&&) = default;
+  FacetTable& operator=(FacetTable&&) = default;
 
   std::size_t block_count() const { return blocks_.size(); }
   std::size_t begin(std::size_t block) const { return block * kBlockSize; }
   std::size_t end(std::size_t block) const { return std::min(cells_, begin(block + 1)); }
 
-  // Finds a block room for a draft, which spoils its lists until `store`. For one thread only.
+  // Makes room in a block for a draft. Its lists are invalid until `store`. For one thread only.
   //
   // Room is cut from a few large slabs, which go back to the system whole. Many small allocations
   // would stay with the process, and add to the peak of the linear solve.
   void make_room(std::size_t number, const Draft& draft) {
     Block& block = blocks_[number];
     if (draft.size_ <= block.capacity) return;
-    block.capacity = draft.size_ + draft.size_ / 64 + 4;
+    block.capacity = draft.size_ + draft.size_ / 64 + 4;  // Repairs seldom add more facets.
     if (slabs_.empty() || used_ + block.capacity > slabs_.back().sizes.size()) {
       const std::size_t size = block.capacity + (slabs_.empty() ? expected_ : expected_ / 8);
       slabs_.push_back({Buffer<Link>(size + kPadding), Buffer<double>(size)});
@@ -100,10 +111,10 @@ class FacetTable {
     return block.sizes + block.starts[cell % kBlockSize];
   }
 
-  // The position in the other cell's list of the facet that `cell` has with `link`, or -1.
+  // The position in the neighbour's list of the facet that `cell` has with `link`, or -1.
   template <int D>
   int twin(std::size_t cell, Link link) const {
-    constexpr std::size_t kStride = D == 2 ? 8 : kPadding;
+    constexpr std::size_t kStride = D == 2 ? 8 : kPadding;  // Most lists fit in one.
     using Bits = std::uint64_t;
     const auto back = std::bit_cast<Bits>(Link{static_cast<std::int32_t>(cell), -link.image});
     const std::span<const Link> list = links(link.site);
@@ -120,8 +131,8 @@ class FacetTable {
     return -1;
   }
 
-  // Numbers all facets in one run, for arrays that hold a value for each.
-  void number() {
+  // Numbers all facets consecutively, for arrays that hold a value for each.
+  void number_facets() {
     size_ = 0;
     for (std::size_t number = 0; number < blocks_.size(); ++number) {
       blocks_[number].first_index = size_;
@@ -129,7 +140,7 @@ class FacetTable {
     }
   }
 
-  // Both are valid after `number`.
+  // Both are valid after `number_facets`.
   std::size_t size() const { return size_; }
   std::size_t first_index(std::size_t cell) const {
     const Block& block = blocks_[cell / kBlockSize];
@@ -137,7 +148,7 @@ class FacetTable {
   }
 
  private:
-  static constexpr std::size_t kPadding = 24;
+  static constexpr std::size_t kPadding = 24;  // The longest stride of `twin`.
 
   struct Block {
     Link* links = nullptr;

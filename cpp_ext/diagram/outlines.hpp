@@ -9,8 +9,8 @@ namespace geomot {
 
 struct Outlines {
   std::vector<double> corners;      // By rows, relative to the origin that was asked for.
-  std::vector<std::int32_t> sizes;  // The rest have an entry for each polygon.
-  std::vector<std::int32_t> cells;
+  std::vector<std::int32_t> sizes;  // The number of corners of each polygon,
+  std::vector<std::int32_t> cells;  // and the cell that it belongs to.
 
   template <int D>
   void add_corner(const Vec<D>& corner) {
@@ -25,10 +25,7 @@ struct Outlines {
   void add(std::size_t cell, const Polygon<D>& polygon, const Vec<D>& shift) {
     if (polygon.empty()) return;
     start_polygon(cell);
-    for (int k = 0, vertex = polygon.vertices().first(); k < polygon.vertices().size(); ++k) {
-      add_corner(polygon.vertices()[vertex] + shift);
-      vertex = polygon.next(vertex);
-    }
+    polygon.for_each_in_order([&](int vertex) { add_corner(polygon.vertices()[vertex] + shift); });
   }
   void add(std::size_t cell, const Polyhedron& polyhedron, const Vec<3>& shift) {
     polyhedron.for_each_face([&](int face, double) {
@@ -45,11 +42,18 @@ template <int D>
 Outlines outline_cells(const Diagram<D>& diagram, const Vec<D>& origin, Team& team) {
   Outlines outlines;
   CellBuilder<D> builder;
-  for (std::size_t i = 0; i < diagram.size(); ++i) {
-    if (i % 1024 == 0) team.poll();
-    if (diagram.sites[i].absent()) continue;
-    const Cell<D>& cell = builder.rebuild(diagram, i, team);
-    outlines.add(i, cell, builder.centre().anchor - origin);
+  const auto outline_all = [&] {
+    for (std::size_t i = 0; i < diagram.size(); ++i) {
+      team.poll_every(1024, i);
+      if (diagram.sites[i].absent()) continue;
+      const Cell<D>& cell = builder.rebuild(diagram, i, team);
+      outlines.add(i, cell, builder.owner().anchor - origin);
+    }
+  };
+  if constexpr (D == 2) {
+    outline_all();  // Wider vectors make this slower for polygons.
+  } else {
+    vectorised(outline_all);
   }
   return outlines;
 }
@@ -63,14 +67,17 @@ Outlines outline_copies(const Diagram<D>& diagram, std::span<const std::int32_t>
   Outlines outlines;
   CellBuilder<D> builder;
   for (std::size_t k = 0; k < cells.size(); ++k) {
-    if (k % 1024 == 0) team.poll();
-    const Vec<D> anchor = diagram.frame.centre(diagram.sites[cells[k]]).anchor;
+    team.poll_every(1024, k);
+    const std::size_t cell = cells[k];
+    const Vec<D> anchor = diagram.frame.anchored(diagram.sites[cell]).anchor;
     const Vec<D> shift = anchor - origin + Vec<D>::load(shifts + D * k);
-    Cell<D>& part = builder.build(diagram, cells[k], diagram.facets.links(cells[k]), {}, team, [&] {
+    const auto clip_by_walls = [&] {
       for (const auto& [normal, offset, tolerance] : walls) {
         builder.cell().clip({normal, offset - dot(normal, shift), tolerance});
       }
-    });
+    };
+    Cell<D>& part =
+        builder.build(diagram, cell, diagram.facets.links(cell), {}, team, clip_by_walls);
     part.measure();
     outlines.add(k, part, shift);
   }

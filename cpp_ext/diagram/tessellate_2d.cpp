@@ -1,3 +1,4 @@
+// Compiles the tessellator for the plane.
 #include "diagram/tessellator.hpp"
 
 namespace geomot {

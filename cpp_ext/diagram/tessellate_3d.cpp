@@ -1,3 +1,4 @@
+// Compiles the tessellator for space.
 #include "diagram/tessellator.hpp"
 
 namespace geomot {

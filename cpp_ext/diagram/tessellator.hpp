@@ -1,8 +1,9 @@
-// Guesses the neighbours of every cell, then proves the guess.
+// Computes a power diagram cell by cell: guesses the neighbours of each, and certifies the result.
 //
-// A cell clipped by some of the sites contains the true cell. If every facet has the same size
-// from both sides, the cells cover the box a whole number of times, and if their volumes also add
-// up to the box's, they are the true cells. Cells that disagree are clipped again with more effort.
+// A cell clipped by only some of the sites contains the true Laguerre cell. If every facet has the
+// same size from both sides, the cells cover the frame a whole number of times, and if their
+// volumes also add up to the frame's, they are the true cells. Cells that are inconsistent with a
+// neighbour are clipped again with more effort.
 #pragma once
 
 #include <atomic>
@@ -28,72 +29,62 @@ class Tessellator {
         floors_(floors),
         team_(team),
         workers_(team),
-        efforts_(diagram.size(), kGuessed),
-        pending_(table_),
-        unchecked_(table_),
-        disputed_(table_) {}
+        efforts_(diagram.size(), kOneRing),
+        to_clip_(table_),
+        to_check_(table_),
+        inconsistent_(table_) {}
 
+  // Returns false if a cell is not above its floor.
   bool run(const Diagram<D>* guess) {
-    start(guess);
+    clip_all(guess);
     for (int round = 1; !under_floor_; ++round) {
       check_facets();
-      Effort most = schedule_repairs();
-      // Wrong cells that agree with each other are found one ring at a time, which can take long.
-      if ((most == kGuessed || round == 4 * kProved) && schedule_proofs()) most = kProved;
-      if (most == kGuessed) {
-        table_.number();
+      Effort effort = schedule_repairs();
+      const bool checks_volume = effort == kOneRing || round == kVolumeCheckRound;
+      if (checks_volume && schedule_searches_if_volume_is_off()) effort = kExhaustive;
+      if (effort == kOneRing) {
+        table_.number_facets();
         return true;
       }
-      compute_pending({.table = &table_, .tree = most == kProved ? &tree() : nullptr});
+      clip_scheduled({.table = &table_, .tree = effort == kExhaustive ? &tree() : nullptr});
     }
     return false;
   }
 
  private:
+  // Wrong cells that agree with each other are found one ring a round, which can take long.
+  static constexpr int kVolumeCheckRound = 4 * kExhaustive;
   // New blocks wait until the others of their wave are done, so no thread sees a list change.
-  static constexpr std::size_t kWave = 256;
+  static constexpr std::size_t kBlocksPerWave = 256;
 
-  void start(const Diagram<D>* guess) {
+  void clip_all(const Diagram<D>* guess) {
     Sources<D> from;
     std::vector<std::int32_t> wraps;
     if (guess) {
-      wraps = wraps_since(*guess);
-      from = {&guess->facets, wraps};
-      if (is_stale(from)) std::ranges::fill(efforts_, kWidened);
+      wraps = wraps_between(*guess, diagram_);
+      from = {.table = &guess->facets, .wraps = wraps};
+      if (is_stale(from)) std::ranges::fill(efforts_, kTwoRing);
     }
     std::optional<SiteBoxes<D>> boxes;
     if (!guess || guess->has_empty_cells) {
       from.boxes = &boxes.emplace(diagram_.frame, diagram_.sites, team_);
     }
-    pending_.add_all(table_);
-    unchecked_.add_all(table_);
-    compute_pending(from);
+    to_clip_.add_all(table_);
+    to_check_.add_all(table_);
+    clip_scheduled(from);
   }
 
-  // For each site that crossed a periodic wall, the image of it that stayed behind.
-  std::vector<std::int32_t> wraps_since(const Diagram<D>& guess) const {
-    std::vector<std::int32_t> wraps;
-    for (int k = 0; k < D; ++k) {
-      if (!diagram_.frame.is_periodic(k)) continue;
-      const Vec<D> dual = diagram_.frame.duals[k];
-      for (std::size_t i = 0; i < diagram_.size(); ++i) {
-        const double turns = dot(dual, guess.sites[i].point - diagram_.sites[i].point);
-        if (std::fabs(turns) <= 0.5) continue;
-        wraps.resize(diagram_.size());
-        wraps[i] += turns > 0 ? image_unit(k) : -image_unit(k);
-      }
-    }
-    return wraps;
-  }
-
-  // Second neighbours cost less up front than as repairs if many cells need them.
+  // Whether over a fifth of a sample of cells have new neighbours. Two-rings then cost less up
+  // front than as repairs.
   bool is_stale(const Sources<D>& from) {
-    const std::size_t stride = diagram_.size() / 64 + 32;
+    constexpr std::size_t kMaxSamples = 64;
+    constexpr std::size_t kMinStride = 32;
+    const std::size_t stride = diagram_.size() / kMaxSamples + kMinStride;
     int tried = 0;
     int changed = 0;
     for (std::size_t i = stride / 2; i < diagram_.size(); i += stride) {
       ++tried;
-      changed += workers_.get(0).needs_widening(diagram_, from, i, team_);
+      changed += workers_.get(0).needs_two_ring(diagram_, from, i, team_);
     }
     return 5 * changed > tried;
   }
@@ -103,44 +94,46 @@ class Tessellator {
     return *tree_;
   }
 
-  void compute_pending(const Sources<D>& from) {
+  void clip_scheduled(const Sources<D>& from) {
     std::vector<std::size_t> blocks;
     for (std::size_t block = 0; block < table_.block_count(); ++block) {
-      if (pending_.any_in(block)) blocks.push_back(block);
+      if (to_clip_.any_in(block)) blocks.push_back(block);
     }
-    for (std::size_t first = 0; first < blocks.size() && !under_floor_; first += kWave) {
-      compute_wave(from, std::span(blocks).subspan(first, std::min(kWave, blocks.size() - first)));
+    for (std::size_t first = 0; first < blocks.size() && !under_floor_; first += kBlocksPerWave) {
+      const std::size_t count = std::min(kBlocksPerWave, blocks.size() - first);
+      clip_wave(from, std::span(blocks).subspan(first, count));
     }
     if (emptied_.exchange(false) && !under_floor_) remove_empty_cells();
   }
 
-  void compute_wave(const Sources<D>& from, std::span<const std::size_t> blocks) {
+  void clip_wave(const Sources<D>& from, std::span<const std::size_t> blocks) {
     drafts_.resize(std::max(drafts_.size(), blocks.size()));
     team_.for_each(blocks.size(), [&](std::size_t k, int number) {
       if (under_floor_) return;
       CellWorker<D>& worker = workers_.get(number);
-      vectorised([&] { compute_block(from, blocks[k], worker, drafts_[k]); });
+      vectorised([&] { clip_block(from, blocks[k], worker, drafts_[k]); });
     });
     if (under_floor_) return;
     for (std::size_t k = 0; k < blocks.size(); ++k) table_.make_room(blocks[k], drafts_[k]);
-    team_.for_ranges(blocks.size(), 8, [&](std::size_t begin, std::size_t end) {
+    constexpr std::size_t kBlocksPerTask = 8;
+    team_.for_ranges(blocks.size(), kBlocksPerTask, [&](std::size_t begin, std::size_t end) {
       for (std::size_t k = begin; k < end; ++k) table_.store(blocks[k], drafts_[k]);
     });
   }
 
-  void compute_block(const Sources<D>& from, std::size_t block, CellWorker<D>& worker,
-                     FacetTable::Draft& draft) {
+  void clip_block(const Sources<D>& from, std::size_t block, CellWorker<D>& worker,
+                  FacetTable::Draft& draft) {
     draft.clear();
-    std::uint64_t pending = pending_.take(block);
-    for (std::size_t i = table_.begin(block); i < table_.end(block); ++i, pending >>= 1) {
+    CellSet::Bits scheduled = to_clip_.take(block);
+    for (std::size_t i = table_.begin(block); i < table_.end(block); ++i, scheduled >>= 1) {
       const std::span<const Link> before = table_.links(i);
-      if (pending & 1) {
+      if (scheduled & 1) {
         worker.clip(diagram_, from, i, efforts_[i], team_);
         const double volume = worker.record(diagram_, i, draft);
         if (volume == 0) emptied_ = true;
         if (!floors_.empty() && volume <= floors_[i]) under_floor_ = true;
-        unchecked_.add(i);
-        for (const Link link : before) unchecked_.add(link.site);
+        to_check_.add(i);
+        for (const Link link : before) to_check_.add(link.site);
       } else {
         draft.put(before, table_.sizes(i));
       }
@@ -148,28 +141,30 @@ class Tessellator {
     }
   }
 
-  // A guess that is empty is right. Its site leaves the diagram, and its neighbours start again.
+  // A cell that some of the sites leave empty is truly empty. Its site leaves the diagram, and its
+  // neighbours get an exhaustive search.
   void remove_empty_cells() {
     for (std::size_t i = 0; i < diagram_.size(); ++i) {
       if (diagram_.integrals.masses[i] != 0) continue;
-      diagram_.sites[i].level = -kInfinity;
-      efforts_[i] = kProved;
+      diagram_.sites[i].potential = -kInfinity;
+      efforts_[i] = kExhaustive;
     }
     for (std::size_t i = 0; i < diagram_.size(); ++i) {
       const auto gone = [&](Link link) { return diagram_.sites[link.site].absent(); };
       if (std::ranges::none_of(table_.links(i), gone)) continue;
-      efforts_[i] = kProved - 1;
-      disputed_.add(i);
+      efforts_[i] = kExhaustive - 1;  // `schedule_repairs` adds one.
+      inconsistent_.add(i);
     }
     tree_.reset();
     diagram_.has_empty_cells = true;
   }
 
   void check_facets() {
-    team_.for_ranges(table_.block_count(), 4, [&](std::size_t begin, std::size_t end) {
+    constexpr std::size_t kBlocksPerTask = 4;
+    team_.for_ranges(table_.block_count(), kBlocksPerTask, [&](std::size_t begin, std::size_t end) {
       vectorised([&] {
         for (std::size_t block = begin; block < end; ++block) {
-          unchecked_.take(block, [&](std::size_t i) { check_cell(i); });
+          to_check_.take(block, [&](std::size_t i) { check_cell(i); });
         }
       });
     });
@@ -177,56 +172,72 @@ class Tessellator {
 
   // Of two views of a facet the larger is wrong, since both contain the true one. If the other
   // cell has no view, it has most likely missed a neighbour, and gets the first chance to find it.
-  // A cut that changes no facet by 1e-9 changes the volume by less than rounding does.
   void check_cell(std::size_t i) {
+    // A cut that changes no facet by this share changes the volume by less than rounding does.
+    constexpr double kRelativeSlack = 1e-9;
+    // Planes that meet at a small angle magnify the rounding of their vertex.
+    constexpr double kRoundings = 256;
     const double boundary = diagram_.boundary(i);
-    const double slack = 1e-9 * boundary + 256 * diagram_.facet_rounding(boundary);
-    const double* size = table_.sizes(i);
+    const double slack = kRelativeSlack * boundary + kRoundings * diagram_.facet_rounding(boundary);
+    const double* sizes = table_.sizes(i);
     for (const Link link : table_.links(i)) {
       const std::size_t j = link.site;
       const int twin = table_.template twin<D>(i, link);
-      const double excess = *size++ - (twin < 0 ? 0 : table_.sizes(j)[twin]);
+      const double own_size = *sizes++;
+      const double excess = own_size - (twin < 0 ? 0 : table_.sizes(j)[twin]);
       if (std::fabs(excess) <= slack) continue;
       if (twin >= 0) {
-        disputed_.add(excess > 0 ? i : j);
+        inconsistent_.add(excess > 0 ? i : j);
+      } else if (efforts_[j] == kOneRing) {
+        inconsistent_.add(j);
+        to_check_.add(i);
       } else {
-        disputed_.add(j);
-        (efforts_[j] == kGuessed ? unchecked_ : disputed_).add(i);
+        inconsistent_.add(j);
+        inconsistent_.add(i);
       }
     }
   }
 
-  // Returns the most effort that a cell now needs, or `kGuessed` if none needs any. Two proved
-  // cells can differ by rounding alone, and are left as they are.
+  // Returns the most effort that a cell now needs, or `kOneRing` if none needs any. Two cells that
+  // had an exhaustive search can differ by rounding alone, and are left as they are.
   Effort schedule_repairs() {
-    Effort most = kGuessed;
+    Effort most = kOneRing;
     for (std::size_t block = 0; block < table_.block_count(); ++block) {
-      disputed_.take(block, [&](std::size_t i) {
-        if (efforts_[i] == kProved) return;
-        const bool costly = table_.links(i).size() > Candidates::kLongestShared;
-        efforts_[i] = costly ? kProved : efforts_[i] + 1;
+      inconsistent_.take(block, [&](std::size_t i) {
+        if (efforts_[i] == kExhaustive) return;
+        const bool has_costly_two_ring = table_.links(i).size() > Candidates::kMaxDegree;
+        efforts_[i] = has_costly_two_ring ? kExhaustive : efforts_[i] + 1;
         most = std::max(most, efforts_[i]);
-        pending_.add(i);
+        to_clip_.add(i);
       });
     }
     return most;
   }
 
-  // Separate clumps of sites can each tile the whole box, with every facet in agreement.
-  bool schedule_proofs() {
+  // The relative error of the total volume. It is summed by blocks, which keeps its own rounding
+  // low.
+  double volume_error() const {
     const double* volumes = diagram_.integrals.masses.data();
     double total = 0;
     for (std::size_t block = 0; block < table_.block_count(); ++block) {
       total += std::accumulate(volumes + table_.begin(block), volumes + table_.end(block), 0.0);
     }
-    const double error = std::fabs(total / diagram_.frame.volume - 1);
-    if (error < 1e-11) return false;
+    return std::fabs(total / diagram_.frame.volume - 1);
+  }
+
+  // Separate clusters of sites can each tile the whole frame, with every facet consistent. Every
+  // cell then gets an exhaustive search. Returns whether any cell is left to clip.
+  bool schedule_searches_if_volume_is_off() {
+    constexpr double kRoundingError = 1e-11;  // What a correct diagram is expected to stay under.
+    constexpr double kUsableError = 1e-6;     // What is accepted when no search is left to try.
+    const double error = volume_error();
+    if (error < kRoundingError) return false;
     bool any = false;
     for (std::size_t i = 0; i < diagram_.size(); ++i) {
-      if (std::exchange(efforts_[i], kProved) != kProved) pending_.add(i);
-      any |= pending_.any_in(i / FacetTable::kBlockSize);
+      if (std::exchange(efforts_[i], kExhaustive) != kExhaustive) to_clip_.add(i);
+      any |= to_clip_.any_in(i / FacetTable::kBlockSize);
     }
-    if (!any && !(error < 1e-6)) {
+    if (!any && !(error < kUsableError)) {
       throw std::range_error("points and weights span more orders of magnitude than doubles hold");
     }
     return any;
@@ -241,9 +252,9 @@ class Tessellator {
   std::optional<PowerTree<D>> tree_;
 
   std::vector<Effort> efforts_;
-  Marks pending_;
-  Marks unchecked_;
-  Marks disputed_;
+  CellSet to_clip_;
+  CellSet to_check_;
+  CellSet inconsistent_;
   std::atomic<bool> under_floor_ = false;
   std::atomic<bool> emptied_ = false;
 };

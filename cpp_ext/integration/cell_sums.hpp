@@ -1,4 +1,4 @@
-// What a domain finds in one cell.
+// The integrals of a density over one cell and its faces, while they are summed.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +9,12 @@
 #include "kernel/frame.hpp"
 
 namespace geomot {
+
+// The two functions that are integrated over each cell, or the jumps in them.
+struct Values {
+  double indicator = 0;  // 1 inside the domain and 0 outside. It integrates to volumes,
+  double density = 0;    // and this to masses.
+};
 
 // Coordinates are relative to the cell's anchor.
 template <int D>
@@ -22,35 +28,38 @@ struct CellSums {
 
   // What is found.
   Moments<D> moments;
-  double volume;
+  double volume;    // Inside the domain, like `face_sizes`.
   double rim_mass;  // On the ball's boundary.
   std::vector<double> face_masses;
   std::vector<double> face_sizes;
 
   void clear(std::size_t faces) {
     moments = {};
-    volume = rim_mass = 0;
+    volume = 0;
+    rim_mass = 0;
     face_masses.assign(faces, 0.0);
     face_sizes.assign(faces, 0.0);
   }
 
-  // Adds a measured piece of the cell, with the cell's faces as its first. It counts `inside` times
-  // toward sizes, and `density` times toward masses. Returns its volume.
-  double add(const Cell<D>& piece, double piece_volume, double inside, double density) {
+  // Adds the integrals of constant values over a measured piece of the cell, whose first faces are
+  // the cell's. Returns the piece's volume within the ball.
+  double add(const Cell<D>& piece, double piece_volume, Values values) {
+    const double indicator = values.indicator;
+    const double density = values.density;
     const auto add_face = [&](std::size_t face, double size) {
       if (face >= face_sizes.size()) return;
-      face_sizes[face] += inside * size;
+      face_sizes[face] += indicator * size;
       face_masses[face] += density * size;
     };
     BallPart<D> part;
-    if (ball.holds(piece.vertices())) {
+    if (ball.contains(piece.vertices())) {
       if (wants_moments && density != 0) part.moments = uniform_moments(piece);
       part.moments.mass = piece_volume;
       piece.for_each_face(add_face);
     } else {
       part = part_in_ball(piece, ball, add_face);
     }
-    volume += inside * part.moments.mass;
+    volume += indicator * part.moments.mass;
     moments.add(density, part.moments);
     rim_mass += density * part.rim;
     return part.moments.mass;
@@ -73,8 +82,10 @@ struct CellSums {
 // Whether some vertex lies inside a half-space by more than rounding.
 template <int D>
 bool reaches_into(const Vertices<D>& vertices, const HalfSpace<D>& half) {
-  return vertices.any_of(
-      [=](const Vec<D>& x) { return dot(half.normal, x) - half.offset < -4 * half.tolerance; });
+  constexpr double kRoundings = 4;
+  return vertices.any_of([=](const Vec<D>& x) {
+    return dot(half.normal, x) - half.offset < -kRoundings * half.tolerance;
+  });
 }
 
 // The normal of a segment or triangle. It points out of a region that they bound anticlockwise.
@@ -91,7 +102,7 @@ struct Uniform {
   struct Integrator {
     explicit Integrator(const Uniform&) {}
     void integrate(const Cell<D>& cell, double volume, CellSums<D>& sums, Team&) {
-      sums.add(cell, volume, 1, 1);
+      sums.add(cell, volume, {.indicator = 1, .density = 1});
     }
   };
 };

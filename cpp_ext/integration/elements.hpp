@@ -1,4 +1,5 @@
-// A density that is linear on each triangle in the plane, or on each tetrahedron.
+// A piecewise linear (P1) density on triangles in the plane, or on tetrahedra. The cell is clipped
+// by each simplex near it, as in Lévy (2015).
 #pragma once
 
 #include "integration/pieces.hpp"
@@ -25,7 +26,7 @@ class Elements<D>::Integrator {
   void integrate(const Cell<D>& cell, double, CellSums<D>& sums, Team& team) {
     unsigned count = 0;
     simplices_.near(sums.bounds(cell), [&](const typename Simplices::Simplex& simplex) {
-      if (++count % 4096 == 0) team.poll();
+      team.poll_every(4096, count++);
       const auto corners = simplex.corners_from(sums.anchor);
       const auto halves = sides(corners, sums);
       const Cell<D>* piece = cutter_.cut(cell, sums.capacity, halves);
@@ -60,16 +61,17 @@ class Elements<D>::Integrator {
 
   void add(const Cell<D>& piece, const LinearDensity<D>& density, CellSums<D>& sums) const {
     if (squared_norm(density.gradient) == 0) {
-      sums.add(piece, cutter_.volume, 1, density.value);
+      sums.add(piece, cutter_.volume, {.indicator = 1, .density = density.value});
       return;
     }
-    sums.add(piece, cutter_.volume, 1, 0);
+    sums.add(piece, cutter_.volume, {.indicator = 1});
     sums.moments.add(1, linear_moments(piece, density));
     piece.for_each_simplex([&](std::size_t face, double, const Vec<D>& apex, const auto& base) {
       if (face >= sums.face_masses.size()) return;
+      // The midpoint rule is exact for a linear density.
       if constexpr (D == 2) {
-        sums.face_masses[face] +=
-            norm(base[1] - base[0]) * density(apex + 0.5 * (base[0] + base[1]));
+        const double length = norm(base[1] - base[0]);
+        sums.face_masses[face] += length * density(apex + 0.5 * (base[0] + base[1]));
       } else {
         const Vec<3> middle = apex + (1.0 / 3) * (base[0] + base[1] + base[2]);
         sums.face_masses[face] +=

@@ -1,7 +1,9 @@
-// Runs the integrator of one kind of domain over all cells of a diagram.
+// Integrates a density over all cells of a diagram, which restricts the diagram to its domain.
 //
-// A domain has a type `Integrator`, of which each thread gets one. Its `integrate` takes a measured
-// convex cell and its volume, and adds to a `CellSums`.
+// A new kind of domain is a type like `Uniform`, in a header of this folder, bound by
+// `bind_density`. It says whether it `kFillsBox`, and has an `Integrator`, of which each thread
+// gets one. The method `integrate` of that takes a measured convex cell and its volume, and adds to
+// a `CellSums`.
 #pragma once
 
 #include "diagram/cell_builder.hpp"
@@ -11,16 +13,16 @@
 namespace geomot {
 
 template <int D, class Domain>
-class alignas(64) CellIntegrator {
+class alignas(kCacheLine) CellIntegrator {
  public:
   explicit CellIntegrator(const Domain& domain) : integrator_(domain) {}
 
   void run(const Diagram<D>& diagram, std::size_t i, double squared_radius,
            DensityIntegrals& result, Team& team) {
-    const Centre<D> centre = diagram.frame.centre(diagram.sites[i]);
+    const AnchoredSite<D> owner = diagram.frame.anchored(diagram.sites[i]);
     sums_.frame = &diagram.frame;
-    sums_.anchor = centre.anchor;
-    sums_.ball = {centre.point - centre.anchor, squared_radius};
+    sums_.anchor = owner.anchor;
+    sums_.ball = {owner.point - owner.anchor, squared_radius};
     sums_.wants_moments = result.cells.has_moments();
     sums_.clear(0);
     if (!diagram.sites[i].absent() && squared_radius > 0) {
@@ -30,7 +32,7 @@ class alignas(64) CellIntegrator {
       if (!cell.empty()) integrator_.integrate(cell, diagram.integrals.masses[i], sums_, team);
     }
 
-    result.cells.set(i, centre, sums_.moments);
+    result.cells.set(i, owner, sums_.moments);
     scatter(diagram.facets, i, sums_.face_masses, result.facet_masses);
     if (!result.volumes.empty()) {
       result.volumes[i] = greater(sums_.volume, 0);
@@ -40,6 +42,7 @@ class alignas(64) CellIntegrator {
   }
 
  private:
+  // Copies values from the faces of the rebuilt cell to its facets in the table.
   void scatter(const FacetTable& table, std::size_t i, const std::vector<double>& by_face,
                Buffer<double>& by_facet) {
     double* const values = by_facet.data() + table.first_index(i);
@@ -71,11 +74,14 @@ DensityIntegrals integrate(const Diagram<D>& diagram, const Domain& domain,
 
   // A few large cells can hold much work each, so their tasks are smaller than a block.
   PerWorker<CellIntegrator<D, Domain>> workers(team);
-  const std::size_t grain = std::clamp<std::size_t>(diagram.size() / 64, 1, FacetTable::kBlockSize);
+  constexpr std::size_t kMinTasks = 64;
+  const std::size_t grain =
+      std::clamp<std::size_t>(diagram.size() / kMinTasks, 1, FacetTable::kBlockSize);
   team.for_each((diagram.size() + grain - 1) / grain, [&](std::size_t task, int number) {
     CellIntegrator<D, Domain>& worker = workers.get(number, domain);
+    const std::size_t end = std::min(diagram.size(), (task + 1) * grain);
     vectorised([&] {
-      for (std::size_t i = task * grain; i < std::min(diagram.size(), (task + 1) * grain); ++i) {
+      for (std::size_t i = task * grain; i < end; ++i) {
         worker.run(diagram, i, capped ? squared_radii[i] : kInfinity, result, team);
       }
     });

@@ -1,4 +1,4 @@
-// Cuts convex pieces out of a cell.
+// Intersects a cell with a convex region, such as a simplex, and leaves the cell as it is.
 #pragma once
 
 #include <span>
@@ -31,10 +31,10 @@ class PieceCutter {
     return &*piece_;
   }
 
-  double volume = 0;
+  double volume = 0;  // Of the last piece.
 
  private:
-  Stored<Cell<D>> piece_;
+  CellStorage<Cell<D>> piece_;
 };
 
 }  // namespace geomot

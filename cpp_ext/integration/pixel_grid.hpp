@@ -1,8 +1,9 @@
-// What the integrals over images and over voxels share.
+// A density that is constant on each pixel or voxel: what the integrals in 2D and 3D share.
 //
-// By the divergence theorem, the integral of f over a cell is the flux of a primitive of f along
-// the last axis. Each column of pixels starts its primitive at the first pixel where the cell's
-// boundary meets it, so no sum takes in a pixel that the cell does not touch.
+// By the divergence theorem, the integral of f over a cell is the flux through its boundary of a
+// primitive (antiderivative) of f along the last axis. Each column of pixels starts its primitive
+// at the first pixel where the boundary meets it, so no sum takes in a pixel that the cell does not
+// touch.
 #pragma once
 
 #include <array>
@@ -52,25 +53,30 @@ class PixelWindow {
     const Vec<D> low = offset + in_pixels(box.lower);
     const Vec<D> extent = in_pixels(box.upper - box.lower);
     for (int k = 0; k < D; ++k) {
-      origin_[k] = static_cast<std::int64_t>(std::floor(low[k])) - 1;
+      // The extent may overlap a part of a pixel at each end, and rounding may reach one more.
+      origin_[k] = floor_to_int(low[k]) - 1;
       anchor_[k] = offset[k] - origin_[k];
       size_[k] = static_cast<std::int64_t>(extent[k]) + 4;
     }
     columns_.assign(D == 2 ? size_[0] : size_[0] * size_[1], {});
     mass_ = 0;
-    first_ = second_ = Vec<D>::filled(0);
+    first_ = Vec<D>::filled(0);
+    second_ = Vec<D>::filled(0);
   }
 
+  // From the cell's coordinates to the window's.
   Vec<D> place(const Vec<D>& from_anchor) const { return in_pixels(from_anchor) + anchor_; }
 
-  struct Stop {
+  // The primitive within one pixel.
+  struct Primitive {
     double density;
-    double floor;    // The pixel's lower end along the last axis.
-    LineSums below;  // The primitive there.
+    double floor;    // The pixel's lower end along the last axis,
+    LineSums below;  // and the primitive's value there.
   };
 
-  template <bool kMoments>
-  Stop visit(Pixel<D> pixel) {
+  // Carries the primitive of the pixel's column up or down to it.
+  template <Want kWant>
+  Primitive primitive_in(Pixel<D> pixel) {
     std::int64_t line = 0;
     std::int64_t index = 0;
     for (int k = 0; k < D - 1; ++k) {
@@ -80,30 +86,33 @@ class PixelWindow {
     Column& column = columns_[index];
     const std::int64_t base = origin_[D - 1];
     const std::int64_t top = base + pixel[D - 1];
-    if (column.met)
-      grid_.columns.template add_run<kMoments>(line, column.top, top, base, column.below);
-    column.met = true;
+    if (column.is_started) {
+      grid_.columns.template add_run<kWant>(line, column.top, top, base, column.below);
+    }
+    column.is_started = true;
     column.top = top;
     return {grid_.columns.value(line, top), static_cast<double>(pixel[D - 1]), column.below};
   }
 
   // Adds one quadrature point of the boundary. `weight` is its share of the area projected along
   // the last axis, negative on the underside.
-  template <bool kMoments>
-  void add(const Stop& stop, const Vec<D>& at, double weight) {
-    LineSums primitive = stop.below;
-    primitive.add(1, LineSums::constant(stop.density, at[D - 1] - stop.floor), stop.floor);
-    mass_ += weight * primitive.m0;
-    if constexpr (kMoments) {
+  template <Want kWant>
+  void add(const Primitive& primitive, const Vec<D>& at, double weight) {
+    const double height = at[D - 1] - primitive.floor;
+    LineSums value = primitive.below;
+    value.add(1, LineSums::constant(primitive.density, height), primitive.floor);
+    mass_ += weight * value.m0;
+    if constexpr (kWant == Want::kMoments) {
       for (int k = 0; k < D - 1; ++k) {
-        first_[k] += weight * primitive.m0 * at[k];
-        second_[k] += weight * primitive.m0 * at[k] * at[k];
+        first_[k] += weight * value.m0 * at[k];
+        second_[k] += weight * value.m0 * at[k] * at[k];
       }
-      first_[D - 1] += weight * primitive.m1;
-      second_[D - 1] += weight * primitive.m2;
+      first_[D - 1] += weight * value.m1;
+      second_[D - 1] += weight * value.m2;
     }
   }
 
+  // Adds the moments that were summed since `open`, in the cell's coordinates.
   void close(CellSums<D>& sums) const {
     Moments<D> moments{mass_, in_lengths(first_), dot(in_lengths(second_), grid_.pixel_size)};
     double volume = 1;
@@ -117,7 +126,7 @@ class PixelWindow {
 
  private:
   struct Column {
-    bool met = false;
+    bool is_started = false;
     std::int64_t top = 0;  // `below` reaches up to the start of this pixel.
     LineSums below;
   };

@@ -9,6 +9,9 @@
 
 namespace geomot {
 
+// Whether only the mass is integrated, or the first and second moments too.
+enum class Want { kMass, kMoments };
+
 // Integrals of the density times 1, t and t² along a line of pixels.
 struct LineSums {
   double m0 = 0;
@@ -29,13 +32,15 @@ struct LineSums {
   }
 };
 
+inline std::int64_t floor_to_int(double x) { return static_cast<std::int64_t>(std::floor(x)); }
+
 inline std::int64_t wrapped(std::int64_t index, std::int64_t size) {
   if (index >= 0 && index < size) return index;
   return (index % size + size) % size;
 }
 
 // Long runs add up stored sums of short ones. Prefix sums would be a little faster, but their
-// differences lose a faint cell that lies behind a bright one, and leave no blank exactly blank.
+// differences lose a faint cell that lies behind a bright one, and turn zeros into rounding.
 class PixelLines {
  public:
   // `values` must outlive this.
@@ -57,7 +62,7 @@ class PixelLines {
 
   // Adds the integrals from the start of pixel `from` to the start of pixel `to`, which may come
   // first, with t measured from the start of pixel `origin`.
-  template <bool kMoments>
+  template <Want kWant>
   void add_run(std::int64_t line, std::int64_t from, std::int64_t to, std::int64_t origin,
                LineSums& sums) const {
     const double sign = from < to ? 1 : -1;
@@ -67,7 +72,7 @@ class PixelLines {
       const bool whole = place % kGroup == 0 && pixel + kGroup <= end && place + kGroup <= length_;
       const LineSums part = whole ? groups_[line * groups_per_line_ + place / kGroup]
                                   : LineSums::constant(values_[line * length_ + place], 1);
-      if constexpr (kMoments) {
+      if constexpr (kWant == Want::kMoments) {
         sums.add(sign, part, pixel - origin);
       } else {
         sums.m0 += sign * part.m0;
@@ -77,7 +82,7 @@ class PixelLines {
   }
 
  private:
-  static constexpr std::int64_t kGroup = 16;
+  static constexpr std::int64_t kGroup = 16;  // The pixels in a stored sum.
 
   const double* values_;
   std::int64_t length_;
@@ -85,22 +90,23 @@ class PixelLines {
   std::vector<LineSums> groups_;
 };
 
-// The pixels that a segment passes along one axis, as its parameter runs from 0 to 1. An end that
-// overshoots a pixel's border by rounding does not count as entering the next.
+// One axis of the grid traversal of Amanatides and Woo (1987): the pixels that a segment passes as
+// its parameter runs from 0 to 1. An end that overshoots a pixel's border by rounding does not
+// count as entering the next.
 struct AxisWalk {
   std::int64_t pixel;
   std::int64_t steps_left;
-  int step;
-  double next_crossing;
-  double stride;
+  int step;              // 1 or -1.
+  double next_crossing;  // The parameter at the next border,
+  double stride;         // and from one border to the next.
 
   // A segment that runs along a border is put on the side that `inward` points to.
   AxisWalk(double from, double to, double inward, double rounding) {
     step = to > from ? 1 : -1;
     const bool along = std::fabs(to - from) <= 2 * rounding;
     const double nudge = along ? std::copysign(rounding, inward) : step * rounding;
-    pixel = static_cast<std::int64_t>(std::floor(from + nudge));
-    const auto last = static_cast<std::int64_t>(std::floor(to - nudge));
+    pixel = floor_to_int(from + nudge);
+    const std::int64_t last = floor_to_int(to - nudge);
     steps_left = along ? 0 : (last - pixel) * step;
     stride = 1 / std::fabs(to - from);
     next_crossing = steps_left > 0 ? std::fabs(pixel + (step > 0) - from) * stride : kInfinity;
@@ -108,7 +114,8 @@ struct AxisWalk {
 
   void advance() {
     pixel += step;
-    next_crossing = --steps_left > 0 ? next_crossing + stride : kInfinity;
+    --steps_left;
+    next_crossing = steps_left > 0 ? next_crossing + stride : kInfinity;
   }
 };
 

@@ -20,14 +20,17 @@ class PixelIntegrator<3> {
       cell.for_each_side(face, [&](const Vec<3>& from, const Vec<3>&) {
         corners_.push_back(window_.place(from));
       });
-      if (corners_.size() > 64) team.poll();
+      constexpr int kManyCorners = 64;
       const int count = static_cast<int>(corners_.size());
-      for (Stored<Polygon<3>>& part : parts_) part.reserve((count / 32 + 2) * 64);
+      if (count > kManyCorners) team.poll();
+      // Twice the corners and a spare word of slots, so that the six cuts cannot overflow.
+      for (CellStorage<Polygon<3>>& part : parts_) part.reserve((count / 32 + 2) * 64);
       parts_[0]->set_corners(corners_.data(), count);
 
       const Vec<3> normal = window_.in_lengths(cell.face_normal(face));
       normal_ = 1 / norm(normal) * normal;
-      area_ = mass_ = 0;
+      area_ = 0;
+      mass_ = 0;
       slice<0>({});
       if (area_ > 0) sums.face_masses[face] += size * mass_ / area_;
     });
@@ -41,7 +44,11 @@ class PixelIntegrator<3> {
     const Polygon<3>& whole = *parts_[kAxis];
     if (whole.empty()) return;
     if constexpr (kAxis == 3) {
-      wants_moments_ ? add_fragment<true>(whole, voxel) : add_fragment<false>(whole, voxel);
+      if (wants_moments_) {
+        add_fragment<Want::kMoments>(whole, voxel);
+      } else {
+        add_fragment<Want::kMass>(whole, voxel);
+      }
     } else {
       const Bounds<3> box = whole.vertices().bounds();
       const AxisWalk walk(box.lower[kAxis], box.upper[kAxis], -normal_[kAxis],
@@ -59,29 +66,34 @@ class PixelIntegrator<3> {
     }
   }
 
-  // The primitives are cubic on a fragment, and Strang and Fix's four points are exact for cubics.
-  template <bool kMoments>
+  // Adds the flux through the part of a face in one voxel. The primitive of the mass is linear
+  // there, so the centroid rule is exact. Those of the moments are cubic, and take the four-point
+  // rule of Strang and Fix (1973).
+  template <Want kWant>
   void add_fragment(const Polygon<3>& fragment, const Pixel<3>& voxel) {
-    const auto stop = window_.visit<kMoments>(voxel);
+    const auto primitive = window_.primitive_in<kWant>(voxel);
     fragment.for_each_simplex([&](int, double area, const Vec<3>& apex, const Vec<3>(&side)[2]) {
       if (area == 0) return;
       const Vec<3> sum = side[0] + side[1];
       const double weight = area * normal_[2];
-      window_.add<kMoments>(stop, apex + (1.0 / 3) * sum, kMoments ? -27.0 / 48 * weight : weight);
-      if constexpr (kMoments) {
+      const Vec<3> centroid = apex + (1.0 / 3) * sum;
+      if constexpr (kWant == Want::kMoments) {
+        window_.add<kWant>(primitive, centroid, -27.0 / 48 * weight);
         for (const Vec<3>& corner : {Vec<3>::filled(0), side[0], side[1]}) {
-          window_.add<true>(stop, apex + 0.2 * sum + 0.4 * corner, 25.0 / 48 * weight);
+          window_.add<kWant>(primitive, apex + 0.2 * sum + 0.4 * corner, 25.0 / 48 * weight);
         }
+      } else {
+        window_.add<kWant>(primitive, centroid, weight);
       }
       area_ += area;
-      mass_ += area * stop.density;
+      mass_ += area * primitive.density;
     });
   }
 
   const PixelGrid<3>& grid_;
   PixelWindow<3> window_;
   std::vector<Vec<3>> corners_;
-  Stored<Polygon<3>> parts_[4];
+  CellStorage<Polygon<3>> parts_[4];  // The face, and its part in a slab, a column and a voxel.
   bool wants_moments_ = false;
   Vec<3> normal_;  // Of the current face, in voxel units.
   double area_ = 0;

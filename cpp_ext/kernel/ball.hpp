@@ -1,4 +1,5 @@
-// Exact integrals over the part of a convex cell that lies in a disc or ball.
+// Exact integrals over the part of a convex cell that lies in a disc or ball. Those are the cells
+// of partial transport (Lévy, 2022). The *rim* of such a part is its boundary on the sphere.
 #pragma once
 
 #include "kernel/cell.hpp"
@@ -12,7 +13,7 @@ struct Ball {
   Vec<D> centre;
   double squared_radius = kInfinity;
 
-  bool holds(const Vertices<D>& vertices) const {
+  bool contains(const Vertices<D>& vertices) const {
     const auto outside = [*this](const Vec<D>& x) {
       return squared_norm(x - centre) > squared_radius;
     };
@@ -30,17 +31,20 @@ struct Chord {
 
   Chord(const Vec<2>& from, const Vec<2>& to, double squared_radius) {
     const Vec<2> side = to - from;
-    const double scale = 1 / greater(squared_norm(side), 1e-300);
+    const double scale = 1 / greater(squared_norm(side), kTiny);
+    // Places along the segment run from 0 to 1. `middle` is the nearest to the origin.
     const double middle = -dot(from, side) * scale;
-    const double room = squared_radius - squared_norm(from + middle * side);
-    const double half = std::sqrt(greater(room, 0) * scale);
+    const double squared_half_chord = squared_radius - squared_norm(from + middle * side);
+    const double half = std::sqrt(greater(squared_half_chord, 0) * scale);
     const double first = clamped(middle - half, 0, 1);
     const double last = clamped(middle + half, 0, 1);
     exists = first < last;
+    const bool starts_inside = exists && first == 0;
+    const bool leaves = exists && last < 1;
     entry = exists ? from + first * side : to;
-    exit = exists && last < 1 ? from + last * side : to;
-    angle_before = exists && first == 0 ? 0 : std::atan2(cross(from, entry), dot(from, entry));
-    angle_after = exists && last < 1 ? std::atan2(cross(exit, to), dot(exit, to)) : 0;
+    exit = leaves ? from + last * side : to;
+    angle_before = starts_inside ? 0 : std::atan2(cross(from, entry), dot(from, entry));
+    angle_after = leaves ? std::atan2(cross(exit, to), dot(exit, to)) : 0;
   }
 };
 
@@ -48,13 +52,14 @@ struct Chord {
 // `on_chord(face, from, to)` for the straight parts, and `on_arc(from, to, angle)` for the others.
 template <class OnChord, class OnArc>
 void trace(const Polygon<2>& polygon, const Ball<2>& disc, OnChord on_chord, OnArc on_arc) {
-  if (polygon.empty() || !(disc.squared_radius > 0)) return;
+  if (!(disc.squared_radius > 0)) return;
   const Vertices<2>& vertices = polygon.vertices();
   bool started = false;
-  Vec<2> first_entry{}, last_exit{};
+  Vec<2> first_entry{};
+  Vec<2> last_exit{};
   double first_angle = 0;
-  double angle = 0;
-  for (int k = 0, vertex = vertices.first(); k < vertices.size(); ++k) {
+  double angle = 0;  // Swept outside the disc since the last chord.
+  polygon.for_each_in_order([&](int vertex) {
     const int next = polygon.next(vertex);
     const Chord chord(vertices[vertex] - disc.centre, vertices[next] - disc.centre,
                       disc.squared_radius);
@@ -71,10 +76,9 @@ void trace(const Polygon<2>& polygon, const Ball<2>& disc, OnChord on_chord, OnA
       last_exit = chord.exit;
       angle = chord.angle_after;
     }
-    vertex = next;
-  }
+  });
   if (started && angle + first_angle > 0) on_arc(last_exit, first_entry, angle + first_angle);
-  if (!started && angle > kPi) {
+  if (!started && angle > kPi) {  // The polygon winds round the whole disc.
     const Vec<2> east{{std::sqrt(disc.squared_radius), 0}};
     on_arc(east, east, 2 * kPi);
   }
@@ -87,7 +91,8 @@ struct BallPart {
   double rim = 0;  // The size of its curved boundary.
 };
 
-// Calls `on_face(face, size)` with parts of the faces that lie in the disc.
+// Sums triangles over the chords and sectors over the arcs. Calls `on_face(face, size)` with the
+// parts of the faces that lie in the disc.
 template <class OnFace>
 BallPart<2> part_in_ball(const Polygon<2>& polygon, const Ball<2>& disc, OnFace on_face) {
   BallPart<2> part;
@@ -114,20 +119,21 @@ class FaceInBall {
   FaceInBall(const Vec<3>& normal, const Vec<3>& corner, double squared_radius)
       : height_(dot(normal, corner)),
         squared_disc_(greater(squared_radius - height_ * height_, 0)),
-        slope_(std::fabs(height_) / greater(std::sqrt(squared_radius), std::fabs(height_))) {
-    across_ = cross(normal, std::fabs(normal[0]) < 0.5 ? Vec<3>{{1, 0, 0}} : Vec<3>{{0, 1, 0}});
-    across_ = 1 / norm(across_) * across_;
-    up_ = cross(normal, across_);
+        cone_cosine_(std::fabs(height_) / greater(std::sqrt(squared_radius), std::fabs(height_))) {
+    const Vec<3> not_parallel = std::fabs(normal[0]) < 0.5 ? Vec<3>{{1, 0, 0}} : Vec<3>{{0, 1, 0}};
+    x_axis_ = cross(normal, not_parallel);
+    x_axis_ = 1 / norm(x_axis_) * x_axis_;
+    y_axis_ = cross(normal, x_axis_);
   }
 
   void add_edge(const Vec<3>& start, const Vec<3>& end) {
-    const Vec<2> from{{dot(across_, start), dot(up_, start)}};
-    const Vec<2> to{{dot(across_, end), dot(up_, end)}};
+    const Vec<2> from{{dot(x_axis_, start), dot(y_axis_, start)}};
+    const Vec<2> to{{dot(x_axis_, end), dot(y_axis_, end)}};
     const Chord chord(from, to, squared_disc_);
     const Vec<2> side[2] = {chord.entry, chord.exit};
     triangles_.add_simplex(0.5 * cross(chord.entry, chord.exit), side);
     sectors_ += chord.angle_before + chord.angle_after;
-    beyond_ += solid_angle(from, chord.entry) + solid_angle(chord.exit, to);
+    wedges_ += solid_angle(from, chord.entry) + solid_angle(chord.exit, to);
     crossed_ |= chord.exists;
   }
 
@@ -141,12 +147,18 @@ class FaceInBall {
   }
 
   // The signed solid angle of the face's part outside the ball.
-  double shade() const { return std::copysign(1.0, height_) * (beyond_ - sectors_ * (1 - slope_)); }
+  double solid_angle_outside() const {
+    return std::copysign(1.0, height_) * (wedges_ - sectors_ * (1 - cone_cosine_));
+  }
 
  private:
-  double sector_angle() const { return crossed_ ? sectors_ : sectors_ > kPi ? 2 * kPi : 0; }
+  // A disc that no edge crosses is wholly inside the face or wholly outside.
+  double sector_angle() const {
+    if (crossed_) return sectors_;
+    return sectors_ > kPi ? 2 * kPi : 0;
+  }
 
-  // Of the triangle of the foot, `a` and `b`, by Van Oosterom and Strackee's formula.
+  // Of the triangle of the foot, `a` and `b`, by Van Oosterom and Strackee (1983).
   double solid_angle(const Vec<2>& a, const Vec<2>& b) const {
     const double h = std::fabs(height_);
     const double lift =
@@ -155,13 +167,13 @@ class FaceInBall {
   }
 
   double height_;
-  double squared_disc_;
-  double slope_;  // The cosine of the cone that the disc spans.
-  Vec<3> across_;
-  Vec<3> up_;
-  Moments<2> triangles_;
-  double sectors_ = 0;
-  double beyond_ = 0;
+  double squared_disc_;  // The squared radius of the disc.
+  double cone_cosine_;   // Of the half-angle that the disc subtends at the origin.
+  Vec<3> x_axis_;
+  Vec<3> y_axis_;
+  Moments<2> triangles_;  // Over the chords.
+  double sectors_ = 0;    // The plane angle of the parts of edges outside the disc,
+  double wedges_ = 0;     // and the solid angle of the triangles that join them to the foot.
   bool crossed_ = false;
 };
 
@@ -182,11 +194,14 @@ BallPart<3> part_in_ball(const Polyhedron& polyhedron, const Ball<3>& ball, OnFa
     });
     const double area = sums.area();
     const Vec<3> first = 0.5 * (sums.second() - r2 * area) * normal;
-    part.moments.add(1, {sums.height() * area / 3, first, sums.height() * sums.second() / 5});
-    solid_angle += sums.shade();
+    const double volume = sums.height() * area / 3;
+    const double second = sums.height() * sums.second() / 5;
+    part.moments.add(1, {volume, first, second});
+    solid_angle += sums.solid_angle_outside();
     cut |= area != 0;
     on_face(face, area);
   });
+  // A ball that no face cuts is wholly inside the polyhedron or wholly outside.
   if (!cut) solid_angle = solid_angle > 2 * kPi ? 4 * kPi : 0;
   part.rim = r2 * solid_angle;
   part.moments.add(std::sqrt(r2) * part.rim, {1.0 / 3, Vec<3>::filled(0), r2 / 5});

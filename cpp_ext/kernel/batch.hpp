@@ -10,7 +10,7 @@ namespace geomot {
 template <int D>
 class HalfSpaceBatch {
  public:
-  static constexpr int kSize = D == 2 ? 16 : 24;
+  static constexpr int kSize = D == 2 ? 16 : 24;  // Two or three AVX-512 registers.
 
   void set(int lane, const HalfSpace<D>& half) {
     for (int k = 0; k < D; ++k) normals_[k][lane] = half.normal[k];
@@ -21,6 +21,9 @@ class HalfSpaceBatch {
   HalfSpace<D> operator[](int lane) const {
     return {normal(lane), offsets_[lane], tolerances_[lane]};
   }
+
+  // A bit for each of the first `count` lanes.
+  static std::uint64_t first_lanes(int count) { return (std::uint64_t{1} << count) - 1; }
 
   // A bit for each of the first `count` half-spaces that has a vertex outside it.
   std::uint64_t cutting(const Vertices<D>& vertices, int count) const {
@@ -38,7 +41,7 @@ class HalfSpaceBatch {
     for (std::uint64_t lane = 0; lane < kSize; ++lane) {
       bits |= std::uint64_t{highest[lane] - offsets_[lane] > tolerances_[lane]} << lane;
     }
-    return bits & ((std::uint64_t{1} << count) - 1);
+    return bits & first_lanes(count);
   }
 
  private:

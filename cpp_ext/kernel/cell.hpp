@@ -1,4 +1,7 @@
 // What polygons and polyhedra have in common.
+//
+// A cell starts as a box, is cut down by `clip`, and is then *measured* by `measure`, which its
+// queries about faces need. If `overflowed()`, it must be built again with a greater capacity.
 #pragma once
 
 #include <type_traits>

@@ -1,4 +1,7 @@
-// The box or torus in which sites compete, and the bisector of two sites.
+// Weighted sites, the box or flat torus that their cells tile, and the bisector of two sites.
+//
+// The power of a site `p` of weight `w` at `x` is |x - p|² - w. Its Laguerre cell is where no other
+// site has less, and the cells form the power diagram (Aurenhammer, 1987).
 #pragma once
 
 #include <cstdint>
@@ -7,20 +10,21 @@
 
 namespace geomot {
 
-// A site `p` has an *anchor* `a`, the nearest point of the box, and its cell is built relative to
-// that. Its `level` is its weight less |p - a|², or minus its power at the anchor. Inside the box
-// the two are the same. Far outside, the level stays small while the weight is the square of the
-// distance, and would round away the differences that place the cell.
+// A site `p` has an *anchor* `a`, the nearest point of the frame, and its cell is built relative to
+// that. Its `potential` is its weight less |p - a|², or minus its power at the anchor. Inside the
+// frame, potential and weight are the same. Far outside, the potential stays small, while the
+// weight is the square of the distance and would round away the differences that place the cell.
 template <int D>
 struct Site {
   Vec<D> point;
-  double level;  // Minus infinity takes the site out of the diagram.
+  double potential;  // Minus infinity takes the site out of the diagram.
 
-  bool absent() const { return level == -kInfinity; }
+  bool absent() const { return potential == -kInfinity; }
 };
 
-// A periodic copy of a site. Shifts by `s[k]` periods are packed as the sum of `s[k] * 16^k`, so
-// that images add and negate as integers.
+// A reference to one periodic image of a site, such as a cell has to each of its neighbours. Shifts
+// by `s[k]` periods are packed as the sum of `s[k] * 16^k`, so that images add and negate as
+// integers, and image 0 is the site itself.
 struct Link {
   std::int32_t site;
   std::int32_t image;
@@ -28,19 +32,24 @@ struct Link {
   friend bool operator==(const Link&, const Link&) = default;
 };
 
-inline constexpr int image_unit(int axis) { return 1 << 4 * axis; }
+// The image that is one period along an axis.
+inline constexpr int image_unit(int axis) { return 1 << (4 * axis); }
+
+// The periods along an axis in an image, from -8 to 7. Adding 8 to each digit undoes the borrows.
 inline constexpr int image_steps(int image, int axis) {
-  return ((image + 0x888) >> 4 * axis & 15) - 8;
+  return (((image + 0x888) >> (4 * axis)) & 0xF) - 8;
 }
 
-// A site as the origin of a cell.
+// A site with its anchor, which is the origin of its cell's coordinates.
 template <int D>
-struct Centre : Site<D> {
+struct AnchoredSite : Site<D> {
   Vec<D> anchor;
 };
 
 template <int D>
 struct Frame {
+  static constexpr int kMaxReach = 3;  // Enough for a reduced lattice basis in three dimensions.
+
   Bounds<D> walls;     // Infinite along periodic axes.
   Vec<D> periods[D];   // Zero where there are walls.
   Vec<D> duals[D];     // `dot(duals[k], x)` counts the periods along axis `k` in `x`.
@@ -53,6 +62,7 @@ struct Frame {
 
   bool is_periodic() const { return reach[0] + reach[1] + reach[D - 1] > 0; }
 
+  // Whether an image is within `reach` along every axis.
   bool reaches(int image) const {
     bool near = true;
     for (int k = 0; k < D; ++k) {
@@ -66,8 +76,9 @@ struct Frame {
     const int depth = D == 3 ? reach[D - 1] : 0;
     for (int z = -depth; z <= depth; ++z) {
       for (int y = -reach[1]; y <= reach[1]; ++y) {
-        for (int x = -reach[0]; x <= reach[0]; ++x)
+        for (int x = -reach[0]; x <= reach[0]; ++x) {
           visit(x + y * image_unit(1) + z * image_unit(2));
+        }
       }
     }
   }
@@ -78,42 +89,48 @@ struct Frame {
     return sum;
   }
 
-  Centre<D> centre(const Site<D>& site) const { return {site, walls.nearest_to(site.point)}; }
-
-  // A box that holds the cell, relative to its anchor.
-  Bounds<D> start_box(const Centre<D>& centre) const {
-    return {greater(walls.lower - centre.anchor, -half_widths),
-            lesser(walls.upper - centre.anchor, half_widths)};
+  AnchoredSite<D> anchored(const Site<D>& site) const {
+    return {site, walls.nearest_to(site.point)};
   }
 
-  // Where `centre` has no more power than an image of `other`, relative to the centre's anchor.
-  // The normal is the vector between the two sites. `step` is the vector between their anchors.
-  HalfSpace<D> bisector(const Centre<D>& centre, const Site<D>& other, int image,
+  // A box that holds the cell, relative to its anchor.
+  Bounds<D> start_box(const AnchoredSite<D>& owner) const {
+    return {greater(walls.lower - owner.anchor, -half_widths),
+            lesser(walls.upper - owner.anchor, half_widths)};
+  }
+
+  // The half-space where `owner` has no more power than an image of `other`, relative to the
+  // owner's anchor. The normal is the vector between the two sites. `step` receives that between
+  // their anchors.
+  HalfSpace<D> bisector(const AnchoredSite<D>& owner, const Site<D>& other, int image,
                         Vec<D>& step) const {
     const Vec<D> anchor = walls.nearest_to(other.point);
-    Vec<D> normal = other.point - centre.point;
-    step = anchor - centre.anchor;
+    Vec<D> normal = other.point - owner.point;
+    step = anchor - owner.anchor;
     if (image != 0) {
       const Vec<D> moved = shift(image);
       normal += moved;
       step += moved;
     }
-    const double distances = dot(step, step + 2.0 * (other.point - anchor));
-    return {normal, 0.5 * (distances + (centre.level - other.level)), tolerance(normal)};
+    // The power of `other` at the owner's anchor is this, less its potential.
+    const double squared_distance_gain = dot(step, step + 2.0 * (other.point - anchor));
+    const double offset = 0.5 * (squared_distance_gain + (owner.potential - other.potential));
+    return {normal, offset, tolerance(normal)};
   }
 
-  HalfSpace<D> bisector(const Centre<D>& centre, const Site<D>& other, int image) const {
+  HalfSpace<D> bisector(const AnchoredSite<D>& owner, const Site<D>& other, int image) const {
     Vec<D> step;
-    return bisector(centre, other, image, step);
+    return bisector(owner, other, image, step);
   }
 
   // The power of a site at `origin + offset`. Differences of powers are better had from `bisector`.
   double power(const Site<D>& site, const Vec<D>& origin, const Vec<D>& offset) const {
     const Vec<D> anchor = walls.nearest_to(site.point);
     const Vec<D> x = (origin - anchor) + offset;
-    return dot(x, x - 2.0 * (site.point - anchor)) - site.level;
+    return dot(x, x - 2.0 * (site.point - anchor)) - site.potential;
   }
 
+  // The rounding error of `dot(normal, vertex)`.
   double tolerance(const Vec<D>& normal) const { return dot(absolute(normal), rounding); }
 };
 

@@ -1,8 +1,6 @@
 // Integrals of a density that is linear over a convex piece.
 #pragma once
 
-#include <array>
-
 #include "kernel/moments.hpp"
 
 namespace geomot {
@@ -16,7 +14,9 @@ struct LinearDensity {
   double operator()(const Vec<D>& x) const { return value + dot(gradient, x - origin); }
 };
 
-// The moments of a measured piece, about the origin of its coordinates.
+// The moments of a measured piece, about the origin of its coordinates. On a simplex of
+// dimension K, the mean of a product of barycentric coordinates with powers aᵢ is K! Π aᵢ! / (K + Σ
+// aᵢ)!.
 template <class Shape, int D = Shape::kDim>
 Moments<D> linear_moments(const Shape& piece, const LinearDensity<D>& density) {
   constexpr int K = Shape::kRank;
@@ -35,8 +35,9 @@ Moments<D> linear_moments(const Shape& piece, const LinearDensity<D>& density) {
     const double squares = weighted.mass * (squared_norm(plain.first) + plain.second) +
                            2 * (dot(weighted.first, plain.first) + weighted.second);
     total.add(size / (K + 1),
-              {weighted.mass, 1.0 / (K + 2) * (weighted.first + weighted.mass * plain.first),
-               squares / ((K + 2) * (K + 3))});
+              {.mass = weighted.mass,
+               .first = 1.0 / (K + 2) * (weighted.first + weighted.mass * plain.first),
+               .second = squares / ((K + 2) * (K + 3))});
   });
   return total.translated(origin);
 }

@@ -7,9 +7,9 @@ namespace geomot {
 
 template <int D>
 struct Moments {
-  double mass = 0;
-  Vec<D> first = Vec<D>::filled(0);
-  double second = 0;
+  double mass = 0;                   // ∫ ρ
+  Vec<D> first = Vec<D>::filled(0);  // ∫ ρ x
+  double second = 0;                 // ∫ ρ |x|²
 
   // Adds a simplex of uniform density with one corner at the origin and the others as given.
   template <int K>
@@ -31,7 +31,7 @@ struct Moments {
     second += factor * other.second;
   }
 
-  // The moments after the mass has moved by `shift`.
+  // The moments after the mass has moved by `shift`, by the parallel axis theorem.
   Moments translated(const Vec<D>& shift) const {
     return {mass, first + mass * shift, second + dot(shift, 2.0 * first + mass * shift)};
   }

@@ -1,4 +1,4 @@
-// A convex polygon in the plane or in space, cut down by half-spaces.
+// A convex polygon in the plane or in space, clipped by half-spaces as by Sutherland and Hodgman.
 #pragma once
 
 #include "kernel/moments.hpp"
@@ -6,12 +6,15 @@
 
 namespace geomot {
 
-// Its sides are called faces, as in `Polyhedron`, and are numbered in the order they were made.
+// The vertices form a doubly linked ring, anticlockwise. The sides are called faces, as in
+// `Polyhedron`, and are numbered in the order they were made.
 template <int D>
 class Polygon {
  public:
   static constexpr int kDim = D;
-  static constexpr int kRank = 2;
+  static constexpr int kRank = 2;  // Its own dimension.
+  static constexpr int kBoxFaces = 4;
+  static constexpr int kMaxKnownSides = 32;  // For `set_sides`, whose mask has so many bits.
 
   Polygon(Arena& arena, int capacity) : vertices_(arena, capacity), capacity_(capacity) {
     sides_ = arena.take<Side>(capacity);
@@ -30,7 +33,9 @@ class Polygon {
   void set_corners(const Vec<D>* corners, int count) {
     vertices_.clear();
     for (int k = 0; k < count; ++k) {
-      sides_[vertices_.add(corners[k])] = {k + 1 < count ? k + 1 : 0, k > 0 ? k - 1 : count - 1, k};
+      const int next = k + 1 < count ? k + 1 : 0;
+      const int previous = k > 0 ? k - 1 : count - 1;
+      sides_[vertices_.add(corners[k])] = {next, previous, k};
     }
     faces_ = count;
     overflowed_ = false;
@@ -41,37 +46,37 @@ class Polygon {
     set_corners(corners, 4);
   }
 
-  // Starts from sides that are known to follow each other anticlockwise, which is much cheaper
-  // than cutting them out of a box. They become the faces after the box's four. Returns false, and
-  // leaves no cell, unless they all bound a polygon that lies inside the box. `hidden` then has
-  // a bit for each of the at most 32 sides that its two neighbours hide.
+  // Starts from sides that are expected to follow each other anticlockwise, which is much cheaper
+  // than cutting them out of a box. They become the faces after the box's. Returns false, and
+  // leaves no valid cell, unless they all bound a polygon that lies inside the box. `redundant`
+  // then has a bit for each side that its two neighbours cut away.
   bool set_sides(const HalfSpace<2>* sides, int count, const Bounds<2>& box,
-                 std::uint32_t& hidden) {
+                 std::uint32_t& redundant) {
     vertices_.clear();
-    Bounds<2> reached;
+    Bounds<2> extent;
     bool turns_left = true;
-    int windings = 0;
-    for (int k = 0, before = count - 1; k < count; before = k++) {
-      const HalfSpace<2>& in = sides[before];
+    int winding_number = 0;  // Of the normals.
+    for (int k = 0, previous = count - 1; k < count; previous = k++) {
+      const HalfSpace<2>& in = sides[previous];
       const HalfSpace<2>& out = sides[k];
       const double turn = cross(in.normal, out.normal);
       const Vec<2> foot = in.offset / squared_norm(in.normal) * in.normal;
       const double along = (out.offset - dot(out.normal, foot)) / turn;
       const Vec<2> corner = foot + along * Vec<2>{{-in.normal[1], in.normal[0]}};
       turns_left &= turn > 0;
-      windings += (in.normal[1] < 0) & (out.normal[1] >= 0);
-      reached.add(corner);
-      sides_[vertices_.add(corner)] = {k + 1 < count ? k + 1 : 0, before, 4 + k};
+      winding_number += (in.normal[1] < 0) & (out.normal[1] >= 0);
+      extent.add(corner);
+      sides_[vertices_.add(corner)] = {k + 1 < count ? k + 1 : 0, previous, kBoxFaces + k};
     }
-    hidden = 0;
-    if (!turns_left || windings != 1) return false;
+    redundant = 0;
+    if (!turns_left || winding_number != 1) return false;
     for (int k = 0; k < count; ++k) {
-      hidden |= std::uint32_t{!(cross(sides[k].normal, vertices_[next(k)] - vertices_[k]) > 0)}
-                << k;
+      const bool runs_forward = cross(sides[k].normal, vertices_[next(k)] - vertices_[k]) > 0;
+      redundant |= std::uint32_t{!runs_forward} << k;
     }
-    faces_ = 4 + count;
+    faces_ = kBoxFaces + count;
     overflowed_ = false;
-    return hidden == 0 && box.contains(reached);
+    return redundant == 0 && box.contains(extent);
   }
 
   // `other` must not have a greater capacity.
@@ -90,21 +95,20 @@ class Polygon {
     // Rounding can mark several runs of vertices. Each is replaced by a side of its own.
     int cuts = 0;
     int ends = 0;
-    vertices_.template for_each_marked_padded<3>([&](int vertex, bool real) {
+    constexpr int kGroup = 3;  // A cut seldom removes more vertices.
+    vertices_.template for_each_marked_padded<kGroup>([&](int vertex, bool is_real) {
       cuts_[cuts].first = vertex;
       cuts_[ends].last = vertex;
-      cuts += real & !vertices_.is_marked(sides_[vertex].previous);
-      ends += real & !vertices_.is_marked(sides_[vertex].next);
+      cuts += is_real & !vertices_.is_marked(sides_[vertex].previous);
+      ends += is_real & !vertices_.is_marked(sides_[vertex].next);
     });
     if (faces_ == capacity_ || !vertices_.has_room_for(2 * cuts)) {
       overflowed_ = true;
       vertices_.clear();
       return false;
     }
-    for (int c = 0; c < cuts && cuts > 1; ++c) {
-      int last = cuts_[c].first;
-      while (vertices_.is_marked(sides_[last].next)) last = sides_[last].next;
-      cuts_[c].last = last;
+    if (cuts > 1) {  // The starts and ends were found in the order of their slots, so pair them up.
+      for (int c = 0; c < cuts; ++c) cuts_[c].last = end_of_run(cuts_[c].first);
     }
     for (int c = 0; c < cuts; ++c) replace_run(cuts_[c].first, cuts_[c].last);
     vertices_.remove_marked(end);
@@ -126,23 +130,33 @@ class Polygon {
   // Valid after `measure`. Zero for a face that was cut away.
   double face_size(int face) const { return sizes_[face]; }
 
-  // After `measure`, calls `visit(face, length)` on the faces that remain, anticlockwise.
+  // Calls `visit(vertex)` on the vertices, anticlockwise.
   template <class Visit>
-  void for_each_face(Visit visit) const {
+  void for_each_in_order(Visit visit) const {
     if (empty()) return;
-    for (int k = 0, vertex = vertices_.first(); k < vertices_.size(); ++k, vertex = next(vertex)) {
-      visit(face_after(vertex), sizes_[face_after(vertex)]);
+    int vertex = vertices_.first();
+    for (int k = 0; k < vertices_.size(); ++k) {
+      visit(vertex);
+      vertex = next(vertex);
     }
   }
 
-  // After `measure`, calls `visit(normal, point)` for the sides long enough to have a sure line.
+  // After `measure`, calls `visit(face, length)` on the faces that remain, anticlockwise.
+  template <class Visit>
+  void for_each_face(Visit visit) const {
+    for_each_in_order([&](int vertex) { visit(face_after(vertex), sizes_[face_after(vertex)]); });
+  }
+
+  // After `measure`, calls `visit(normal, point)` for the sides whose direction is well
+  // conditioned.
   template <class Visit>
   void for_each_plane(Visit visit) const {
+    constexpr double kMinShare = 1e-2;  // Of the perimeter.
     double total = 0;
     for_each_face([&](int, double size) { total += size; });
     vertices_.for_each([&](int vertex) {
       const Vec<2> side = vertices_[next(vertex)] - vertices_[vertex];
-      if (norm(side) > 1e-2 * total) visit(Vec<2>{{side[1], -side[0]}}, vertices_[vertex]);
+      if (norm(side) > kMinShare * total) visit(Vec<2>{{side[1], -side[0]}}, vertices_[vertex]);
     });
   }
 
@@ -172,6 +186,11 @@ class Polygon {
     int first;
     int last;
   };
+
+  int end_of_run(int vertex) const {
+    while (vertices_.is_marked(next(vertex))) vertex = next(vertex);
+    return vertex;
+  }
 
   void replace_run(int first, int last) {
     const int before = sides_[first].previous;

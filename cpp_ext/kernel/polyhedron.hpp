@@ -1,4 +1,4 @@
-// A convex polyhedron, cut down by half-spaces.
+// A convex polyhedron as a half-edge structure, clipped by half-spaces.
 #pragma once
 
 #include "kernel/moments.hpp"
@@ -14,12 +14,13 @@ namespace geomot {
 class Polyhedron {
  public:
   static constexpr int kDim = 3;
-  static constexpr int kRank = 3;
+  static constexpr int kRank = 3;  // Its own dimension.
+  static constexpr int kBoxFaces = 6;
 
   Polyhedron(Arena& arena, int capacity) : vertices_(arena, capacity), capacity_(capacity) {
-    twins_ = arena.take<int>(4 * capacity);
-    left_faces_ = arena.take<int>(4 * capacity);
-    cuts_ = arena.take<int>(3 * capacity + 1);
+    twins_ = arena.take<int>(kStride * capacity);
+    left_faces_ = arena.take<int>(kStride * capacity);
+    edge_list_ = arena.take<int>(kDegree * capacity + 1);
     open_ends_ = arena.take<int>(capacity);
     faces_ = arena.take<Face>(capacity);
   }
@@ -33,19 +34,20 @@ class Polyhedron {
   void set_box(const Vec<3>& lower, const Vec<3>& upper) {
     vertices_.clear();
     for (int corner = 0; corner < 8; ++corner) {
-      vertices_.add(Vec<3>::generate([&](int k) { return corner >> k & 1 ? upper[k] : lower[k]; }));
+      vertices_.add(
+          Vec<3>::generate([&](int k) { return (corner >> k) & 1 ? upper[k] : lower[k]; }));
     }
-    copy_array(kCube.twins, 32, twins_);
-    copy_array(kCube.left_faces, 32, left_faces_);
-    face_count_ = 6;
+    copy_array(kCube.twins, 8 * kStride, twins_);
+    copy_array(kCube.left_faces, 8 * kStride, left_faces_);
+    face_count_ = kBoxFaces;
     overflowed_ = false;
   }
 
   // `other` must not have a greater capacity.
   void assign(const Polyhedron& other) {
     vertices_.assign(other.vertices_);
-    copy_array(other.twins_, 4 * vertices_.end(), twins_);
-    copy_array(other.left_faces_, 4 * vertices_.end(), left_faces_);
+    copy_array(other.twins_, kStride * vertices_.end(), twins_);
+    copy_array(other.left_faces_, kStride * vertices_.end(), left_faces_);
     face_count_ = other.face_count_;
     overflowed_ = false;
   }
@@ -57,8 +59,8 @@ class Polyhedron {
 
     int cuts = 0;
     vertices_.for_each_marked([&](int vertex) {
-      for (int edge = 4 * vertex; edge < 4 * vertex + 3; ++edge) {
-        cuts_[cuts] = edge;
+      for (int edge = kStride * vertex; edge < kStride * vertex + kDegree; ++edge) {
+        edge_list_[cuts] = edge;
         cuts += !vertices_.is_marked(head(edge));
       }
     });
@@ -67,8 +69,8 @@ class Polyhedron {
       vertices_.clear();
       return false;
     }
-    for (int c = 0; c < cuts; ++c) cuts_[c] = cut_edge(cuts_[c]);
-    for (int c = 0; c < cuts; ++c) close_face(cuts_[c]);
+    for (int c = 0; c < cuts; ++c) edge_list_[c] = cut_edge(edge_list_[c]);
+    for (int c = 0; c < cuts; ++c) close_face(edge_list_[c]);
     vertices_.remove_marked(end);
     ++face_count_;
     return true;
@@ -81,7 +83,7 @@ class Polyhedron {
     const Vec<3> apex = vertices_[vertices_.first()];
     vertices_.for_each([&](int vertex) {
       const Vec<3> from = vertices_[vertex] - apex;
-      for (int edge = 4 * vertex; edge < 4 * vertex + 3; ++edge) {
+      for (int edge = kStride * vertex; edge < kStride * vertex + kDegree; ++edge) {
         Face& face = faces_[left_faces_[edge]];
         face.doubled_area += cross(from, vertices_[head(edge)] - apex);
         face.corner = vertex;
@@ -99,7 +101,7 @@ class Polyhedron {
 
   // Valid after `measure`. A face that remains may still have no area, and be long.
   bool has_face(int face) const {
-    const int* around = left_faces_ + 4 * faces_[face].corner;
+    const int* around = left_faces_ + kStride * faces_[face].corner;
     return vertices_.has(faces_[face].corner) &&
            (around[0] == face || around[1] == face || around[2] == face);
   }
@@ -111,22 +113,23 @@ class Polyhedron {
   // Calls `visit(from, to)` on the sides of a face, anticlockwise as seen from outside.
   template <class Visit>
   void for_each_side(int face, Visit visit) const {
-    int first = 4 * faces_[face].corner;
+    int first = kStride * faces_[face].corner;
     while (left_faces_[first] != face) ++first;
     int edge = first;
     do {
-      visit(vertices_[edge >> 2], vertices_[head(edge)]);
+      visit(vertices_[tail(edge)], vertices_[head(edge)]);
       edge = next(edge);
     } while (edge != first);
   }
 
-  // After `measure`, calls `visit(normal, point)` for the faces large enough to have a sure plane.
+  // After `measure`, calls `visit(normal, point)` for the faces whose normal is well conditioned.
   template <class Visit>
   void for_each_plane(Visit visit) const {
+    constexpr double kMinShare = 1e-3;  // Of the surface area.
     double total = 0;
     for_each_face([&](int, double size) { total += size; });
     for_each_face([&](int face, double size) {
-      if (size > 1e-3 * total) visit(face_normal(face), face_corner(face));
+      if (size > kMinShare * total) visit(face_normal(face), face_corner(face));
     });
   }
 
@@ -145,30 +148,33 @@ class Polyhedron {
     // Each face is a fan about its corner. The two edges at that corner span no triangle.
     int count = 0;
     vertices_.for_each([&](int vertex) {
-      for (int edge = 4 * vertex; edge < 4 * vertex + 3; ++edge) {
+      for (int edge = kStride * vertex; edge < kStride * vertex + kDegree; ++edge) {
         const int corner = faces_[left_faces_[edge]].corner;
-        cuts_[count] = edge;
+        edge_list_[count] = edge;
         count += (corner != vertex) & (corner != head(edge));
       }
     });
     for (int k = 0; k < count; ++k) {
-      const int edge = cuts_[k];
+      const int edge = edge_list_[k];
       const int face = left_faces_[edge];
-      const Vec<3> base[3] = {vertices_[faces_[face].corner] - apex, vertices_[edge >> 2] - apex,
+      const Vec<3> base[3] = {vertices_[faces_[face].corner] - apex, vertices_[tail(edge)] - apex,
                               vertices_[head(edge)] - apex};
       visit(face, dot(base[0], cross(base[1], base[2])) * (1.0 / 6), apex, base);
     }
   }
 
  private:
+  static constexpr int kDegree = 3;
+  static constexpr int kStride = 4;  // Entries for each vertex: its half-edges and a spare one.
+
   struct Face {
     Vec<3> doubled_area;
     int corner;  // Any vertex of the face.
   };
 
   struct Cube {
-    int twins[32];
-    int left_faces[32];
+    int twins[8 * kStride];
+    int left_faces[8 * kStride];
   };
 
   // Bit `k` of a corner's number says whether it is at the upper end of axis `k`. Its edges run
@@ -176,27 +182,33 @@ class Polyhedron {
   static constexpr Cube kCube = [] {
     Cube cube{};
     for (int corner = 0; corner < 8; ++corner) {
-      const bool odd = (corner ^ corner >> 1 ^ corner >> 2) & 1;
+      const bool odd = (corner ^ (corner >> 1) ^ (corner >> 2)) & 1;
       for (int k = 0; k < 3; ++k) {
         const int axis = odd ? k : (3 - k) % 3;
         const int across = odd ? (axis + 2) % 3 : (axis + 1) % 3;
-        cube.twins[4 * corner + k] = 4 * (corner ^ 1 << axis) + (3 - k) % 3;
-        cube.left_faces[4 * corner + k] = 2 * across + (corner >> across & 1);
+        const int neighbour = corner ^ (1 << axis);
+        cube.twins[kStride * corner + k] = kStride * neighbour + (3 - k) % 3;
+        cube.left_faces[kStride * corner + k] = 2 * across + ((corner >> across) & 1);
       }
     }
     return cube;
   }();
 
-  int head(int edge) const { return twins_[edge] >> 2; }
-  // The half-edge that follows `edge` around its left face.
-  int next(int edge) const { return (twins_[edge] & 3) == 0 ? twins_[edge] + 2 : twins_[edge] - 1; }
+  static int tail(int edge) { return edge >> 2; }  // Divides by `kStride`.
+  int head(int edge) const { return tail(twins_[edge]); }
+
+  // The half-edge that follows `edge` around its left face: one step clockwise from its twin.
+  int next(int edge) const {
+    const bool twin_is_first = (twins_[edge] & (kStride - 1)) == 0;
+    return twin_is_first ? twins_[edge] + 2 : twins_[edge] - 1;
+  }
 
   // Puts a vertex on an edge that leads from a marked vertex to a kept one, and returns its first
   // half-edge. The other two run along the new face. The last waits on a stack, one for each old
   // face, that is linked through the spare fourth entry.
   int cut_edge(int edge) {
     const int back = twins_[edge];
-    const int made = 4 * vertices_.add_crossing(back >> 2, edge >> 2);
+    const int made = kStride * vertices_.add_crossing(tail(back), tail(edge));
     const int right_face = left_faces_[back];
     twins_[made] = back;
     twins_[back] = made;
@@ -208,6 +220,7 @@ class Polyhedron {
     return made;
   }
 
+  // Joins a new vertex to the one that waits on its left face, by an edge of the new face.
   void close_face(int made) {
     int& top = open_ends_[left_faces_[made]];
     const int other = top;
@@ -219,8 +232,8 @@ class Polyhedron {
   Vertices<3> vertices_;
   int* twins_;
   int* left_faces_;
-  int* cuts_;
-  int* open_ends_;
+  int* edge_list_;  // Scratch space.
+  int* open_ends_;  // For each face, the top of the stack of `cut_edge`.
   Face* faces_;
   int capacity_;
   int face_count_ = 0;

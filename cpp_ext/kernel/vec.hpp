@@ -1,4 +1,4 @@
-// Points and vectors of a fixed dimension.
+// Vectors and axis-aligned boxes in two or three dimensions.
 #pragma once
 
 #include <cmath>
@@ -8,6 +8,9 @@ namespace geomot {
 
 inline constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Keeps a denominator from zero, and is far below any length or area that the domains allow.
+inline constexpr double kTiny = 1e-300;
 
 // Unlike std::fmin and std::fmax, these compile to one instruction and vectorise.
 constexpr double lesser(double a, double b) { return a < b ? a : b; }
@@ -91,20 +94,25 @@ struct Bounds {
   constexpr Vec<D> nearest_to(const Vec<D>& point) const {
     return lesser(greater(point, lower), upper);
   }
-  constexpr double squared_gap(const Vec<D>& point) const {
+  constexpr double squared_distance(const Vec<D>& point) const {
     return squared_norm(point - nearest_to(point));
   }
   constexpr bool contains(const Bounds& other) const {
     bool inside = true;
-    for (int k = 0; k < D; ++k)
+    for (int k = 0; k < D; ++k) {
       inside &= (lower[k] <= other.lower[k]) & (other.upper[k] <= upper[k]);
+    }
     return inside;
   }
   constexpr bool meets(const Bounds& other) const {
     bool overlap = true;
-    for (int k = 0; k < D; ++k)
+    for (int k = 0; k < D; ++k) {
       overlap &= (lower[k] <= other.upper[k]) & (other.lower[k] <= upper[k]);
+    }
     return overlap;
+  }
+  constexpr Bounds padded(double margin) const {
+    return {lower - Vec<D>::filled(margin), upper + Vec<D>::filled(margin)};
   }
   constexpr int longest_axis() const {
     int axis = 0;

@@ -1,13 +1,10 @@
-// The vertex slots that polygons and polyhedra share.
-//
-// Nothing in cells/ but storage.hpp allocates, throws or uses a standard container. A cell is a
-// view of memory that its caller owns, and reports when that is too small.
+// Half-spaces, and the vertex storage that polygons and polyhedra share.
 #pragma once
 
 #include <bit>
-#include <cstddef>
 #include <cstdint>
 
+#include "kernel/arena.hpp"
 #include "kernel/vec.hpp"
 
 namespace geomot {
@@ -21,26 +18,8 @@ struct HalfSpace {
   double tolerance;
 };
 
-// Hands out consecutive arrays from a block of memory, or, with no memory, counts their bytes.
-struct Arena {
-  char* memory = nullptr;
-  std::size_t used = 0;
-
-  template <class T>
-  T* take(int count) {
-    T* array = memory ? reinterpret_cast<T*>(memory + used) : nullptr;
-    used += (count * sizeof(T) + 63) / 64 * 64;
-    return array;
-  }
-};
-
-template <class T>
-void copy_array(const T* from, int count, T* to) {
-  for (int k = 0; k < count; ++k) to[k] = from[k];
-}
-
-// Coordinates lie in one array per axis, so that tests against a plane vectorise. Bit masks, one
-// word for 64 slots, say which slots are in use.
+// A structure of arrays, so that tests against a plane vectorise. Each vertex keeps its slot until
+// it is cut off. Bit masks, with one word for 64 slots, say which are in use and which are marked.
 template <int D>
 class Vertices {
  public:
@@ -61,7 +40,7 @@ class Vertices {
     return Vec<D>::generate([&](int k) { return axes_[k][slot]; });
   }
 
-  bool has(int slot) const { return live_[slot / 64] >> slot % 64 & 1; }
+  bool has(int slot) const { return (live_[slot / 64] >> (slot % 64)) & 1; }
 
   int first() const {
     int word = 0;
@@ -86,11 +65,12 @@ class Vertices {
   // One more than the highest slot used since `clear`.
   int end() const { return end_; }
 
+  // Returns the slot, which is the lowest free one.
   int add(const Vec<D>& point) {
     int word = 0;
     while (live_[word] == ~Word{0}) ++word;
     const int slot = 64 * word + std::countr_one(live_[word]);
-    live_[word] |= live_[word] + 1;
+    live_[word] |= live_[word] + 1;  // Sets the lowest clear bit.
     for (int k = 0; k < D; ++k) axes_[k][slot] = point[k];
     end_ = slot < end_ ? end_ : slot + 1;
     ++size_;
@@ -119,9 +99,10 @@ class Vertices {
   // Adds the point where the plane crosses an edge. It is measured from the end that stays, which
   // is the nearer and better known one when a far corner is cut off.
   int add_crossing(int kept, int marked) {
-    const double depth = lesser(heights_[kept], 0.0);
+    const double kept_height = lesser(heights_[kept], 0.0);
     const Vec<D> start = (*this)[kept];
-    return add(start + depth / (depth - heights_[marked]) * ((*this)[marked] - start));
+    const double fraction = kept_height / (kept_height - heights_[marked]);
+    return add(start + fraction * ((*this)[marked] - start));
   }
 
   void remove_marked(int end_when_marked) {
@@ -150,8 +131,8 @@ class Vertices {
     for_each_in(marked_, visit);
   }
 
-  // Calls `visit(slot, real)` in groups of `N`, so that the loop is predictable. The calls that
-  // fill a group are not `real`, and repeat a marked slot.
+  // Calls `visit(slot, is_real)` in groups of `N`, so that the loop's branches are predictable. The
+  // calls that pad a group are not real, and repeat a marked slot.
   template <int N, class Visit>
   void for_each_marked_padded(Visit visit) const {
     for (int word = 0; 64 * word < end_; ++word) {
@@ -171,6 +152,7 @@ class Vertices {
   }
 
  private:
+  // `1 << k` as a table, whose loads vectorise better than shifts.
   struct Bits {
     Word of[64];
     constexpr Bits() : of() {
@@ -182,17 +164,19 @@ class Vertices {
   // The live slots of one word that pass a test. Unused slots are tested too, to fill the lanes.
   template <class Test>
   Word select(int word, Test test) const {
+    constexpr int kLanes = 8;  // The doubles in an AVX-512 register.
     const int base = 64 * word;
-    const int groups = end_ - base < 64 ? (end_ - base + 7) / 8 : 8;
+    const int groups = end_ - base < 64 ? (end_ - base + kLanes - 1) / kLanes : 64 / kLanes;
     const double* __restrict x = axes_[0] + base;
     const double* __restrict y = axes_[1] + base;
     const double* __restrict z = axes_[D - 1] + base;
     Word passed = 0;
 #pragma GCC ivdep
 #pragma GCC unroll 1
-    for (int k = 0; k < 8 * groups; ++k) {
+    for (int k = 0; k < kLanes * groups; ++k) {
       const double point[3] = {x[k], y[k], z[k]};
-      passed |= kBits.of[k] & -static_cast<Word>(test(base + k, Vec<D>::load(point)));
+      const bool passes = test(base + k, Vec<D>::load(point));
+      passed |= kBits.of[k] & -static_cast<Word>(passes);
     }
     return passed & live_[word];
   }

@@ -1,119 +1,131 @@
+// Double pairwise aggregation, after Notay, "An aggregation-based algebraic multigrid method"
+// (2010).
 #include "linalg/aggregation.hpp"
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace geomot {
 namespace {
 
-constexpr std::int32_t kFree = -2;
+constexpr std::int32_t kUnassigned = -2;
 
-void list_members(Aggregates& groups, std::int32_t count) {
-  groups.starts.resize(count + 2);
-  std::ranges::fill(groups.starts, 0);
-  for (const std::int32_t parent : groups.parents) {
-    if (parent >= 0) ++groups.starts[parent + 2];
-  }
-  std::partial_sum(groups.starts.begin(), groups.starts.end(), groups.starts.begin());
-  groups.members.resize(groups.starts.back());
-  for (std::size_t i = 0; i < groups.parents.size(); ++i) {
-    const std::int32_t parent = groups.parents[i];
-    if (parent >= 0) groups.members[groups.starts[parent + 1]++] = static_cast<std::int32_t>(i);
-  }
-  groups.starts.pop_back();
+// An edge is strong if it is over this share of its node's strongest. It is Notay's β.
+constexpr float kStrongCoupling = 0.25f;
+// A node whose shift is this many times its strongest edge is diagonally dominant.
+constexpr float kDominance = 8;
+// Two pairs stay apart if the edges inside each outweigh the edge between them by this factor.
+constexpr float kMaxWeightRatio = 40;
+
+void list_members(Aggregates& aggregates, std::size_t count) {
+  const auto label_of = [&](std::size_t node) { return aggregates.labels[node]; };
+  const auto member = [](std::size_t node) { return static_cast<std::int32_t>(node); };
+  sort_into_rows(aggregates.labels.size(), count, label_of, member, aggregates.starts,
+                 aggregates.members);
 }
 
-// Each node takes its strongest free neighbour. If that is weak beside its strongest of all, it
-// joins the group of the strongest instead.
+// The heaviest of some edges from one node.
+struct StrongestEdge {
+  std::int32_t node = 0;
+  float value = 0;
+
+  void consider(std::int32_t other, float other_value) {
+    node = other_value > value ? other : node;
+    value = std::max(value, other_value);
+  }
+};
+
+// Greedy matching. Each node pairs with its strongest unassigned neighbour. If that edge is weak,
+// it joins the aggregate of its strongest neighbour of all instead.
 //
-// `weights` is empty, or the weight of the edges that each node has swallowed. A sweep cannot move
-// two heavy nodes against each other across a light edge, so those stay apart for the coarse level
-// to move.
-Aggregates pair_up(const GraphView& graph, std::span<const float> weights, Team& team) {
-  const auto may_join = [&](std::size_t i, std::size_t j, float value) {
-    return weights.empty() || 40 * value > std::min(weights[i], weights[j]);
+// `inner_weights` is empty, or comes from the `galerkin_product` that made the nodes. The smoother
+// cannot move two heavy nodes against each other across a light edge, so those stay apart for the
+// coarse level to move.
+Aggregates match_pairs(const LaplacianView& matrix, std::span<const float> inner_weights,
+                       Team& team) {
+  const auto may_join = [&](std::size_t i, const StrongestEdge& edge) {
+    if (inner_weights.empty()) return true;
+    return kMaxWeightRatio * edge.value > std::min(inner_weights[i], inner_weights[edge.node]);
   };
-  Aggregates groups;
-  Buffer<std::int32_t>& parents = groups.parents;
-  parents.resize(graph.size());
-  std::ranges::fill(parents, kFree);
+  Aggregates aggregates;
+  Buffer<std::int32_t>& labels = aggregates.labels;
+  labels.resize(matrix.size());
+  std::ranges::fill(labels, kUnassigned);
   std::int32_t count = 0;
-  for (std::size_t i = 0; i < graph.size(); ++i) {
-    if (i % 65536 == 0) team.poll();
-    if (parents[i] != kFree) continue;
-    float strongest = 0;
-    float strongest_free = 0;
-    std::int32_t partner = 0;
-    std::int32_t free_partner = 0;
-    for (std::int64_t k = graph.starts[i]; k < graph.starts[i + 1]; ++k) {
-      const std::int32_t j = graph.columns[k];
-      const float value = graph.values[k];
-      const float value_if_free = parents[j] == kFree ? value : 0;
-      partner = value > strongest ? j : partner;
-      strongest = std::max(strongest, value);
-      free_partner = value_if_free > strongest_free ? j : free_partner;
-      strongest_free = std::max(strongest_free, value_if_free);
+  for (std::size_t i = 0; i < matrix.size(); ++i) {
+    team.poll_every(65536, i);
+    if (labels[i] != kUnassigned) continue;
+    StrongestEdge any;
+    StrongestEdge unassigned;
+    for (std::int64_t k = matrix.starts[i]; k < matrix.starts[i + 1]; ++k) {
+      const std::int32_t j = matrix.columns[k];
+      const float value = matrix.values[k];
+      any.consider(j, value);
+      unassigned.consider(j, labels[j] == kUnassigned ? value : 0);
     }
-    if (8 * strongest <= graph.leaks[i]) {
-      parents[i] = Aggregates::kNone;
-    } else if (strongest_free > 0.25f * strongest && may_join(i, free_partner, strongest_free)) {
-      parents[i] = parents[free_partner] = count++;
-    } else if (parents[partner] != kFree && may_join(i, partner, strongest)) {
-      parents[i] = parents[partner];
+    if (kDominance * any.value <= matrix.shifts[i]) {
+      labels[i] = Aggregates::kNone;
+    } else if (unassigned.value > kStrongCoupling * any.value && may_join(i, unassigned)) {
+      labels[unassigned.node] = count;
+      labels[i] = count++;
+    } else if (labels[any.node] != kUnassigned && may_join(i, any)) {
+      labels[i] = labels[any.node];
     } else {
-      parents[i] = count++;
+      labels[i] = count++;
     }
   }
-  list_members(groups, count);
-  return groups;
+  list_members(aggregates, count);
+  return aggregates;
 }
 
-// Adds up the edges of one aggregate after another.
-class alignas(64) RowMerger {
+// Forms one coarse row after another in a sparse accumulator.
+class alignas(kCacheLine) RowAccumulator {
  public:
   std::vector<std::int32_t> columns;
   std::vector<float> values;
   float inner_weight = 0;  // Of the last aggregate.
 
-  // Appends the row of an aggregate, and returns its leak.
-  double append(const GraphView& graph, const Aggregates& groups, std::int32_t group) {
-    // Entry 0 of the row takes the edges inside the aggregate, and entry 1 those to nodes without
-    // one. `places_` is zero for a column that the row does not have yet.
-    places_.resize(groups.size() + 1);
+  // Appends the row of an aggregate, and returns its shift.
+  double append(const LaplacianView& matrix, const Aggregates& aggregates, std::int32_t label) {
+    // For each column, from `kNone` on: one more than its position in `row_`, or else zero.
+    places_.resize(aggregates.size() + 1);
     std::int32_t* const places = places_.data() + 1;
-    places[group] = 1;
-    places[Aggregates::kNone] = 2;
-    std::size_t size = 2;
-    double leak = 0;
-    for (std::int32_t m = groups.starts[group]; m < groups.starts[group + 1]; ++m) {
-      const std::size_t i = groups.members[m];
-      const std::size_t needed = size + (graph.starts[i + 1] - graph.starts[i]);
+    places[label] = kInside + 1;
+    places[Aggregates::kNone] = kToNone + 1;
+    std::size_t size = kFirstColumn;
+    double shift = 0;
+    for (std::int32_t m = aggregates.starts[label]; m < aggregates.starts[label + 1]; ++m) {
+      const std::size_t i = aggregates.members[m];
+      const std::size_t needed = size + (matrix.starts[i + 1] - matrix.starts[i]);
       if (row_.size() < needed) row_.resize(2 * needed);
-      leak += graph.leaks[i];
-      for (std::int64_t k = graph.starts[i]; k < graph.starts[i + 1]; ++k) {
-        const std::int32_t column = groups.parents[graph.columns[k]];
+      shift += matrix.shifts[i];
+      for (std::int64_t k = matrix.starts[i]; k < matrix.starts[i + 1]; ++k) {
+        const std::int32_t column = aggregates.labels[matrix.columns[k]];
         const bool is_new = places[column] == 0;
         size += is_new;
-        places[column] |= static_cast<std::int32_t>(size) & -is_new;
+        places[column] |= static_cast<std::int32_t>(size) & -is_new;  // Saves a branch.
         Entry& entry = row_[places[column] - 1];
-        entry = {column, entry.value + graph.values[k]};
+        entry = {column, entry.value + matrix.values[k]};
       }
     }
-    leak += row_[1].value;
-    inner_weight = row_[0].value;
-    row_[0] = row_[1] = {};
-    places[group] = 0;
-    for (std::size_t k = 2; k < size; ++k) {
+    shift += std::exchange(row_[kToNone], {}).value;
+    inner_weight = std::exchange(row_[kInside], {}).value;
+    places[label] = 0;
+    for (std::size_t k = kFirstColumn; k < size; ++k) {
       columns.push_back(row_[k].column);
       values.push_back(row_[k].value);
       places[row_[k].column] = 0;
       row_[k] = {};
     }
-    return leak;
+    return shift;
   }
 
  private:
+  // The first positions in `row_` take the edges inside the aggregate, and those to nodes in none.
+  enum Position { kInside, kToNone, kFirstColumn };
+
   struct Entry {
     std::int32_t column = 0;
     float value = 0;
@@ -124,54 +136,56 @@ class alignas(64) RowMerger {
 
 }  // namespace
 
-Graph contract(const GraphView& graph, const Aggregates& groups, Team& team,
-               std::vector<float>* weights) {
-  constexpr std::size_t kGrain = 512;
+Laplacian galerkin_product(const LaplacianView& matrix, const Aggregates& aggregates, Team& team,
+                           std::vector<float>* inner_weights) {
+  constexpr std::size_t kRowsPerTask = 512;
   struct Part {
     std::vector<std::int32_t> columns;
     std::vector<float> values;
   };
-  std::vector<Part> parts((groups.size() + kGrain - 1) / kGrain);
-  PerWorker<RowMerger> mergers(team);
-  Graph coarse;
-  coarse.starts.resize(groups.size() + 1);
-  coarse.leaks.resize(groups.size());
+  const std::size_t size = aggregates.size();
+  std::vector<Part> parts((size + kRowsPerTask - 1) / kRowsPerTask);
+  PerWorker<RowAccumulator> accumulators(team);
+  Laplacian coarse;
+  coarse.starts.resize(size + 1);
+  coarse.shifts.resize(size);
   coarse.starts[0] = 0;
-  if (weights) weights->resize(groups.size());
+  if (inner_weights) inner_weights->resize(size);
 
   team.for_each(parts.size(), [&](std::size_t task, int worker) {
-    RowMerger& merger = mergers.get(worker);
-    merger.columns.clear();
-    merger.values.clear();
-    for (std::size_t g = task * kGrain; g < std::min(groups.size(), (task + 1) * kGrain); ++g) {
-      const std::size_t before = merger.columns.size();
-      coarse.leaks[g] = merger.append(graph, groups, static_cast<std::int32_t>(g));
-      if (weights) (*weights)[g] = merger.inner_weight;
-      coarse.starts[g + 1] = merger.columns.size() - before;
+    RowAccumulator& rows = accumulators.get(worker);
+    rows.columns.clear();
+    rows.values.clear();
+    const std::size_t end = std::min(size, (task + 1) * kRowsPerTask);
+    for (std::size_t row = task * kRowsPerTask; row < end; ++row) {
+      const std::size_t before = rows.columns.size();
+      coarse.shifts[row] = rows.append(matrix, aggregates, static_cast<std::int32_t>(row));
+      if (inner_weights) (*inner_weights)[row] = rows.inner_weight;
+      coarse.starts[row + 1] = rows.columns.size() - before;
     }
-    parts[task] = {merger.columns, merger.values};
+    parts[task] = {rows.columns, rows.values};
   });
   std::partial_sum(coarse.starts.begin(), coarse.starts.end(), coarse.starts.begin());
   coarse.columns.resize(coarse.starts.back());
   coarse.values.resize(coarse.starts.back());
   team.for_each(parts.size(), [&](std::size_t task, int) {
-    std::ranges::copy(parts[task].columns, coarse.columns.begin() + coarse.starts[task * kGrain]);
-    std::ranges::copy(parts[task].values, coarse.values.begin() + coarse.starts[task * kGrain]);
+    const std::int64_t start = coarse.starts[task * kRowsPerTask];
+    std::ranges::copy(parts[task].columns, coarse.columns.begin() + start);
+    std::ranges::copy(parts[task].values, coarse.values.begin() + start);
   });
   return coarse;
 }
 
-// Pairs of pairs, after Notay, "An aggregation-based algebraic multigrid method" (2010).
-Aggregates aggregate(const GraphView& graph, Team& team) {
-  Aggregates groups = pair_up(graph, {}, team);
-  std::vector<float> weights;
-  const Graph pairs = contract(graph, groups, team, &weights);
-  const Aggregates outer = pair_up(pairs.view(), weights, team);
-  for (std::int32_t& parent : groups.parents) {
-    if (parent >= 0) parent = outer.parents[parent];
+Aggregates aggregate(const LaplacianView& matrix, Team& team) {
+  Aggregates aggregates = match_pairs(matrix, {}, team);
+  std::vector<float> inner_weights;
+  const Laplacian of_pairs = galerkin_product(matrix, aggregates, team, &inner_weights);
+  const Aggregates pairs_of_pairs = match_pairs(of_pairs.view(), inner_weights, team);
+  for (std::int32_t& label : aggregates.labels) {
+    if (label != Aggregates::kNone) label = pairs_of_pairs.labels[label];
   }
-  list_members(groups, static_cast<std::int32_t>(outer.size()));
-  return groups;
+  list_members(aggregates, pairs_of_pairs.size());
+  return aggregates;
 }
 
 }  // namespace geomot

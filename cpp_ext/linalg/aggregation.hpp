@@ -1,4 +1,4 @@
-// Coarsening by aggregation: strongly joined nodes are merged, and their edges added up.
+// Coarsening by aggregation: strongly coupled nodes are merged, and their edges added up.
 #pragma once
 
 #include "base/team.hpp"
@@ -7,21 +7,22 @@
 namespace geomot {
 
 struct Aggregates {
-  static constexpr std::int32_t kNone = -1;  // For a node that smoothing solves on its own.
+  // The label of a diagonally dominant node, which the smoother solves on its own.
+  static constexpr std::int32_t kNone = -1;
 
-  Buffer<std::int32_t> parents;
+  Buffer<std::int32_t> labels;   // The aggregate of each node.
   Buffer<std::int32_t> starts;   // Aggregate `k` has the members from `starts[k]`
   Buffer<std::int32_t> members;  // up to `starts[k + 1]`.
 
   std::size_t size() const { return starts.size() - 1; }
 };
 
-// Groups of about five nodes, at least two each.
-Aggregates aggregate(const GraphView& graph, Team& team);
+// Aggregates of about five nodes.
+Aggregates aggregate(const LaplacianView& matrix, Team& team);
 
-// The Galerkin operator for functions that are constant on each aggregate. `weights`, if given,
-// receives twice the weight of the edges inside each.
-Graph contract(const GraphView& graph, const Aggregates& aggregates, Team& team,
-               std::vector<float>* weights = nullptr);
+// The coarse operator Pᵀ A P, for the piecewise constant prolongation P. `inner_weights`, if given,
+// receives twice the weight of the edges inside each aggregate.
+Laplacian galerkin_product(const LaplacianView& matrix, const Aggregates& aggregates, Team& team,
+                           std::vector<float>* inner_weights = nullptr);
 
 }  // namespace geomot

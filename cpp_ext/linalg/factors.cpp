@@ -1,3 +1,4 @@
+// The numeric phase of the multifrontal method, and the triangular solves.
 #include "linalg/factors.hpp"
 
 #include "base/sums.hpp"
@@ -6,105 +7,147 @@
 namespace geomot {
 namespace {
 
-// Sums a node's entries and what its children leave, and eliminates its columns.
-void factor_node(Factors& factors, std::size_t number, const double* values,
-                 std::vector<Front>& fronts, Team& team) {
+// Assembles a supernode's own entries of the matrix into its front.
+void add_entries(const Supernodes& structure, const Supernode& node, const double* values,
+                 Front& front) {
+  for (std::int32_t j = 0; j < node.width; ++j) {
+    const std::size_t* start = &structure.starts[node.begin + j];
+    for (std::size_t k = start[0]; k < start[1]; ++k) {
+      const Supernodes::Entry& entry = structure.entries[k];
+      front.column(j)[entry.row] += values[entry.number];
+    }
+  }
+}
+
+// Adds a child's update matrix, the Schur complement left in its front, to its parent's front.
+void extend_add(const Supernode& child, Front& child_front, Front& front, Team& team) {
+  constexpr std::size_t kColumnsPerTask = 64;
+  const std::vector<std::int32_t>& rows = child.rows_in_parent;
+  const std::size_t width = child.width;
+  team.for_ranges(rows.size(), kColumnsPerTask, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t j = begin; j < end; ++j) {
+      const double* from = child_front.column(width + j) + width;
+      double* to = front.column(rows[j]);
+      for (std::size_t i = j; i < rows.size(); ++i) to[rows[i]] += from[i];
+    }
+  });
+}
+
+// Computes a supernode's columns of L. `fronts` holds those that wait for their parents.
+void factor_supernode(Factors& factors, std::size_t number, const double* values,
+                      std::vector<Front>& fronts, Team& team) {
   const Supernodes& structure = factors.structure;
   const Supernode& node = structure.nodes[number];
   Front front(node.height());
-  for (std::int32_t j = 0; j < node.width; ++j) {
-    const std::size_t* start = &structure.starts[node.begin + j];
-    for (std::size_t k = start[0]; k < start[1]; ++k)
-      front.column(j)[structure.entries[k].row] += values[structure.entries[k].number];
-  }
+  add_entries(structure, node, values, front);
   for (const std::int32_t child : node.children) {
-    const std::vector<std::int32_t>& rows = structure.nodes[child].rows_in_parent;
-    const std::size_t width = structure.nodes[child].width;
-    team.for_ranges(rows.size(), 64, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t j = begin; j < end; ++j) {
-        const double* from = fronts[child].column(width + j) + width;
-        double* to = front.column(rows[j]);
-        for (std::size_t i = j; i < rows.size(); ++i) to[rows[i]] += from[i];
-      }
-    });
+    extend_add(structure.nodes[child], fronts[child], front, team);
     fronts[child] = {};
   }
   front.eliminate(node.width, team);
   double* out = factors.lower.data() + node.offset;
-  for (std::int32_t j = 0; j < node.width; ++j)
+  for (std::int32_t j = 0; j < node.width; ++j) {
     out = std::copy(front.column(j) + j, front.column(j) + node.height(), out);
+  }
   if (!node.rows.empty()) fronts[number] = std::move(front);
 }
 
-// Copies the entries of `x` in a node's front, runs `work()` on them, and writes the first `count`
-// back.
-template <class Work>
-void on_front(const Supernode& node, double* x, double* front, std::size_t count, Work work) {
-  std::copy_n(x + node.begin, node.width, front);
-  for (std::size_t i = 0; i < node.rows.size(); ++i) front[node.width + i] = x[node.rows[i]];
-  work();
-  std::copy_n(front, node.width, x + node.begin);
-  for (std::size_t i = node.width; i < count; ++i) x[node.rows[i - node.width]] = front[i];
+// The subtree of supernode `k` is the run from its first descendant up to `k`.
+std::vector<std::size_t> first_descendants(const std::vector<Supernode>& nodes) {
+  std::vector<std::size_t> firsts(nodes.size());
+  for (std::size_t k = 0; k < nodes.size(); ++k) {
+    firsts[k] = k;
+    for (const std::int32_t child : nodes[k].children) {
+      firsts[k] = std::min(firsts[k], firsts[child]);
+    }
+  }
+  return firsts;
+}
+
+// Copies the entries of `x` that belong to a supernode's front into a dense vector.
+void gather(const Supernode& node, const double* x, double* dense) {
+  std::copy_n(x + node.begin, node.width, dense);
+  for (std::size_t i = 0; i < node.rows.size(); ++i) dense[node.width + i] = x[node.rows[i]];
+}
+
+// Replaces `x` by (L D)⁻¹ x. `dense` is scratch space.
+void substitute_forward(const Factors& factors, double* x, double* dense) {
+  const double* column = factors.lower.data();
+  for (const Supernode& node : factors.structure.nodes) {
+    gather(node, x, dense);
+    const std::size_t height = node.height();
+    const std::size_t width = node.width;
+    for (std::size_t j = 0; j < width; ++j) {
+      const std::size_t length = height - j;
+      const double value = dense[j];
+      for (std::size_t i = 1; i < length; ++i) dense[j + i] -= value * column[i];
+      dense[j] = value * column[0];
+      column += length;
+    }
+    std::copy_n(dense, width, x + node.begin);
+    for (std::size_t i = 0; i < node.rows.size(); ++i) x[node.rows[i]] = dense[width + i];
+  }
+}
+
+// Replaces `x` by L⁻ᵀ x. `dense` is scratch space.
+void substitute_backward(const Factors& factors, double* x, double* dense) {
+  const std::vector<Supernode>& nodes = factors.structure.nodes;
+  const double* column = factors.lower.data() + factors.lower.size();
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    gather(*node, x, dense);
+    for (std::size_t j = node->width; j-- > 0;) {
+      const std::size_t length = node->height() - j;
+      column -= length;
+      dense[j] -= inner(column + 1, dense + j + 1, length - 1);
+    }
+    std::copy_n(dense, node->width, x + node->begin);
+  }
 }
 
 }  // namespace
 
 // Threads first take whole subtrees that hold little of L, and then share each front above those.
 void Factors::factor(const double* values, Team& team) {
+  constexpr std::size_t kSubtreesPerWorker = 8;  // At least, to balance the load.
+  const std::size_t max_subtree_size = structure.size / (kSubtreesPerWorker * team.size());
   const std::vector<Supernode>& nodes = structure.nodes;
-  lower.resize(structure.size);
-  std::vector<std::size_t> firsts(nodes.size());  // Of each node's subtree.
-  for (std::size_t k = 0; k < nodes.size(); ++k) {
-    firsts[k] = k;
-    for (const std::int32_t child : nodes[k].children)
-      firsts[k] = std::min(firsts[k], firsts[child]);
-  }
-  std::vector<std::size_t> roots;
-  std::vector<std::size_t> shared;
+  const std::vector<std::size_t> firsts = first_descendants(nodes);
+  std::vector<std::size_t> subtree_roots;
+  std::vector<std::size_t> top_nodes;  // Parents before their children.
   for (std::size_t k = nodes.size(); k-- > 0;) {
-    const std::size_t size = nodes[k].offset + nodes[k].width * nodes[k].height();
-    const bool is_small = size - nodes[firsts[k]].offset <= structure.size / (8 * team.size());
-    (is_small ? roots : shared).push_back(k);
-    if (is_small) k = firsts[k];
+    const std::size_t end = nodes[k].offset + nodes[k].width * nodes[k].height();
+    if (end - nodes[firsts[k]].offset <= max_subtree_size) {
+      subtree_roots.push_back(k);
+      k = firsts[k];
+    } else {
+      top_nodes.push_back(k);
+    }
   }
 
+  lower.resize(structure.size);
   std::vector<Front> fronts(nodes.size());
-  team.for_each(roots.size(), [&](std::size_t task, int) {
-    Team alone(1, [&] { team.poll(); });
-    for (std::size_t k = firsts[roots[task]]; k <= roots[task]; ++k)
-      factor_node(*this, k, values, fronts, alone);
+  team.for_each(subtree_roots.size(), [&](std::size_t task, int) {
+    Team serial(1, [&] { team.poll(); });
+    const std::size_t root = subtree_roots[task];
+    for (std::size_t k = firsts[root]; k <= root; ++k) {
+      factor_supernode(*this, k, values, fronts, serial);
+    }
   });
-  for (; !shared.empty(); shared.pop_back())
-    factor_node(*this, shared.back(), values, fronts, team);
+  for (auto k = top_nodes.rbegin(); k != top_nodes.rend(); ++k) {
+    factor_supernode(*this, *k, values, fronts, team);
+  }
 }
 
 void Factors::solve(const double* b, double* x) const {
   const std::vector<std::int32_t>& columns = structure.columns;
-  Buffer<double> y(columns.size());
+  Buffer<double> permuted(columns.size());
   Buffer<double> scratch(columns.size());
-  double* const front = scratch.data();
-  for (std::size_t i = 0; i < columns.size(); ++i) y[columns[i]] = b[i];
+  for (std::size_t i = 0; i < columns.size(); ++i) permuted[columns[i]] = b[i];
   vectorised([&] {
-    const double* column = lower.data();
-    for (const Supernode& node : structure.nodes) {
-      on_front(node, y.data(), front, node.height(), [&] {
-        for (std::size_t j = 0, height = node.height(); j < node.width; column += height - j++) {
-          const double value = front[j];
-          for (std::size_t i = 1; i < height - j; ++i) front[j + i] -= value * column[i];
-          front[j] = value * column[0];
-        }
-      });
-    }
-    for (auto node = structure.nodes.rbegin(); node != structure.nodes.rend(); ++node) {
-      on_front(*node, y.data(), front, node->width, [&] {
-        for (std::size_t j = node->width; j-- > 0;) {
-          column -= node->height() - j;
-          front[j] -= inner(column + 1, front + j + 1, node->height() - j - 1);
-        }
-      });
-    }
+    substitute_forward(*this, permuted.data(), scratch.data());
+    substitute_backward(*this, permuted.data(), scratch.data());
   });
-  for (std::size_t i = 0; i < columns.size(); ++i) x[i] = y[columns[i]];
+  for (std::size_t i = 0; i < columns.size(); ++i) x[i] = permuted[columns[i]];
 }
 
 }  // namespace geomot

@@ -1,4 +1,5 @@
-// The multifrontal L D Lᵀ factorisation of a positive definite or quasi-definite matrix.
+// The multifrontal L D Lᵀ factorisation (Duff and Reid, 1983) of a positive definite or
+// quasi-definite matrix. Neither kind needs pivoting (Vanderbei, 1995).
 #pragma once
 
 #include "base/buffer.hpp"
@@ -10,7 +11,7 @@ struct Factors {
   Supernodes structure;
   Buffer<double> lower = {};  // Column by column from the diagonal, which holds the inverse of D.
 
-  // `values` has one for each entry of the analysis.
+  // The numeric phase. `values` has one for each entry that `analyse` was given.
   void factor(const double* values, Team& team);
 
   void solve(const double* b, double* x) const;

@@ -1,4 +1,5 @@
-// A dense symmetric matrix whose first columns are eliminated, without pivoting.
+// A frontal matrix: dense and symmetric, with its first columns eliminated by a blocked,
+// right-looking L D Lᵀ without pivoting.
 #pragma once
 
 #include <algorithm>
@@ -20,8 +21,8 @@ class Front {
 
   double* column(std::size_t j) { return values_.data() + j * stride_; }
 
-  // Leaves L in those columns, with the inverse of D on its diagonal, and the Schur complement in
-  // the rest.
+  // Leaves L in the first `count` columns, with the inverse of D on its diagonal, and the Schur
+  // complement in the rest.
   void eliminate(std::size_t count, Team& team) {
     std::vector<double> panel;
     for (std::size_t begin = 0; begin < count; begin += kPanel) {
@@ -33,19 +34,23 @@ class Front {
         eliminate_panel(begin, end, pivots);
         pack(begin, end, tiles, panel.data());
       });
-      team.for_ranges(size_ - end, 16 * kColumns, [&](std::size_t first, std::size_t last) {
+      team.for_ranges(size_ - end, kColumnsPerTask, [&](std::size_t first, std::size_t last) {
         vectorised([&] {
-          for (std::size_t j = first; j < last; j += kColumns)
+          for (std::size_t j = first; j < last; j += kColumns) {
             update_columns(end, j, tiles, panel.data(), pivots, end - begin);
+          }
         });
       });
     }
   }
 
  private:
-  static constexpr std::size_t kPanel = 32;
-  static constexpr std::size_t kRows = 16;  // Of a tile, which stays in registers.
+  static constexpr std::size_t kPanel = 32;  // The columns that are eliminated between updates.
+  static constexpr std::size_t kRows = 16;   // A tile of the update fills eight AVX-512 registers.
   static constexpr std::size_t kColumns = 4;
+  static constexpr std::size_t kColumnsPerTask = 16 * kColumns;
+  // Entries of L under this become zero. Their products would soon be subnormal, and slow.
+  static constexpr double kNegligible = 1e-100;
 
   void eliminate_panel(std::size_t begin, std::size_t end, double* pivots) {
     for (std::size_t j = begin; j < end; ++j) {
@@ -56,18 +61,22 @@ class Front {
         for (std::size_t i = j; i < size_; ++i) own[i] -= factor * earlier[i];
       }
       pivots[j - begin] = own[j];
-      const double inverse = own[j] = own[j] == 0 ? 0 : 1 / own[j];
-      // Products of tinier entries would be subnormal, and slow.
-      for (std::size_t i = j + 1; i < size_; ++i)
-        own[i] = std::fabs(own[i] * inverse) < 1e-100 ? 0 : own[i] * inverse;
+      const double inverse = own[j] == 0 ? 0 : 1 / own[j];
+      own[j] = inverse;
+      for (std::size_t i = j + 1; i < size_; ++i) {
+        const double entry = own[i] * inverse;
+        own[i] = std::fabs(entry) < kNegligible ? 0 : entry;
+      }
     }
   }
 
   // Copies the rows below a panel, tile by tile.
   void pack(std::size_t begin, std::size_t end, std::size_t tiles, double* __restrict panel) {
     for (std::size_t tile = 0; tile < tiles; ++tile) {
-      for (std::size_t k = begin; k < end; ++k, panel += kRows)
+      for (std::size_t k = begin; k < end; ++k) {
         std::copy_n(column(k) + end + tile * kRows, kRows, panel);
+        panel += kRows;
+      }
     }
   }
 

@@ -1,5 +1,9 @@
-// The K-cycle of Notay and Vassilevski (2008): each coarse problem gets two steps of the same
-// flexible conjugate gradients that solve the fine one.
+// Flexible conjugate gradients, preconditioned by aggregation-based algebraic multigrid (Notay,
+// 2010).
+//
+// The cycle is the K-cycle of Notay and Vassilevski (2008): each coarse problem gets two steps of
+// the same Krylov method that solves the fine one. The preconditioner therefore varies, and each
+// direction is made conjugate to the one before it explicitly.
 #include "linalg/multigrid.hpp"
 
 #include <bit>
@@ -17,56 +21,69 @@
 namespace geomot {
 namespace {
 
-constexpr std::size_t kCoarsest = 64;
-constexpr std::int64_t kWorthThreads = 20'000;  // Entries.
+constexpr std::size_t kMaxCoarsestSize = 64;
+constexpr int kCoarseSteps = 2;
 
+// The rows in each block of the smoother. It depends on the matrix alone, never on the threads.
+std::size_t block_size(const LaplacianView& matrix) {
+  constexpr std::int64_t kEntriesWorthThreads = 20'000;
+  constexpr std::size_t kMinBlocks = 4;
+  constexpr std::size_t kMinSize = 256;  // Smaller blocks make the smoother too much like Jacobi.
+  if (matrix.starts.back() < kEntriesWorthThreads) return SmootherBlock::kMaxSize;
+  return std::clamp(std::bit_floor(matrix.size() / kMinBlocks), kMinSize, SmootherBlock::kMaxSize);
+}
+
+// One level of the hierarchy, which owns the coarser ones. In the notation of conjugate gradients,
+// `r` is the residual, `z` the preconditioned residual, and `p` the direction.
 class Level {
  public:
-  Buffer<double> residual;  // The right-hand side on entry to `iterate`.
-  Buffer<double> solution;  // With a zero before it, for nodes that have no parent.
-
-  Level(const GraphView& graph, Team& team)
-      : residual(graph.size()), solution(graph.size() + 1), team_(team) {
-    solution[0] = 0;
-    if (graph.size() <= kCoarsest) {
-      elimination_.emplace(graph);
+  Level(const LaplacianView& matrix, Team& team)
+      : team_(team), r_(matrix.size()), padded_solution_(matrix.size() + 1) {
+    padded_solution_[0] = 0;
+    if (matrix.size() <= kMaxCoarsestSize) {
+      direct_.emplace(matrix);
       return;
     }
-    groups_ = aggregate(graph, team);
-    coarse_ = std::make_unique<Level>(contract(graph, groups_, team).view(), team);
+    aggregates_ = aggregate(matrix, team);
+    coarse_ = std::make_unique<Level>(galerkin_product(matrix, aggregates_, team).view(), team);
 
-    std::size_t size =
-        std::clamp<std::size_t>(std::bit_floor(graph.size() / 4), 256, Block::kMaxSize);
-    if (graph.starts.back() < kWorthThreads) size = Block::kMaxSize;
-    blocks_.resize((graph.size() + size - 1) / size);
-    team.for_ranges(graph.size(), size, [&](std::size_t begin, std::size_t end) {
-      blocks_[begin / size].fill(graph, begin, end);
+    const std::size_t size = block_size(matrix);
+    blocks_.resize((matrix.size() + size - 1) / size);
+    team.for_ranges(matrix.size(), size, [&](std::size_t begin, std::size_t end) {
+      blocks_[begin / size].fill(matrix, begin, end);
     });
-    partial_.resize(blocks_.size());
-    for (Buffer<double>* vector : {&smoothed_, &z_, &work_, &direction_, &image_}) {
-      vector->resize(graph.size());
+    block_sums_.resize(blocks_.size());
+    for (Buffer<double>* vector : {&presmoothed_, &z_, &work_, &p_, &ap_}) {
+      vector->resize(matrix.size());
     }
   }
 
-  // Steps from zero. With `bounds`, stops once no residual exceeds its own.
-  SolveReport iterate(int max_steps, const double* bounds) {
-    SolveReport report{0, kInfinity};
-    if (elimination_) {
-      elimination_->solve(residual.data(), solution.data() + 1);
-      return {1, 0};
+  // Where the right-hand side goes before `solve`, which turns it into the residual.
+  double* rhs() { return r_.data(); }
+
+  // Entry -1 is zero, and is the coarse correction of the nodes that are in no aggregate.
+  double* solution() { return padded_solution_.data() + 1; }
+
+  // Iterates from zero. With `bounds`, stops once no residual exceeds its own.
+  SolveReport solve(int max_steps, const double* bounds) {
+    if (direct_) {
+      direct_->solve(rhs(), solution());
+      return {.iterations = 1, .excess = 0};
     }
-    double curvature = 0;
+    SolveReport report{.iterations = 0, .excess = kInfinity};
+    double p_ap = 0;
     for (; report.iterations < max_steps && report.excess > 1; ++report.iterations) {
-      const bool first = report.iterations == 0;
+      const bool is_first = report.iterations == 0;
       precondition();
-      const Sums sums = project(first);
-      const double turn = first ? 0 : -sums.z_image / curvature;
-      curvature = sums.z_az + turn * sums.z_image;
-      if (!(curvature > 0)) {
-        if (first) std::ranges::fill(solution, 0.0);
+      const Sums sums = inner_products(is_first);
+      const double beta = is_first ? 0 : -sums.z_ap / p_ap;
+      p_ap = sums.z_az + beta * sums.z_ap;
+      if (!(p_ap > 0)) {  // The residual is zero, or only rounding.
+        if (is_first) std::ranges::fill(padded_solution_, 0.0);
         break;
       }
-      report.excess = advance(first, turn, sums.z_residual / curvature, bounds);
+      const double alpha = sums.z_r / p_ap;
+      report.excess = step(is_first, alpha, beta, bounds);
     }
     return report;
   }
@@ -74,116 +91,131 @@ class Level {
  private:
   struct Sums {
     double z_az = 0;
-    double z_residual = 0;
-    double z_image = 0;
+    double z_r = 0;
+    double z_ap = 0;
     double excess = 0;
   };
 
+  // Calls `body(block, first_row, sums)` on the blocks, in parallel.
   template <class Body>
   void for_blocks(const Body& body) {
     team_.for_each(blocks_.size(), [&](std::size_t k, int) {
-      vectorised([&] { body(blocks_[k], blocks_[k].begin, partial_[k]); });
+      vectorised([&] { body(blocks_[k], blocks_[k].begin, block_sums_[k]); });
     });
   }
 
-  // Finds `z_` from `residual`, and leaves in `work_` its product with each block's own edges.
+  // One cycle, from `r_` to `z_`. It leaves in `work_` the product of `z_` with each diagonal
+  // block.
   void precondition() {
-    for_blocks([&](const Block& block, std::size_t at, Sums&) {
-      block.sweep_forward(&residual[at], &smoothed_[at], &work_[at]);
-    });
-    for_blocks([&](const Block& block, std::size_t at, Sums&) {
-      block.add_outer(&work_[at], [&](std::size_t j) { return smoothed_[j]; });
-    });
-    restrict_work();
-    coarse_->iterate(2, nullptr);
+    presmooth();
+    restrict_residual();
+    coarse_->solve(kCoarseSteps, nullptr);
+    prolong_and_postsmooth();
+  }
 
-    const double* const correction = coarse_->solution.data() + 1;
+  // Leaves the residual of `presmoothed_` in `work_`.
+  void presmooth() {
+    for_blocks([&](const SmootherBlock& block, std::size_t at, Sums&) {
+      block.sweep_forward(&r_[at], &presmoothed_[at], &work_[at]);
+    });
+    for_blocks([&](const SmootherBlock& block, std::size_t at, Sums&) {
+      block.add_outer(&work_[at], [&](std::size_t j) { return presmoothed_[j]; });
+    });
+  }
+
+  void restrict_residual() {
+    double* const sums = coarse_->rhs();
+    const std::size_t grain = aggregates_.size() / blocks_.size() + 1;
+    team_.for_ranges(aggregates_.size(), grain, [&](std::size_t begin, std::size_t end) {
+      std::fill(sums + begin, sums + end, 0.0);
+      for (std::int32_t m = aggregates_.starts[begin]; m < aggregates_.starts[end]; ++m) {
+        const std::int32_t node = aggregates_.members[m];
+        sums[aggregates_.labels[node]] += work_[node];
+      }
+    });
+  }
+
+  void prolong_and_postsmooth() {
+    const double* const correction = coarse_->solution();
     const auto corrected = [&](std::size_t j) {
-      return smoothed_[j] + correction[groups_.parents[j]];
+      return presmoothed_[j] + correction[aggregates_.labels[j]];
     };
-    for_blocks([&](const Block& block, std::size_t at, Sums&) {
+    for_blocks([&](const SmootherBlock& block, std::size_t at, Sums&) {
       for (std::size_t i = at; i < at + block.size; ++i) z_[i] = corrected(i);
-      std::copy_n(&residual[at], block.size, &work_[at]);
+      std::copy_n(&r_[at], block.size, &work_[at]);
       block.add_outer(&work_[at], corrected);
       block.sweep_backward(&work_[at], &z_[at]);
     });
   }
 
-  void restrict_work() {
-    double* const sums = coarse_->residual.data();
-    const std::size_t grain = groups_.size() / blocks_.size() + 1;
-    team_.for_ranges(groups_.size(), grain, [&](std::size_t begin, std::size_t end) {
-      std::fill(sums + begin, sums + end, 0.0);
-      for (std::int32_t m = groups_.starts[begin]; m < groups_.starts[end]; ++m) {
-        sums[groups_.parents[groups_.members[m]]] += work_[groups_.members[m]];
-      }
-    });
-  }
-
   // Completes `A z` in `work_`, and returns the inner products that the step needs.
-  Sums project(bool first) {
-    for_blocks([&](const Block& block, std::size_t at, Sums& sums) {
+  Sums inner_products(bool is_first) {
+    for_blocks([&](const SmootherBlock& block, std::size_t at, Sums& sums) {
       block.add_outer(&work_[at], [&](std::size_t j) { return -z_[j]; });
       sums.z_az = inner(&z_[at], &work_[at], block.size);
-      sums.z_residual = inner(&z_[at], &residual[at], block.size);
-      sums.z_image = first ? 0 : inner(&z_[at], &image_[at], block.size);
+      sums.z_r = inner(&z_[at], &r_[at], block.size);
+      sums.z_ap = is_first ? 0 : inner(&z_[at], &ap_[at], block.size);
     });
     Sums total;
-    for (const Sums& sums : partial_) {
+    for (const Sums& sums : block_sums_) {
       total.z_az += sums.z_az;
-      total.z_residual += sums.z_residual;
-      total.z_image += sums.z_image;
+      total.z_r += sums.z_r;
+      total.z_ap += sums.z_ap;
     }
     return total;
   }
 
-  double advance(bool first, double turn, double length, const double* bounds) {
-    if (first) {
-      direction_.swap(z_);
-      image_.swap(work_);
+  // Sets p = z + β p, x += α p and r -= α A p. Returns the largest ratio of a residual to its
+  // bound.
+  double step(bool is_first, double alpha, double beta, const double* bounds) {
+    if (is_first) {
+      p_.swap(z_);
+      ap_.swap(work_);
     }
-    for_blocks([&](const Block& block, std::size_t at, Sums& sums) {
-      // Sets `to` to `kept * to + added * from`, without reading what is not kept.
-      const auto combine = [&](double kept, double* to, double added, const Buffer<double>& from) {
+    for_blocks([&](const SmootherBlock& block, std::size_t at, Sums& sums) {
+      // Sets y = a x + b y. As in BLAS, `y` may be uninitialised if `b` is zero.
+      const auto axpby = [&](double a, const Buffer<double>& x, double b, double* y) {
         for (std::size_t i = at; i < at + block.size; ++i) {
-          to[i] = (kept == 0 ? 0 : kept * to[i]) + added * from[i];
+          y[i] = (b == 0 ? 0 : b * y[i]) + a * x[i];
         }
       };
-      if (!first) combine(turn, direction_.data(), 1, z_);
-      if (!first) combine(turn, image_.data(), 1, work_);
-      combine(first ? 0 : 1, solution.data() + 1, length, direction_);
-      combine(1, residual.data(), -length, image_);
-      const auto ratio = [&](std::size_t i) {
-        return std::fabs(residual[at + i]) / bounds[at + i];
-      };
+      if (!is_first) {
+        axpby(1, z_, beta, p_.data());
+        axpby(1, work_, beta, ap_.data());
+      }
+      axpby(alpha, p_, is_first ? 0 : 1, solution());
+      axpby(-alpha, ap_, 1, r_.data());
+      const auto ratio = [&](std::size_t i) { return std::fabs(r_[at + i]) / bounds[at + i]; };
       const auto larger = [](double a, double b) { return greater(a, b); };
       sums.excess = bounds ? reduce(block.size, ratio, larger) : kInfinity;
     });
-    return std::ranges::max(partial_, {}, &Sums::excess).excess;
+    return std::ranges::max(block_sums_, {}, &Sums::excess).excess;
   }
 
   Team& team_;
-  std::optional<Elimination> elimination_;
-  std::vector<Block> blocks_;
-  Aggregates groups_;
+  std::optional<CoarsestSolver> direct_;  // On the coarsest level, in place of the next three.
+  std::vector<SmootherBlock> blocks_;
+  Aggregates aggregates_;
   std::unique_ptr<Level> coarse_;
 
-  Buffer<double> smoothed_;
-  Buffer<double> z_;  // The preconditioned residual.
+  Buffer<double> r_;
+  Buffer<double> padded_solution_;
+  Buffer<double> presmoothed_;
+  Buffer<double> z_;
   Buffer<double> work_;
-  Buffer<double> direction_;
-  Buffer<double> image_;       // `A` times the direction.
-  std::vector<Sums> partial_;  // One for each block, so that sums have a fixed order.
+  Buffer<double> p_;
+  Buffer<double> ap_;
+  std::vector<Sums> block_sums_;  // One for each block, so that sums have a fixed order.
 };
 
 }  // namespace
 
-SolveReport solve_laplacian(const GraphView& graph, const double* b, const double* bounds,
+SolveReport solve_laplacian(const LaplacianView& matrix, const double* b, const double* bounds,
                             int max_iterations, double* x, Team& team) {
-  Level level(graph, team);
-  std::copy(b, b + graph.size(), level.residual.begin());
-  const SolveReport report = level.iterate(max_iterations, bounds);
-  std::copy(level.solution.begin() + 1, level.solution.end(), x);
+  Level finest(matrix, team);
+  std::copy_n(b, matrix.size(), finest.rhs());
+  const SolveReport report = finest.solve(max_iterations, bounds);
+  std::copy_n(finest.solution(), matrix.size(), x);
   return report;
 }
 

@@ -13,9 +13,10 @@ struct SolveReport {
   double excess;  // The largest ratio of a residual to its bound.
 };
 
-// Solves `A x = b` until no residual exceeds its entry in `bounds`. Where a component has no
-// leak, `b` must add up to zero on it, and `x` is one of the solutions.
-SolveReport solve_laplacian(const GraphView& graph, const double* b, const double* bounds,
+// Solves `A x = b` until no residual exceeds its entry in `bounds`. On a connected component whose
+// shifts are all zero, `A` is singular: `b` must add up to zero there, and `x` is one of the
+// solutions.
+SolveReport solve_laplacian(const LaplacianView& matrix, const double* b, const double* bounds,
                             int max_iterations, double* x, Team& team);
 
 }  // namespace geomot

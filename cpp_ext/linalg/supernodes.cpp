@@ -1,36 +1,42 @@
+// Finds the elimination tree, puts it in postorder, and merges its chains into relaxed supernodes.
 #include "linalg/supernodes.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
+#include "base/compressed_rows.hpp"
+
 namespace geomot {
 namespace {
 
 using Numbers = std::vector<std::int32_t>;
 
-// Lists the entries by column, where `place(k)` gives a column and a row.
-template <class Place>
-void sort_entries(std::size_t count, Place place, Supernodes& result) {
-  result.starts.assign(result.columns.size() + 2, 0);
-  for (std::size_t k = 0; k < count; ++k) ++result.starts[place(k).first + 2];
-  std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
-  result.entries.resize(count);
-  for (std::size_t k = 0; k < count; ++k) {
-    const auto [column, row] = place(k);
-    result.entries[result.starts[column + 1]++] = {k, row};
-  }
+struct Position {
+  std::int32_t column;
+  std::int32_t row;
+};
+
+// Lists the entries by column, where entry `k` is at `position(k)`.
+template <class PositionOf>
+void sort_entries(std::size_t count, PositionOf position, Supernodes& result) {
+  const auto column_of = [&](std::size_t k) { return position(k).column; };
+  const auto entry = [&](std::size_t k) { return Supernodes::Entry{k, position(k).row}; };
+  sort_into_rows(count, result.columns.size(), column_of, entry, result.starts, result.entries);
 }
 
-// Liu's algorithm, on the upper triangle. The parent of a root is the number of columns.
+// Liu's algorithm with path compression, on the upper triangle. Returns the parent of each column,
+// which for a root is the number of columns.
 Numbers elimination_tree(const Supernodes& upper) {
   const auto count = static_cast<std::int32_t>(upper.columns.size());
   Numbers parents(count, count);
   Numbers ancestors(count, count);
   for (std::int32_t j = 0; j < count; ++j) {
     for (std::size_t k = upper.starts[j]; k < upper.starts[j + 1]; ++k) {
-      for (std::int32_t i = upper.entries[k].row; i < j; i = std::exchange(ancestors[i], j)) {
+      std::int32_t i = upper.entries[k].row;
+      while (i < j) {
         if (ancestors[i] == count) parents[i] = j;
+        i = std::exchange(ancestors[i], j);
       }
     }
   }
@@ -43,53 +49,75 @@ Numbers postorder(const Numbers& parents) {
   Numbers sizes(count + 1, 1);
   for (std::int32_t j = 0; j < count; ++j) sizes[parents[j]] += sizes[j];
   Numbers numbers(count);
-  Numbers free_end(count + 1, count);
+  Numbers free_end(count + 1, count);  // Of the numbers that each subtree has left for children.
   for (std::int32_t j = count - 1; j >= 0; --j) {
-    free_end[j] = numbers[j] = free_end[parents[j]] - 1;
+    numbers[j] = free_end[parents[j]] - 1;
+    free_end[j] = numbers[j];
     free_end[parents[j]] -= sizes[j];
   }
   return numbers;
 }
 
-// A column has the rows of its own entries and of its children. It joins its last child if that
-// stores few zeros, since wide supernodes are much faster.
+// Relaxed amalgamation (Ashcraft and Grimes, 1989). Wide supernodes are much faster, so one may
+// store a few explicit zeros, and a tenth of its size more.
+std::size_t zeros_allowed(const Supernode& node) {
+  constexpr std::size_t kAlwaysAllowed = 32;
+  return kAlwaysAllowed + node.width * node.height() / 10;
+}
+
+// Extends `node` back over the columns of `child`, which is the first of its children.
+void absorb(Supernode& node, const Supernode& child) {
+  node.begin = child.begin;
+  node.width += child.width;
+  node.children.erase(node.children.begin());
+  node.children.insert(node.children.end(), child.children.begin(), child.children.end());
+}
+
+// A column has the rows of its own entries and of its children, and may absorb the child just
+// before it. Returns false as soon as L has more than `limit` entries.
 bool find_supernodes(Supernodes& result, std::size_t limit, Team& team) {
+  struct Orphan {
+    std::int32_t node;
+    std::int32_t parent_column;
+  };
   std::vector<Supernode>& nodes = result.nodes;
-  std::vector<std::pair<std::int32_t, std::int32_t>> waiting;  // A node, and its first row.
-  Numbers seen_by(result.columns.size(), -1);
-  std::size_t zeros = 0;  // In the last node.
+  std::vector<Orphan> orphans;                 // A stack of the nodes whose parents are to come.
+  Numbers seen_by(result.columns.size(), -1);  // The last column that had each row.
+  std::size_t zeros = 0;                       // In the last node.
   for (std::int32_t j = 0; j < static_cast<std::int32_t>(seen_by.size()); ++j) {
-    if (j % 256 == 0) team.poll();
+    team.poll_every(256, j);
     Supernode node;
     node.begin = j;
     node.width = 1;
     const auto add_row = [&](std::int32_t row) {
       if (row > j && std::exchange(seen_by[row], j) != j) node.rows.push_back(row);
     };
-    for (; !waiting.empty() && waiting.back().second == j; waiting.pop_back()) {
-      node.children.push_back(waiting.back().first);
-      std::ranges::for_each(nodes[node.children.back()].rows, add_row);
+    while (!orphans.empty() && orphans.back().parent_column == j) {
+      const std::int32_t child = orphans.back().node;
+      orphans.pop_back();
+      node.children.push_back(child);
+      std::ranges::for_each(nodes[child].rows, add_row);
     }
-    for (std::size_t k = result.starts[j]; k < result.starts[j + 1]; ++k)
+    for (std::size_t k = result.starts[j]; k < result.starts[j + 1]; ++k) {
       add_row(result.entries[k].row);
-    if ((result.size += node.height()) > limit) return false;
+    }
+    result.size += node.height();
+    if (result.size > limit) return false;
 
     const std::size_t earlier_zeros = std::exchange(zeros, 0);
     if (!node.children.empty()) {
       const Supernode& last = nodes.back();
-      const std::size_t padding = earlier_zeros + last.width * (node.height() - last.rows.size());
-      if (padding <= 32 + last.width * last.height() / 10) {
-        zeros = padding;
-        node.begin = last.begin;
-        node.width += last.width;
-        node.children.erase(node.children.begin());
-        node.children.insert(node.children.end(), last.children.begin(), last.children.end());
+      const std::size_t merged_zeros =
+          earlier_zeros + last.width * (node.height() - last.rows.size());
+      if (merged_zeros <= zeros_allowed(last)) {
+        zeros = merged_zeros;
+        absorb(node, last);
         nodes.pop_back();
       }
     }
     if (!node.rows.empty()) {
-      const std::int32_t parent = *std::min_element(node.rows.begin(), node.rows.end());
-      waiting.emplace_back(static_cast<std::int32_t>(nodes.size()), parent);
+      const std::int32_t parent_column = *std::min_element(node.rows.begin(), node.rows.end());
+      orphans.push_back({static_cast<std::int32_t>(nodes.size()), parent_column});
     }
     nodes.push_back(std::move(node));
   }
@@ -109,10 +137,12 @@ void number_fronts(Supernodes& result) {
       Supernode& child = result.nodes[number];
       for (const std::int32_t row : child.rows) child.rows_in_parent.push_back(in_front[row]);
     }
-    for (std::size_t k = result.starts[node.begin]; k < result.starts[node.begin + node.width]; ++k)
+    const std::size_t width = node.width;
+    for (std::size_t k = result.starts[node.begin]; k < result.starts[node.begin + width]; ++k) {
       result.entries[k].row = in_front[result.entries[k].row];
+    }
     node.offset = result.size;
-    result.size += node.width * node.height() - std::size_t{1} * node.width * (node.width - 1) / 2;
+    result.size += width * node.height() - width * (width - 1) / 2;  // A trapezium.
   }
 }
 
@@ -124,10 +154,12 @@ Supernodes analyse(std::span<const std::int32_t> first, std::span<const std::int
   Numbers& columns = result.columns;
   columns.assign(ranks.begin(), ranks.end());
   const auto in_lower = [&](std::size_t k) {
-    return std::minmax({columns[first[k]], columns[second[k]]});
+    const auto [low, high] = std::minmax({columns[first[k]], columns[second[k]]});
+    return Position{.column = low, .row = high};
   };
   const auto in_upper = [&](std::size_t k) {
-    return std::pair(in_lower(k).second, in_lower(k).first);
+    const Position lower = in_lower(k);
+    return Position{.column = lower.row, .row = lower.column};
   };
   sort_entries(first.size(), in_upper, result);
   const Numbers numbers = postorder(elimination_tree(result));

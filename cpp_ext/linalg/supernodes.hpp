@@ -1,4 +1,4 @@
-// The structure of a sparse L D Lᵀ factorisation, which depends only on where the entries are.
+// The symbolic phase of a sparse L D Lᵀ factorisation, which depends only on where the entries are.
 #pragma once
 
 #include <cstdint>
@@ -14,26 +14,26 @@ namespace geomot {
 struct Supernode {
   std::int32_t begin = 0;
   std::int32_t width = 0;
-  std::vector<std::int32_t> rows;
-  std::vector<std::int32_t> rows_in_parent;
-  std::vector<std::int32_t> children;
-  std::size_t offset = 0;  // Of its columns in L.
+  std::vector<std::int32_t> rows;            // Below its own columns, ascending.
+  std::vector<std::int32_t> rows_in_parent;  // Where each of those is in the parent's front.
+  std::vector<std::int32_t> children;        // In the assembly tree.
+  std::size_t offset = 0;                    // Of its columns in L.
 
   std::size_t height() const { return width + rows.size(); }
 };
 
 struct Supernodes {
-  // An entry of the lower triangle. Its row is one of a front.
+  // An entry of the lower triangle.
   struct Entry {
-    std::size_t number;
-    std::int32_t row;
+    std::size_t number;  // In the order that `analyse` was given.
+    std::int32_t row;    // In the front of its column.
   };
 
-  std::vector<std::int32_t> columns;  // For each unknown.
-  std::vector<Supernode> nodes;       // Each subtree is a run that ends with its root.
+  std::vector<std::int32_t> columns;  // The permutation: the column of each unknown.
+  std::vector<Supernode> nodes;       // In postorder.
   std::vector<std::size_t> starts;    // Column `j` has the entries from `starts[j]`
   std::vector<Entry> entries;         // up to `starts[j + 1]`.
-  std::size_t size = 0;               // Of L.
+  std::size_t size = 0;               // The entries of L.
 };
 
 // Entry `k` joins unknowns `first[k]` and `second[k]`, and `ranks` orders their elimination. If the

@@ -22,22 +22,22 @@ class Curves {
   std::vector<Node> nodes;
 
   // Adds the next point of the input's curves, whose face holds the segment that follows it.
-  void append(std::int32_t vertex, const Spot& spot, bool starts_curve) {
+  void append(std::int32_t vertex, const SurfacePoint& location, bool starts_curve) {
     const auto number = static_cast<std::int32_t>(nodes.size());
-    const double step = number == 0 ? 0 : norm(spot.point - spots_.back().point);
+    const double step = number == 0 ? 0 : norm(location.point - points_.back().point);
     arcs_.push_back(number == 0 ? 0 : arcs_.back() + step);
-    spots_.push_back(spot);
+    points_.push_back(location);
     nodes.push_back({vertex, starts_curve ? -1 : number - 1, -1, arcs_.back()});
     if (!starts_curve) nodes[number - 1].next = number;
   }
 
   bool is_end(std::int32_t node) const { return nodes[node].previous < 0 || nodes[node].next < 0; }
 
-  Spot at(double arc) const {
+  SurfacePoint at(double arc) const {
     const std::size_t after =
         std::upper_bound(arcs_.begin() + 1, arcs_.end() - 1, arc) - arcs_.begin();
-    const Spot& a = spots_[after - 1];
-    const Spot& b = spots_[after];
+    const SurfacePoint& a = points_[after - 1];
+    const SurfacePoint& b = points_[after];
     const double t =
         clamped((arc - arcs_[after - 1]) / greater(arcs_[after] - arcs_[after - 1], 1e-300), 0, 1);
     return {a.point + t * (b.point - a.point), a.face, a.size + t * (b.size - a.size)};
@@ -62,7 +62,7 @@ class Curves {
   }
 
  private:
-  std::vector<Spot> spots_;
+  std::vector<SurfacePoint> points_;
   std::vector<double> arcs_;
 };
 

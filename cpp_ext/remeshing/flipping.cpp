@@ -1,3 +1,4 @@
+// Edge flips, toward Delaunay or toward valence six (Botsch and Kobbelt, 2004).
 #include "remeshing/passes.hpp"
 #include "remeshing/shape.hpp"
 
@@ -27,8 +28,8 @@ bool should_flip(const Mesh& mesh, Id a, Id b, Id c, Id d, bool by_valence) {
   if (!suspect && !evens) return false;
 
   const Shape left(pa, pb, pc), right(pa, pd, pb), top(pa, pd, pc), bottom(pb, pc, pd);
-  const double before = lesser(left.sharpness(), right.sharpness());
-  const double after = lesser(top.sharpness(), bottom.sharpness());
+  const double before = lesser(left.sin2_min_angle(), right.sin2_min_angle());
+  const double after = lesser(top.sin2_min_angle(), bottom.sin2_min_angle());
   if (!(after > (evens ? 0.3 : 1.000001) * before)) return false;
 
   // The new faces may meet at 30°, or as sharply as the old ones did, but must face their way.

@@ -25,7 +25,7 @@ class Mesh {
     Id other(Id vertex) const { return from == vertex ? to : from; }
   };
 
-  struct Vertex : Spot {
+  struct Vertex : SurfacePoint {
     double length = 0;      // That its edges should have.
     double refinement = 1;  // A factor on its size that moves with it.
     Id node = kFree;
@@ -74,10 +74,10 @@ class Mesh {
     return -1;
   }
 
-  Id split(Id a, Id b, const Spot& spot) {
+  Id split(Id a, Id b, const SurfacePoint& location) {
     const auto middle = static_cast<Id>(vertices.size());
     const Id node = feature_node(a, b);
-    vertices.push_back({spot, 0.5 * (vertices[a].length + vertices[b].length),
+    vertices.push_back({location, 0.5 * (vertices[a].length + vertices[b].length),
                         0.5 * (vertices[a].refinement + vertices[b].refinement)});
     vertices.back().ring.reserve(8);
     if (node >= 0) vertices.back().node = curves.insert_after(node, middle);

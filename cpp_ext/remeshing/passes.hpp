@@ -1,4 +1,7 @@
 // The passes over a mesh that remeshing is made of. Each keeps it valid and on its source.
+//
+// The edits are those of Botsch and Kobbelt, "A remeshing approach to multiresolution modeling"
+// (2004): split long edges, collapse short ones, flip edges, and relax vertices tangentially.
 #pragma once
 
 #include "remeshing/mesh.hpp"

@@ -1,3 +1,4 @@
+// Target edge lengths, and the splits and collapses that meet them (Botsch and Kobbelt, 2004).
 #include "remeshing/passes.hpp"
 #include "remeshing/shape.hpp"
 
@@ -36,15 +37,15 @@ std::size_t edit_edges(Mesh& mesh, std::size_t budget, Team& team, Key key, Edit
   return made;
 }
 
-std::optional<Spot> middle_of(const Mesh& mesh, const Source& source, Id a, Id b) {
+std::optional<SurfacePoint> middle_of(const Mesh& mesh, const Source& source, Id a, Id b) {
   if (const Id node = mesh.feature_node(a, b); node >= 0)
     return mesh.curves.at(mesh.curves.middle_after(node));
   const Vec<3> middle = 0.5 * (mesh.point(a) + mesh.point(b));
   const double half = norm(mesh.point(a) - middle);
   for (const Id end : {a, b}) {
     if (mesh.vertices[end].node != Mesh::kFree) continue;
-    const std::optional<Spot> spot = source.walk(mesh.vertices[end].face, middle);
-    if (spot && norm(spot->point - middle) < 0.3 * half) return spot;
+    const std::optional<SurfacePoint> location = source.walk(mesh.vertices[end].face, middle);
+    if (location && norm(location->point - middle) < 0.3 * half) return location;
   }
   auto normal = Vec<3>::filled(0);
   Id patch = 0;
@@ -57,19 +58,19 @@ std::optional<Spot> middle_of(const Mesh& mesh, const Source& source, Id a, Id b
 }
 
 bool try_split(Mesh& mesh, const Source& source, Id a, Id b, double cosine) {
-  const std::optional<Spot> spot = middle_of(mesh, source, a, b);
-  if (!spot) return false;
+  const std::optional<SurfacePoint> location = middle_of(mesh, source, a, b);
+  if (!location) return false;
   for (const Mesh::Wedge& w : mesh.vertices[a].ring) {
     if (!w.has(b)) continue;
     const Shape before = shape_of(mesh, mesh.point(a), w);
-    const auto corner = [&](Id v) { return v == b ? spot->point : mesh.point(v); };
+    const auto corner = [&](Id v) { return v == b ? location->point : mesh.point(v); };
     for (const Shape& after :
-         {shape_of(mesh, spot->point, w), Shape(mesh.point(a), corner(w.from), corner(w.to))}) {
+         {shape_of(mesh, location->point, w), Shape(mesh.point(a), corner(w.from), corner(w.to))}) {
       if (cosine >= 0 && !before.is_flat() && !is_within(before.normal, after.normal, cosine))
         return false;
     }
   }
-  mesh.split(a, b, *spot);
+  mesh.split(a, b, *location);
   return true;
 }
 
@@ -86,7 +87,7 @@ double collapse_merit(const Mesh& mesh, Id a, Id b, double longest, double cosin
     if (after.squares[2] > greater(limit * limit, before.squares[2]) ||
         !keeps_facing(before, after, cosine))
       return -1;
-    worst = lesser(worst, after.sharpness());
+    worst = lesser(worst, after.sin2_min_angle());
   }
   return worst;
 }

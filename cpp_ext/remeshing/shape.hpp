@@ -16,7 +16,7 @@ struct Shape {
   double longest() const { return greater(greater(squares[0], squares[1]), squares[2]); }
 
   // The squared sine of the smallest angle.
-  double sharpness() const {
+  double sin2_min_angle() const {
     const double shortest = lesser(lesser(squares[0], squares[1]), squares[2]);
     return squared_norm(normal) * shortest / (squares[0] * squares[1] * squares[2] + 1e-300);
   }

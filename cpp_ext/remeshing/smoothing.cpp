@@ -1,3 +1,5 @@
+// Tangential relaxation (Botsch and Kobbelt, 2004) by Lloyd steps, and moves that raise small
+// angles.
 #include <numeric>
 
 #include "remeshing/passes.hpp"
@@ -35,15 +37,15 @@ double for_each_vertex(Mesh& mesh, Team& team, Move move) {
 
 // A place that a vertex could move to.
 struct Move {
-  Spot spot;
+  SurfacePoint location;
   double arc = 0;
 };
 
 std::optional<Move> move_by(const Mesh& mesh, const Source& source, Id v, const Vec<3>& step) {
   const Mesh::Vertex& vertex = mesh.vertices[v];
   if (vertex.node == Mesh::kFree) {
-    const std::optional<Spot> spot = source.walk(vertex.face, vertex.point + step);
-    return spot ? std::optional(Move{*spot}) : std::nullopt;
+    const std::optional<SurfacePoint> location = source.walk(vertex.face, vertex.point + step);
+    return location ? std::optional(Move{*location}) : std::nullopt;
   }
   const Curves::Node& node = mesh.curves.nodes[vertex.node];
   const Curves::Node& before = mesh.curves.nodes[node.previous];
@@ -57,7 +59,7 @@ std::optional<Move> move_by(const Mesh& mesh, const Source& source, Id v, const 
 
 void apply(Mesh& mesh, Id v, const Move& move) {
   Mesh::Vertex& vertex = mesh.vertices[v];
-  static_cast<Spot&>(vertex) = move.spot;
+  static_cast<SurfacePoint&>(vertex) = move.location;
   if (vertex.node >= 0) mesh.curves.nodes[vertex.node].arc = move.arc;
 }
 
@@ -117,7 +119,7 @@ double badness(const Mesh& mesh, Id v, const Vec<3>& place) {
   double sum = 0;
   for (const Mesh::Wedge& w : mesh.vertices[v].ring) {
     const Shape shape = shape_of(mesh, place, w);
-    const double lack = greater(0.38 / (shape.sharpness() + 1e-30) - 1, 0);
+    const double lack = greater(0.38 / (shape.sin2_min_angle() + 1e-30) - 1, 0);
     sum += 1 - shape.quality() + 3 * lack * (1 + lack);
   }
   return sum;
@@ -128,9 +130,9 @@ bool polish(Mesh& mesh, const Source& source, Id v, double sine_squared) {
   const Mesh::Wedge* worst = nullptr;
   auto middle = Vec<3>::filled(0);
   for (const Mesh::Wedge& w : vertex.ring) {
-    const double sharpness = shape_of(mesh, vertex.point, w).sharpness();
-    if (sharpness < sine_squared) {
-      sine_squared = sharpness;
+    const double sin2 = shape_of(mesh, vertex.point, w).sin2_min_angle();
+    if (sin2 < sine_squared) {
+      sine_squared = sin2;
       worst = &w;
     }
     middle +=
@@ -146,8 +148,8 @@ bool polish(Mesh& mesh, const Source& source, Id v, double sine_squared) {
   const double now = badness(mesh, v, vertex.point);
   for (const Vec<3>& step : {0.7 * middle, 0.25 * ideal, 0.06 * ideal}) {
     const std::optional<Move> move = move_by(mesh, source, v, step);
-    if (!move || badness(mesh, v, move->spot.point) > now - 1e-3 ||
-        !is_safe(mesh, v, move->spot.point))
+    if (!move || badness(mesh, v, move->location.point) > now - 1e-3 ||
+        !is_safe(mesh, v, move->location.point))
       continue;
     apply(mesh, v, *move);
     return true;
@@ -164,8 +166,8 @@ double relax_vertices(Mesh& mesh, const Source& source, double relaxation, Team&
     const Vec<3> step = vertex.node == Mesh::kFree ? lloyd_step(mesh, v) : spacing_step(mesh, v);
     for (const double fraction : {relaxation, 0.3 * relaxation}) {
       const std::optional<Move> move = move_by(mesh, source, v, fraction * step);
-      if (!move || !is_safe(mesh, v, move->spot.point)) continue;
-      const double way = norm(move->spot.point - vertex.point) / (fraction * vertex.length);
+      if (!move || !is_safe(mesh, v, move->location.point)) continue;
+      const double way = norm(move->location.point - vertex.point) / (fraction * vertex.length);
       apply(mesh, v, *move);
       return way * way;
     }

@@ -1,4 +1,4 @@
-// The bounding boxes of items that are in k-d tree order.
+// A bounding volume hierarchy of axis-aligned boxes, over items that are in k-d tree order.
 #pragma once
 
 #include <vector>
@@ -17,8 +17,7 @@ class BoxTree {
     for (int level = shape_.depth(); level >= 0; --level) {
       shape_.for_level(level, team, [&](std::size_t node) {
         if (shape_.is_leaf(node)) {
-          for (std::size_t k = shape_.begin(node); k < shape_.end(node); ++k)
-            extend(boxes_[node], k);
+          shape_.for_each_item(node, [&](std::size_t k) { extend(boxes_[node], k); });
         } else {
           const Bounds<D>& left = boxes_[2 * node];
           const Bounds<D>& right = boxes_[2 * node + 1];
@@ -32,16 +31,17 @@ class BoxTree {
   const Bounds<D>& box(std::size_t node) const { return boxes_[node]; }
 
   // Calls `visit(k)` on the items of the leaves whose boxes, and their ancestors', pass `wanted`.
-  // Stops, and returns false, if `go_on()` says so after a leaf.
-  template <class Wanted, class Visit, class GoOn>
-  bool scan(Wanted wanted, Visit visit, GoOn go_on) const {
-    std::size_t stack[64];
-    stack[0] = 1;
-    for (int size = wanted(boxes_[1]); size > 0;) {
+  // Stops, and returns false, if `should_continue()` is false after a leaf.
+  template <class Wanted, class Visit, class ShouldContinue>
+  bool scan(Wanted wanted, Visit visit, ShouldContinue should_continue) const {
+    std::size_t stack[KdShape::kMaxDepth];
+    stack[0] = KdShape::kRoot;
+    int size = wanted(boxes_[KdShape::kRoot]) ? 1 : 0;
+    while (size > 0) {
       const std::size_t node = stack[--size];
       if (shape_.is_leaf(node)) {
-        for (std::size_t k = shape_.begin(node), end = shape_.end(node); k < end; ++k) visit(k);
-        if (!go_on()) return false;
+        shape_.for_each_item(node, visit);
+        if (!should_continue()) return false;
         continue;
       }
       for (const std::size_t child : {2 * node + 1, 2 * node}) {
@@ -57,18 +57,20 @@ class BoxTree {
     scan([&](const Bounds<D>& box) { return box.meets(query); }, visit, [] { return true; });
   }
 
-  // Calls `visit(k)` on the items of the leaves that are within a squared distance of `x`, nearer
-  // branches first. `visit` may lower `least`.
+  // Branch and bound for the nearest item. Calls `visit(k)` on the items of the leaves whose
+  // squared distance from `x` is under `least`, nearer branches first. `visit` may lower `least`.
   template <class Visit>
-  void scan_near(const Vec<D>& x, const double& least, Visit visit, std::size_t node = 1) const {
+  void scan_near(const Vec<D>& x, const double& least, Visit visit,
+                 std::size_t node = KdShape::kRoot) const {
     if (shape_.is_leaf(node)) {
-      for (std::size_t k = shape_.begin(node), end = shape_.end(node); k < end; ++k) visit(k);
+      shape_.for_each_item(node, visit);
       return;
     }
-    const double gaps[2] = {boxes_[2 * node].squared_gap(x), boxes_[2 * node + 1].squared_gap(x)};
-    const int nearer = gaps[1] < gaps[0];
+    const double distances[2] = {boxes_[2 * node].squared_distance(x),
+                                 boxes_[2 * node + 1].squared_distance(x)};
+    const int nearer = distances[1] < distances[0];
     for (const int side : {nearer, 1 - nearer}) {
-      if (gaps[side] < least) scan_near(x, least, visit, 2 * node + side);
+      if (distances[side] < least) scan_near(x, least, visit, 2 * node + side);
     }
   }
 

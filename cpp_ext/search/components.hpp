@@ -13,7 +13,10 @@ inline void component_labels(std::span<const std::int32_t> first,
                              std::span<const std::int32_t> second, std::span<std::int32_t> labels) {
   std::iota(labels.begin(), labels.end(), 0);
   const auto root_of = [&](std::int32_t node) {
-    while (labels[node] != node) node = labels[node] = labels[labels[node]];  // Path halving.
+    while (labels[node] != node) {
+      labels[node] = labels[labels[node]];  // Path halving.
+      node = labels[node];
+    }
     return node;
   };
   for (std::size_t k = 0; k < first.size(); ++k) {

@@ -1,4 +1,4 @@
-// Finds the sites with the least power at given points.
+// Point location in a power diagram: finds the site of least power at each of many points.
 #pragma once
 
 #include <span>
@@ -13,9 +13,9 @@ template <int D, class Found>
 void locate(const Frame<D>& frame, std::span<const Site<D>> sites, std::span<const double> points,
             Team& team, Found found) {
   const PowerTree<D> tree(frame, sites, team);
-  const auto present = std::ranges::find_if_not(sites, &Site<D>::absent);
-  const Link start{static_cast<std::int32_t>(present - sites.begin()), 0};
-  team.for_ranges(points.size() / D, 256, [&](std::size_t begin, std::size_t end) {
+  const Link start = tree.first_present();
+  constexpr std::size_t kPointsPerTask = 256;
+  team.for_ranges(points.size() / D, kPointsPerTask, [&](std::size_t begin, std::size_t end) {
     Link link = start;
     for (std::size_t k = begin; k < end; ++k) {
       link = tree.locate(Vec<D>::load(&points[D * k]), link, team);

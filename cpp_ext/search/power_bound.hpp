@@ -14,7 +14,8 @@
 
 namespace geomot {
 
-// Least squares in N unknowns. A feature that the earlier ones explain gets a coefficient of zero.
+// Least squares in N unknowns, by the normal equations. A feature that the earlier ones explain
+// gets a coefficient of zero.
 template <int N>
 class LeastSquares {
  public:
@@ -29,10 +30,13 @@ class LeastSquares {
 
   // The last coefficient is kept from going negative.
   void solve(double (&coefficients)[N]) {
+    constexpr double kRankTolerance = 1e-9;  // Of a pivot, relative to its diagonal entry.
+    constexpr double kMinPivot = 1e-290;     // Keeps the inverse finite.
+    double thresholds[N];
+    for (int k = 0; k < N; ++k) thresholds[k] = greater(kRankTolerance * matrix_[k][k], kMinPivot);
     double inverse[N];
-    for (int k = 0; k < N; ++k) inverse[k] = 1e-9 * matrix_[k][k];
     for (int k = 0; k < N; ++k) {
-      inverse[k] = matrix_[k][k] > greater(inverse[k], 1e-290) ? 1 / matrix_[k][k] : 0;
+      inverse[k] = matrix_[k][k] > thresholds[k] ? 1 / matrix_[k][k] : 0;
       for (int row = k + 1; row < N; ++row) {
         const double factor = matrix_[k][row] * inverse[k];
         for (int column = row; column <= N; ++column) {
@@ -50,7 +54,7 @@ class LeastSquares {
   }
 
  private:
-  double matrix_[N][N + 1] = {};
+  double matrix_[N][N + 1] = {};  // The last column is the right-hand side.
 };
 
 template <int D>
@@ -66,56 +70,60 @@ struct PowerBound {
     pivot = sites[sites.size() / 2];
     for (std::size_t j = 0; j < sites.size() && pivot.absent(); ++j) pivot = sites[j];
     if (pivot.absent()) return;
-    const Centre<D> centre = frame.centre(pivot);
-    fit_shape(frame, centre, sites);
+    const AnchoredSite<D> owner = frame.anchored(pivot);
+    fit_shape(frame, owner, sites);
 
     box = {};
     base = 0;
     double largest = 0;
     for (const Site<D>& site : sites) {
       if (site.absent()) continue;
-      const HalfSpace<D> half = frame.bisector(centre, site, 0);
+      const HalfSpace<D> half = frame.bisector(owner, site, 0);
       const Vec<D>& q = half.normal;
       box.add(q);
       base = lesser(base, half.offset - dot(q, slope + 0.5 * curvature * q));
       largest = greater(largest, std::fabs(half.offset));
     }
+    // The bound must survive the rounding of its own terms.
     const Vec<D> size = box.upper - box.lower;
     const double terms = largest + dot(size, absolute(slope) + curvature * size);
     base -= 4 * kEpsilon * terms + frame.tolerance(size);
   }
 
-  // The group as a cell sees it.
+  // The bound in the coordinates of one cell.
   struct View {
     Vec<D> normal;  // From the cell's site to the pivot.
-    double offset;
-    Vec<D> focus;
+    double offset;  // Of their bisector, plus `base`.
+    Vec<D> focus;   // The point at which the bound is least for `q` = 0.
     Bounds<D> box;
     double curvature;
     double radius;
 
-    // At most half of what the group's power exceeds the cell's own by, at the point `x`.
+    // At most half of what the group's power exceeds the cell's own by, at the point `x`. It is the
+    // minimum of a separable quadratic in `q` over the box.
     double clearance(const Vec<D>& x) const {
-      const Vec<D> pull = x - focus;
-      const Vec<D> q = box.nearest_to(radius * pull);
-      return offset - dot(normal, x) + dot(q, 0.5 * curvature * q - pull);
+      const Vec<D> from_focus = x - focus;
+      const Vec<D> q = box.nearest_to(radius * from_focus);
+      return offset - dot(normal, x) + dot(q, 0.5 * curvature * q - from_focus);
     }
   };
 
-  View view(const Frame<D>& frame, const Centre<D>& centre, int image) const {
+  View view(const Frame<D>& frame, const AnchoredSite<D>& owner, int image) const {
     Vec<D> step;
-    const HalfSpace<D> half = frame.bisector(centre, pivot, image, step);
+    const HalfSpace<D> half = frame.bisector(owner, pivot, image, step);
     const double offset = half.offset + base - half.tolerance;
     return {half.normal, offset, step + slope, box, curvature, radius};
   }
 
  private:
-  void fit_shape(const Frame<D>& frame, const Centre<D>& centre, std::span<const Site<D>> sites) {
-    constexpr std::size_t kSamples = 24;
+  void fit_shape(const Frame<D>& frame, const AnchoredSite<D>& owner,
+                 std::span<const Site<D>> sites) {
+    constexpr std::size_t kSamples = 24;  // Any fit gives a valid bound, once it is lowered.
+    constexpr double kHuge = 1e100;       // Keeps products of the coefficients finite.
     LeastSquares<D + 2> squares;
     for (std::size_t j = 0; j < sites.size(); j += sites.size() / kSamples + 1) {
       if (sites[j].absent()) continue;
-      const HalfSpace<D> half = frame.bisector(centre, sites[j], 0);
+      const HalfSpace<D> half = frame.bisector(owner, sites[j], 0);
       double features[D + 2] = {1};
       half.normal.store(features + 1);
       features[D + 1] = 0.5 * squared_norm(half.normal);
@@ -125,11 +133,11 @@ struct PowerBound {
     squares.solve(coefficients);
     slope = Vec<D>::load(coefficients + 1);
     curvature = coefficients[D + 1];
-    if (!(norm(slope) + curvature < 1e100)) {
+    if (!(norm(slope) + curvature < kHuge)) {
       slope = Vec<D>::filled(0);
       curvature = 0;
     }
-    radius = 1 / greater(curvature, 1e-100);
+    radius = 1 / greater(curvature, 1 / kHuge);
   }
 };
 

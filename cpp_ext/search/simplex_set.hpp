@@ -1,4 +1,4 @@
-// Segments, triangles or tetrahedra with a few numbers on each, sorted into a tree of boxes.
+// Segments, triangles or tetrahedra with a few numbers on each, in a bounding volume hierarchy.
 #pragma once
 
 #include <array>
@@ -30,7 +30,7 @@ class SimplexSet {
   };
 
   SimplexSet(std::span<const double> corners, const double* values, Team& team)
-      : simplices_(sorted(corners, values, team)),
+      : simplices_(in_tree_order(corners, values, team)),
         tree_(simplices_.size(), team, [&](Bounds<D>& box, std::size_t k) {
           for (const Vec<D>& corner : simplices_[k].corners) box.add(corner);
         }) {}
@@ -48,18 +48,24 @@ class SimplexSet {
   }
 
  private:
-  static Buffer<Simplex> sorted(std::span<const double> corners, const double* values, Team& team) {
+  static Buffer<Simplex> in_tree_order(std::span<const double> corners, const double* values,
+                                       Team& team) {
     const std::size_t count = corners.size() / (N * D);
-    std::vector<double> centres(D * count);
-    for (std::size_t k = 0; k < corners.size(); ++k) centres[k / (N * D) * D + k % D] += corners[k];
+    std::vector<double> corner_sums(D * count);  // They sort as the centroids do.
+    for (std::size_t k = 0; k < corners.size(); ++k) {
+      const std::size_t row = k / (N * D);
+      corner_sums[D * row + k % D] += corners[k];
+    }
     Buffer<std::int32_t> order(count);
-    kd_order<D>(centres.data(), order, team);
+    kd_order<D>(corner_sums.data(), order, team);
 
     Buffer<Simplex> simplices(count);
     for (std::size_t k = 0; k < count; ++k) {
-      const std::size_t row = simplices[k].number = order[k];
-      for (int c = 0; c < N; ++c)
+      const std::size_t row = order[k];
+      simplices[k].number = order[k];
+      for (int c = 0; c < N; ++c) {
         simplices[k].corners[c] = Vec<D>::load(&corners[(N * row + c) * D]);
+      }
       std::copy_n(values + V * row, V, simplices[k].values.begin());
     }
     return simplices;

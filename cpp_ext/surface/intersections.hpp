@@ -45,8 +45,11 @@ class ThickTriangle {
     const double from_height = height(from);
     const double to_height = height(to);
     if (from_height * to_height > 0) return;
-    if (from_height != 0 || to_height != 0)
-      from = to = to_height == 0 ? to : zero_between(from, from_height, to, to_height);
+    const bool is_coplanar = from_height == 0 && to_height == 0;
+    if (!is_coplanar) {  // Only the point where it meets the plane is left.
+      if (to_height != 0) to = zero_between(from, from_height, to, to_height);
+      from = to;
+    }
     for (int k = 0; k < 3; ++k) {
       const double from_depth = depth(k, from);
       const double to_depth = depth(k, to);
@@ -68,42 +71,47 @@ class ThickTriangle {
   double tolerance_;
 };
 
-// The position of a point among three corners, or 3.
+inline constexpr int kNotShared = 3;
+
+// The position of a point among three corners, or `kNotShared`.
 inline int corner_at(const std::array<Vec<3>, 3>& corners, const Vec<3>& x) {
+  const auto equals = [&](const Vec<3>& c) { return c[0] == x[0] && c[1] == x[1] && c[2] == x[2]; };
   int k = 0;
-  while (k < 3 && (corners[k][0] != x[0] || corners[k][1] != x[1] || corners[k][2] != x[2])) ++k;
+  while (k < 3 && !equals(corners[k])) ++k;
   return k;
 }
 
-enum class Reach { kOneSide, kNoEdge, kTouches };
+enum class Relation { kSeparatedByPlane, kNoEdgeTouches, kTouches };
 
 // How triangle `other` lies to `own`, apart from shared corners. Triangles with one shared corner
 // meet elsewhere only if an opposite edge touches, and those with two only if they are folded flat.
-inline Reach reach_of(const std::array<Vec<3>, 3>& other, const std::array<Vec<3>, 3>& own,
-                      const ThickTriangle& thick) {
-  int shared[3];
+inline Relation relation_of(const std::array<Vec<3>, 3>& other, const std::array<Vec<3>, 3>& own,
+                            const ThickTriangle& thick) {
+  int shared[3];  // For each corner of `other`, the same one of `own`.
   int above = 0;
   int below = 0;
-  int free = 0;
+  int unshared = 0;
   for (int k = 0; k < 3; ++k) {
     shared[k] = corner_at(own, other[k]);
     const double height = thick.height(other[k]);
-    free += shared[k] == 3;
-    above += height > 0 && shared[k] == 3;
-    below += height < 0 && shared[k] == 3;
+    const bool counts = shared[k] == kNotShared;
+    unshared += counts;
+    above += height > 0 && counts;
+    below += height < 0 && counts;
   }
-  if (free == 0) return Reach::kTouches;
-  if (above == free || below == free) return Reach::kOneSide;
+  if (unshared == 0) return Relation::kTouches;
+  if (above == unshared || below == unshared) return Relation::kSeparatedByPlane;
   bool touches = false;
   for (int k = 0; k < 3; ++k) {
     const int next = (k + 1) % 3;
-    if (shared[k] == 3 && shared[next] == 3) {
+    if (shared[k] == kNotShared && shared[next] == kNotShared) {
       thick.clip(other[k], other[next], [&](const Vec<3>&) { touches = true; });
-    } else if (shared[k] < 3 && shared[next] < 3) {
-      touches |= thick.depth(3 - shared[k] - shared[next], other[(k + 2) % 3]) > 0;
+    } else if (shared[k] != kNotShared && shared[next] != kNotShared) {
+      const int third_corner = 3 - shared[k] - shared[next];
+      touches |= thick.depth(third_corner, other[(k + 2) % 3]) > 0;
     }
   }
-  return touches ? Reach::kTouches : Reach::kNoEdge;
+  return touches ? Relation::kTouches : Relation::kNoEdgeTouches;
 }
 
 // Lists the points for each pair that meets, with the lower row first. Triangles must have an area.
@@ -119,10 +127,11 @@ inline std::vector<IntersectionPoint> self_intersections(const Triangles& triang
   const auto intersect = [&](std::size_t i, std::size_t j, std::vector<IntersectionPoint>& points) {
     const auto& a = triangles[i];
     const auto& b = triangles[j];
-    const Reach reach = reach_of(b.corners, a.corners, thick[i]);
-    if (reach == Reach::kOneSide) return;
-    if (reach == Reach::kNoEdge && reach_of(a.corners, b.corners, thick[j]) != Reach::kTouches)
-      return;
+    Relation relation = relation_of(b.corners, a.corners, thick[i]);
+    if (relation == Relation::kNoEdgeTouches) {
+      relation = relation_of(a.corners, b.corners, thick[j]);
+    }
+    if (relation != Relation::kTouches) return;
     const auto emit = [&](const Vec<3>& point) {
       points.push_back({std::min(a.number, b.number), std::max(a.number, b.number), point});
     };
@@ -133,8 +142,7 @@ inline std::vector<IntersectionPoint> self_intersections(const Triangles& triang
   };
   team.for_ranges(count, kGrain, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
-      Bounds<3> box = triangles[i].bounds();
-      box = {box.lower - Vec<3>::filled(tolerance), box.upper + Vec<3>::filled(tolerance)};
+      const Bounds<3> box = triangles[i].bounds().padded(tolerance);
       triangles.tree().scan(box, [&](std::size_t j) {
         if (j > i && triangles[j].bounds().meets(box)) intersect(i, j, found[begin / kGrain]);
       });

@@ -1,4 +1,7 @@
-// Divides a final patch among its sites, in the patch's own plane.
+// Divides a final patch into the pieces of Laguerre cells, by clipping in the patch's own plane.
+//
+// The pieces are found breadth first across their borders, as in the restricted Voronoi diagram of
+// Yan, Lévy, Liu, Sun and Wang (2009). A site is named by its index in the patch's list.
 #pragma once
 
 #include <utility>
@@ -7,64 +10,39 @@
 #include "diagram/cell_storage.hpp"
 #include "kernel/linear_density.hpp"
 #include "kernel/polygon.hpp"
+#include "surface/parts.hpp"
 #include "surface/patches.hpp"
 #include "surface/power_table.hpp"
 
 namespace geomot {
-
-// The parts of cells that one task found.
-struct SurfaceParts {
-  struct Piece {
-    std::int32_t site;
-    double area;
-    Moments<3> moments;  // About the site's anchor.
-  };
-  struct Border {
-    std::int32_t site;
-    std::int32_t other;
-    double length;
-    double mass;  // Times the factor by which the border moves faster than the bisector does.
-  };
-  std::vector<Piece> pieces;
-  std::vector<Border> borders;
-  std::vector<std::int32_t> overlaps;  // If wanted: a triangle and a site for each piece.
-};
 
 class PatchCutter {
  public:
   PatchCutter(const Triangles& triangles, const Frame<3>& frame, std::span<const Site<3>> sites)
       : triangles_(triangles), frame_(frame), sites_(sites) {}
 
-  // Starts with the site that owns the middle, and goes on to those across its borders.
-  void cut(const Patch& patch, bool list_overlaps, SurfaceParts& parts, Team& team) {
+  void cut(const Patch& patch, SurfaceParts& parts, Team& team) {
     start(patch);
-    int best = 0;
-    if (patch.sites.size() > 1) {
-      rivals_.load(frame_, sites_, patch.sites, origin_);
-      const auto& c = patch.corners;
-      const Rivals::Rival rival = rivals_.strongest(0, 0.31 * c[0] + 0.33 * c[1] + 0.36 * c[2]);
-      best = rival.power < 0 ? rival.number : 0;
-    }
-    queued_.assign(patch.sites.size(), false);
-    hints_.assign(patch.sites.size(), {-1, -1, -1, -1});
-    settled_ = 0;
-    queue_.clear();
-    enqueue(best);
+    enqueue(owner_of_middle());
     for (std::size_t k = 0; k < queue_.size(); ++k) {
-      if (k % 256 == 255) team.poll();
+      team.poll_every(256, k);
       const int own = queue_[k];
-      if (!settle_twins(own)) continue;
+      if (!find_near_ties(own)) continue;
       clip(own);
-      if (record(own, parts) && list_overlaps) {
-        parts.overlaps.insert(parts.overlaps.end(),
-                              {triangles_[patch.triangle].number, patch.sites[own]});
-      }
+      record(own, parts);
     }
   }
 
  private:
-  using Hints = std::array<int, 4>;  // Sites whose pieces were found to border this one's.
-  enum State : char { kUnknown, kClear, kTied };
+  using Competitor = PowerTable::Competitor;
+
+  static constexpr int kPatchSides = 3;  // They are the first faces of a piece.
+  static constexpr int kNoSite = -1;
+  using KnownNeighbours = std::array<int, 4>;  // The last sites found to border a piece.
+  // Whether a vertex of the piece is known to be its site's alone, or to be shared with another.
+  enum VertexState : char { kUnchecked, kOwned, kTied };
+
+  bool has_one_site() const { return patch_->sites.size() == 1; }
 
   void start(const Patch& patch) {
     patch_ = &patch;
@@ -72,151 +50,173 @@ class PatchCutter {
     origin_ = triangle.corners[0];
     const auto [zero, u, v] = triangle.corners_from(origin_);
     const Vec<3> normal = cross(u, v);
-    const double scale = 1 / greater(norm(normal), 1e-300);
+    const double scale = 1 / greater(norm(normal), kTiny);
     normal_ = scale * normal;
-    const double* value = triangle.values.data();
-    density_ = {zero, value[0],
-                scale * cross(normal_, (value[2] - value[0]) * u - (value[1] - value[0]) * v)};
+    const double rise_along_u = triangle.values[1] - triangle.values[0];
+    const double rise_along_v = triangle.values[2] - triangle.values[0];
+    density_ = {.origin = zero,
+                .value = triangle.values[0],
+                .gradient = scale * cross(normal_, rise_along_v * u - rise_along_u * v)};
+
+    if (!has_one_site()) powers_.load(frame_, sites_, patch.sites, origin_);
+    queued_.assign(patch.sites.size(), false);
+    known_neighbours_.assign(patch.sites.size(), {kNoSite, kNoSite, kNoSite, kNoSite});
+    checked_for_ties_ = 0;
+    queue_.clear();
   }
 
-  void enqueue(int number) {
-    if (!std::exchange(queued_[number], true)) queue_.push_back(number);
+  int owner_of_middle() {
+    if (has_one_site()) return 0;
+    // Off the centroid, where symmetric sites would tie.
+    const std::array<Vec<3>, 3>& c = patch_->corners;
+    const Competitor best = powers_.best_other_than(0, 0.31 * c[0] + 0.33 * c[1] + 0.36 * c[2]);
+    return best.power_gap < 0 ? best.index : 0;
   }
 
-  // Lists the twins of a site that are still rivals, and says whether it is one itself.
-  bool settle_twins(int own) {
-    twins_.clear();
-    if (patch_->sites.size() == 1) return true;
-    if (!rivals_.has(own)) return false;
-    rivals_.for_each_twin(own, patch_->corners, [&](int twin) { twins_.push_back(twin); });
-    if (twins_.empty()) return true;
-    drop_ties(std::max(own, twins_.back()));
-    std::erase_if(twins_, [&](int twin) { return !rivals_.has(twin); });
-    for (const int twin : twins_) enqueue(twin);
-    return rivals_.has(own);
+  void enqueue(int index) {
+    if (!std::exchange(queued_[index], true)) queue_.push_back(index);
+  }
+
+  // Lists the sites whose power on this patch nearly equals that of `own`. Returns false if `own`
+  // gets no piece, because it lost an exact tie.
+  bool find_near_ties(int own) {
+    near_ties_.clear();
+    if (has_one_site()) return true;
+    if (!powers_.has(own)) return false;
+    powers_.for_each_near_tie(own, patch_->corners,
+                              [&](int other) { near_ties_.push_back(other); });
+    if (near_ties_.empty()) return true;
+    break_exact_ties(std::max(own, near_ties_.back()));
+    std::erase_if(near_ties_, [&](int other) { return !powers_.has(other); });
+    for (const int other : near_ties_) enqueue(other);
+    return powers_.has(own);
   }
 
   // Of sites that tie all over the triangle, the first takes what either would get.
-  void drop_ties(int last) {
+  void break_exact_ties(int last) {
     const std::array<Vec<3>, 3> corners = triangles_[patch_->triangle].corners_from(origin_);
-    for (; settled_ <= last; ++settled_) {
-      int winner = -1;
-      rivals_.for_each_twin(settled_, patch_->corners, [&](int twin) {
-        if (twin < settled_ && lies_in_bisector(corners, twin_bisector(twin, settled_)))
-          winner = twin;
+    while (checked_for_ties_ <= last) {
+      const int own = checked_for_ties_++;
+      int winner = kNoSite;
+      powers_.for_each_near_tie(own, patch_->corners, [&](int other) {
+        if (other < own && lies_in_bisector(frame_, corners, near_tie_bisector(own, other))) {
+          winner = other;
+        }
       });
-      if (winner < 0) continue;
-      rivals_.drop(settled_);
+      if (winner == kNoSite) continue;
+      powers_.remove(own);
       enqueue(winner);
     }
   }
 
-  // A convex piece is right once no site beats its own at any of its vertices.
+  // Powers differ by affine functions, so a piece is right once no site beats `own` at any vertex.
   void clip(int own) {
-    centre_ = frame_.centre(sites_[patch_->sites[own]]);
+    owner_ = frame_.anchored(sites_[patch_->sites[own]]);
     piece_.build([&](Polygon<3>& piece) {
-      piece.set_corners(patch_->corners.data(), 3);
+      piece.set_corners(patch_->corners.data(), kPatchSides);
       states_.resize(piece_.capacity());
-      cutters_.resize(piece_.capacity() + 1);
-      for (const int twin : twins_) clip_by_twin(own, twin);
-      for (const int known : hints_[own]) {
-        if (known >= 0) clip_by(known);
+      site_across_.resize(piece_.capacity() + 1);
+      for (const int other : near_ties_) {
+        site_across_[piece.face_count()] = other;
+        piece.clip(near_tie_bisector(own, other));
       }
-      std::fill_n(states_.begin(), piece.vertices().end(),
-                  patch_->sites.size() > 1 ? kUnknown : kClear);
+      for (const int other : known_neighbours_[own]) {
+        if (other != kNoSite) clip_by(other);
+      }
+      std::fill_n(states_.begin(), piece.vertices().end(), has_one_site() ? kOwned : kUnchecked);
       for (int vertex = 0; vertex < piece.vertices().end();) {
-        if (states_[vertex] != kUnknown || !piece.vertices().has(vertex)) {
+        if (states_[vertex] != kUnchecked || !piece.vertices().has(vertex)) {
           ++vertex;
-        } else if (clip_at(own, vertex)) {
+        } else if (cut_off_if_beaten(own, vertex)) {
           vertex = 0;
         }
       }
     });
   }
 
-  bool clip_at(int own, int vertex) {
+  // Returns whether the piece changed. If not, the vertex has been checked.
+  bool cut_off_if_beaten(int own, int vertex) {
     Polygon<3>& piece = *piece_;
-    const Rivals::Rival rival = rivals_.strongest(own, piece.vertices()[vertex]);
-    if (rival.power < 0 && clip_by(rival.number)) {
-      const int face = piece.face_count() - 1;
+    const Competitor best = powers_.best_other_than(own, piece.vertices()[vertex]);
+    if (best.power_gap < 0 && clip_by(best.index)) {
+      const int new_face = piece.face_count() - 1;
       piece.vertices().for_each([&](int each) {
-        if (piece.face_after(each) == face) states_[each] = states_[piece.next(each)] = kUnknown;
+        if (piece.face_after(each) != new_face) return;
+        states_[each] = kUnchecked;
+        states_[piece.next(each)] = kUnchecked;
       });
       return true;
     }
-    states_[vertex] = rival.power <= rivals_.tolerance ? kTied : kClear;
+    states_[vertex] = best.power_gap <= powers_.tolerance() ? kTied : kOwned;
     return false;
   }
 
-  // Relative to `origin_`.
-  HalfSpace<3> bisector(const Centre<3>& centre, int number) const {
-    HalfSpace<3> half = frame_.bisector(centre, sites_[patch_->sites[number]], 0);
-    half.offset -= dot(half.normal, origin_ - centre.anchor);
-    return half;
+  // Returns whether anything was cut off. Near ties have had their turn.
+  bool clip_by(int other) {
+    if (!powers_.has(other) || std::ranges::find(near_ties_, other) != near_ties_.end()) {
+      return false;
+    }
+    site_across_[piece_->face_count()] = other;
+    return piece_->clip(bisector_about(origin_, frame_, owner_, sites_[patch_->sites[other]]));
   }
 
-  bool clip_by(int number) {
-    if (!rivals_.has(number) || std::ranges::find(twins_, number) != twins_.end()) return false;
-    cutters_[piece_->face_count()] = number;
-    return piece_->clip(bisector(centre_, number));
+  HalfSpace<3> near_tie_bisector(int own, int other) const {
+    return symmetric_bisector(origin_, frame_, sites_, patch_->sites[own], patch_->sites[other]);
   }
 
-  HalfSpace<3> twin_bisector(int first, int second) const {
-    return bisector(frame_.centre(sites_[patch_->sites[first]]), second);
-  }
-
-  // Twins take the two sides of one plane, bit for bit.
-  void clip_by_twin(int own, int twin) {
-    const HalfSpace<3> half = twin_bisector(std::min(own, twin), std::max(own, twin));
-    const double side = own < twin ? 1 : -1;
-    cutters_[piece_->face_count()] = twin;
-    piece_->clip({side * half.normal, side * half.offset, 0});
-  }
-
-  // Returns whether the piece has an area beyond rounding.
-  bool record(int own, SurfaceParts& parts) {
+  // Queues the piece's neighbours, and adds it to `parts` unless it is no thicker than rounding.
+  void record(int own, SurfaceParts& parts) {
     Polygon<3>& piece = *piece_;
+    if (piece.empty()) {
+      for (int face = kPatchSides; face < piece.face_count(); ++face) enqueue(site_across_[face]);
+      return;
+    }
     const double area = piece.measure();
     double perimeter = 0;
     piece.for_each_face([&](int face, double length) {
       perimeter += length;
-      if (face < 3) return;
-      enqueue(cutters_[face]);
-      Hints& hints = hints_[cutters_[face]];
-      hints = {own, hints[0], hints[1], hints[2]};
+      if (face < kPatchSides) return;
+      enqueue(site_across_[face]);
+      KnownNeighbours& known = known_neighbours_[site_across_[face]];
+      known = {own, known[0], known[1], known[2]};
     });
-    for (int face = 3; piece.empty() && face < piece.face_count(); ++face) enqueue(cutters_[face]);
-    if (piece.empty() || (piece.face_count() > 3 && area <= perimeter * norm(frame_.rounding)))
-      return false;
+    const bool was_clipped = piece.face_count() > kPatchSides;
+    if (was_clipped && area <= perimeter * norm(frame_.rounding)) return;
 
     const std::int32_t site = patch_->sites[own];
-    if (parts.pieces.empty() || parts.pieces.back().site != site)
+    if (parts.pieces.empty() || parts.pieces.back().site != site) {
       parts.pieces.push_back({site, 0, {}});
-    parts.pieces.back().area += area;
-    parts.pieces.back().moments.add(
-        1, linear_moments(piece, density_).translated(origin_ - centre_.anchor));
+    }
+    SurfaceParts::Piece& sums = parts.pieces.back();
+    sums.area += area;
+    sums.moments.add(1, linear_moments(piece, density_).translated(origin_ - owner_.anchor));
     piece.vertices().for_each([&](int vertex) { record_border(own, vertex, parts); });
-    return true;
+    if (parts.wants_overlaps) {
+      parts.overlaps.insert(parts.overlaps.end(), {triangles_[patch_->triangle].number, site});
+    }
   }
 
-  // A side of the patch itself is a border too, if a bisector runs along it.
+  // Adds the side that leaves a vertex. A side of the patch is a border only if a bisector runs
+  // along it.
   void record_border(int own, int vertex, SurfaceParts& parts) {
+    constexpr double kMinSine = 1e-13;  // Below it, the bisector is parallel to the surface.
     const Polygon<3>& piece = *piece_;
     const int next = piece.next(vertex);
     const int face = piece.face_after(vertex);
-    if (face < 3 && (states_[vertex] != kTied || states_[next] != kTied)) return;
+    const bool is_patch_side = face < kPatchSides;
+    if (is_patch_side && (states_[vertex] != kTied || states_[next] != kTied)) return;
     const Vec<3> middle = 0.5 * (piece.vertices()[vertex] + piece.vertices()[next]);
-    const Rivals::Rival rival =
-        face < 3 ? rivals_.strongest(own, middle) : Rivals::Rival{cutters_[face], 0};
-    if (rival.power > rivals_.tolerance) return;
+    const Competitor across =
+        is_patch_side ? powers_.best_other_than(own, middle) : Competitor{site_across_[face], 0};
+    if (across.power_gap > powers_.tolerance()) return;
 
-    const std::int32_t other = patch_->sites[rival.number];
-    const Vec<3> between = sites_[other].point - centre_.point;
+    const std::int32_t other = patch_->sites[across.index];
+    const Vec<3> between = sites_[other].point - owner_.point;
     const double sine = norm(cross(between, normal_)) / norm(between);
     const double length = norm(piece.vertices()[next] - piece.vertices()[vertex]);
-    if (sine > 1e-13 && length > 0) {
-      parts.borders.push_back(
-          {patch_->sites[own], other, length, length * greater(density_(middle), 0) / sine});
+    if (sine > kMinSine && length > 0) {
+      const double mass = length * greater(density_(middle), 0) / sine;
+      parts.borders.push_back({patch_->sites[own], other, length, mass});
     }
   }
 
@@ -224,21 +224,23 @@ class PatchCutter {
   const Frame<3>& frame_;
   std::span<const Site<3>> sites_;
 
+  // The current patch. Its coordinates are relative to `origin_`.
   const Patch* patch_ = nullptr;
   Vec<3> origin_;
   Vec<3> normal_;
   LinearDensity<3> density_;
-  Rivals rivals_;
+  PowerTable powers_;
   std::vector<int> queue_;
-  std::vector<int> twins_;
-  int settled_ = 0;  // The sites before this one have been checked for ties.
   std::vector<char> queued_;
-  std::vector<Hints> hints_;
+  std::vector<KnownNeighbours> known_neighbours_;
+  int checked_for_ties_ = 0;  // The sites before this one have been.
 
-  Centre<3> centre_;
-  Stored<Polygon<3>> piece_;
-  std::vector<State> states_;  // By vertex.
-  std::vector<int> cutters_;   // By face.
+  // The current piece.
+  AnchoredSite<3> owner_;
+  std::vector<int> near_ties_;
+  CellStorage<Polygon<3>> piece_;
+  std::vector<VertexState> states_;  // By vertex.
+  std::vector<int> site_across_;     // By face.
 };
 
 }  // namespace geomot

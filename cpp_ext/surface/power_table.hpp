@@ -1,4 +1,4 @@
-// The powers of a few sites, in a form that finds the least at a point in one vectorised loop.
+// The powers of a patch's sites, in a form that finds the least at a point in one vectorised loop.
 #pragma once
 
 #include <algorithm>
@@ -8,85 +8,102 @@
 #include <utility>
 #include <vector>
 
-#include "kernel/frame.hpp"
+#include "surface/bisectors.hpp"
 
 namespace geomot {
 
-// Each power is kept as half of what it exceeds the first site's by, which is linear in the point.
-class Rivals {
+// Each power is kept as half of what it exceeds the first site's by, which is affine in the point.
+// Sites are named by their index in the list that was loaded.
+class PowerTable {
  public:
-  struct Rival {
-    int number;  // In the list.
-    double power;
+  struct Competitor {
+    int index;
+    double power_gap;  // Negative where it beats the site that it was compared with.
   };
 
   // Points will be given relative to `origin`.
   void load(const Frame<3>& frame, std::span<const Site<3>> all,
             std::span<const std::int32_t> sites, const Vec<3>& origin) {
-    count_ = (sites.size() + 7) / 8 * 8;
-    for (std::vector<double>& values : terms_) {
-      if (values.size() < count_) values.resize(count_);
+    groups_ = (sites.size() + kLanes - 1) / kLanes;
+    if (offsets_.size() < padded_size()) {
+      offsets_.resize(padded_size());
+      for (std::vector<double>& values : normals_) values.resize(padded_size());
     }
-    const Centre<3> first = frame.centre(all[sites[0]]);
-    tolerance = 0;
-    for (std::size_t k = 0; k < count_; ++k) {
-      HalfSpace<3> half{{}, kOut, 0};
-      if (k < sites.size()) half = frame.bisector(first, all[sites[k]], 0);
-      for (int axis = 0; axis < 3; ++axis) terms_[axis][k] = half.normal[axis];
-      terms_[3][k] = half.offset - dot(half.normal, origin - first.anchor);
-      tolerance = greater(tolerance, 4 * half.tolerance);
+    // A gap between two powers has the rounding of two bisectors, which is doubled for safety.
+    constexpr double kRoundings = 4;
+    const AnchoredSite<3> first = frame.anchored(all[sites[0]]);
+    tolerance_ = 0;
+    for (std::size_t k = 0; k < padded_size(); ++k) {
+      HalfSpace<3> half{.normal = {}, .offset = kRemoved, .tolerance = 0};
+      if (k < sites.size()) half = bisector_about(origin, frame, first, all[sites[k]]);
+      for (int axis = 0; axis < 3; ++axis) normals_[axis][k] = half.normal[axis];
+      offsets_[k] = half.offset;
+      tolerance_ = greater(tolerance_, kRoundings * half.tolerance);
     }
   }
 
-  double tolerance = 0;  // Powers this close may be equal.
+  // Powers this close may be equal.
+  double tolerance() const { return tolerance_; }
 
-  bool has(int k) const { return terms_[3][k] != kOut; }
-  void drop(int k) { terms_[3][k] = kOut; }
+  bool has(int k) const { return offsets_[k] != kRemoved; }
+  void remove(int k) { offsets_[k] = kRemoved; }
 
-  double power(std::size_t k, const Vec<3>& x) const {
-    return terms_[3][k] - (terms_[0][k] * x[0] + terms_[1][k] * x[1] + terms_[2][k] * x[2]);
-  }
-
-  // The site of least power at `x`, other than `own`, with its power less that of `own`. If all
-  // lose to `own` by more than the tolerance, it is any of them.
-  Rival strongest(int own, const Vec<3>& x) {
-    const double base = power(own, x);
-    const double saved = std::exchange(terms_[3][own], kOut);
-    // Positive doubles order as their bits do, and the last bits are free for the site's number.
-    const std::int64_t mask = static_cast<std::int64_t>(std::bit_ceil(count_)) - 1;
-    const double bar = base + 2 * tolerance;
-    std::int64_t most = INT64_MIN;
-    for (std::int64_t k = 0; k < static_cast<std::int64_t>(count_ / 8 * 8); ++k) {
-      most = std::max(most, (std::bit_cast<std::int64_t>(bar - power(k, x)) & ~mask) | k);
+  // The site of least power at `x`, other than `own`. If all lose to `own` by more than the
+  // tolerance, it is any of them.
+  Competitor best_other_than(int own, const Vec<3>& x) {
+    const double own_power = power(own, x);
+    const double own_offset = std::exchange(offsets_[own], kRemoved);
+    // Positive doubles order as their bits do, and the last bits are free for the site's index.
+    const std::int64_t index_mask = static_cast<std::int64_t>(std::bit_ceil(padded_size())) - 1;
+    const double threshold = own_power + 2 * tolerance_;
+    std::int64_t best_key = INT64_MIN;
+    for (std::int64_t k = 0; k < static_cast<std::int64_t>(padded_size()); ++k) {
+      const auto margin = std::bit_cast<std::int64_t>(threshold - power(k, x));
+      best_key = std::max(best_key, (margin & ~index_mask) | k);
     }
-    const int number = static_cast<int>(most & mask);
-    const Rival rival{number, power(number, x) - base};
-    terms_[3][own] = saved;
-    return rival;
+    const int index = static_cast<int>(best_key & index_mask);
+    const Competitor best{index, power(index, x) - own_power};
+    offsets_[own] = own_offset;
+    return best;
   }
 
-  // Calls `visit(k)` on the other sites whose power is so close to that of `own`, at all three
-  // corners, that rounding here would move their border.
+  // Calls `visit(k)` on the *near ties* of `own`: the sites whose power at all three corners is so
+  // close to its own that rounding in this table would move their border by 1e-8 of the patch.
   template <class Visit>
-  void for_each_twin(int own, const std::array<Vec<3>, 3>& corners, Visit visit) const {
-    const double base[3] = {power(own, corners[0]), power(own, corners[1]), power(own, corners[2])};
-    const auto is_twin = [&](std::size_t k) {
+  void for_each_near_tie(int own, const std::array<Vec<3>, 3>& corners, Visit visit) const {
+    constexpr double kRoundings = 1e8;
+    const double own_powers[3] = {power(own, corners[0]), power(own, corners[1]),
+                                  power(own, corners[2])};
+    const auto is_near = [&](std::size_t k) {
       double gap = 0;
-      for (int c = 0; c < 3; ++c) gap = greater(gap, std::fabs(power(k, corners[c]) - base[c]));
-      return gap <= 1e8 * tolerance;
+      for (int c = 0; c < 3; ++c) {
+        gap = greater(gap, std::fabs(power(k, corners[c]) - own_powers[c]));
+      }
+      return gap <= kRoundings * tolerance_;
     };
-    std::int64_t twins = -1;
-    for (std::size_t k = 0; k < count_ / 8 * 8; ++k) twins += is_twin(k);
-    for (int k = 0; twins > 0 && k < static_cast<int>(count_); ++k) {
-      if (k != own && is_twin(k)) visit(k);
+    // There is seldom any but `own` itself, and counting them vectorises.
+    std::int64_t count = 0;
+    for (std::size_t k = 0; k < padded_size(); ++k) count += is_near(k);
+    if (count <= 1) return;
+    for (int k = 0; k < static_cast<int>(padded_size()); ++k) {
+      if (k != own && is_near(k)) visit(k);
     }
   }
 
  private:
-  static constexpr double kOut = 1e300;  // A power that loses everywhere.
+  static constexpr std::size_t kLanes = 8;   // The doubles in an AVX-512 register.
+  static constexpr double kRemoved = 1e300;  // A power that loses everywhere.
 
-  std::vector<double> terms_[4];
-  std::size_t count_ = 0;
+  std::size_t padded_size() const { return kLanes * groups_; }
+
+  double power(std::size_t k, const Vec<3>& x) const {
+    return offsets_[k] - (normals_[0][k] * x[0] + normals_[1][k] * x[1] + normals_[2][k] * x[2]);
+  }
+
+  std::vector<double> normals_[3];
+  std::vector<double> offsets_;
+  std::size_t groups_ = 0;
+  double tolerance_ = 0;
 };
 
 }  // namespace geomot
