@@ -324,10 +324,13 @@ class Triangles:
         A row has the two ends. To touch a triangle, or to lie in its plane, does not count.
         """
 
-    def self_intersections(self, tolerance: float, workers: int, /) -> tuple[_Ints, _Floats]:
+    def self_intersections(
+        self, tolerance: float, limit: int, workers: int, /
+    ) -> tuple[_Ints, _Floats]:
         """Return pairs of triangles (p, 2), and a point (p, 3) where each is within `tolerance`.
 
         A pair repeats in consecutive rows, and the convex hull of its points is its intersection.
+        The list is cut short somewhere past `limit` rows.
         Pairs that meet only in a shared corner or edge are left out.
         """
 

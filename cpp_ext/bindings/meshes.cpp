@@ -83,9 +83,10 @@ py::array pierced_by(const Triangles& triangles, const Array<double>& segments, 
   return array_from(std::move(found));
 }
 
-py::tuple list_intersections(const Triangles& triangles, double tolerance, int workers) {
+py::tuple list_intersections(const Triangles& triangles, double tolerance, std::size_t limit,
+                             int workers) {
   const auto found = with_team(
-      workers, [&](Team& team) { return self_intersections(triangles, tolerance, team); });
+      workers, [&](Team& team) { return self_intersections(triangles, tolerance, limit, team); });
   Buffer<std::int32_t> pairs(2 * found.size());
   Buffer<double> points(3 * found.size());
   for (std::size_t k = 0; k < found.size(); ++k) {

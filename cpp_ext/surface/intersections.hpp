@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "surface/patches.hpp"
@@ -115,8 +116,10 @@ inline Relation relation_of(const std::array<Vec<3>, 3>& other, const std::array
 }
 
 // Lists the points for each pair that meets, with the lower row first. Triangles must have an area.
+// It stops early once it has more than `limit` points.
 inline std::vector<IntersectionPoint> self_intersections(const Triangles& triangles,
-                                                         double tolerance, Team& team) {
+                                                         double tolerance, std::size_t limit,
+                                                         Team& team) {
   constexpr std::size_t kGrain = 256;
   const std::size_t count = triangles.size();
   std::vector<ThickTriangle> thick;
@@ -140,12 +143,16 @@ inline std::vector<IntersectionPoint> self_intersections(const Triangles& triang
       thick[j].clip(a.corners[k], a.corners[(k + 1) % 3], emit);
     }
   };
+  std::atomic<std::size_t> total = 0;
   team.for_ranges(count, kGrain, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; ++i) {
+    std::vector<IntersectionPoint>& points = found[begin / kGrain];
+    for (std::size_t i = begin; i < end && total <= limit; ++i) {
+      const std::size_t before = points.size();
       const Bounds<3> box = triangles[i].bounds().padded(tolerance);
       triangles.tree().scan(box, [&](std::size_t j) {
-        if (j > i && triangles[j].bounds().meets(box)) intersect(i, j, found[begin / kGrain]);
+        if (j > i && triangles[j].bounds().meets(box)) intersect(i, j, points);
       });
+      if (points.size() > before) total += points.size() - before;
     }
   });
 

@@ -22,7 +22,7 @@ from geomot._base.arrays import (
     ranges,
     row_dots,
 )
-from geomot._base.resources import thread_count
+from geomot._base.resources import check_size, thread_count
 from geomot._mesh.cracks import fill_cracks
 from geomot._mesh.simplices import (
     edge_numbers,
@@ -33,6 +33,7 @@ from geomot._mesh.simplices import (
     signed_sizes,
 )
 from geomot._mesh.welding import weld
+from geomot.errors import TooLargeError
 
 # What is within this fraction of the mesh's size touches. Features of about that width are
 # ambiguous and can leave a gap, in which case the next is tried.
@@ -44,6 +45,12 @@ WELD_WIDTH = 8
 CRACK_AREA = 1e-6
 # Faces are cut on a grid of this many steps along each edge, on which their borders are exact.
 GRID_STEPS = 2.0**46
+# Faces that are joined at random meet in a number of places that grows as the square or cube of
+# their count. A mesh may have this many points of intersection, and some more for each face.
+MAX_POINTS = 300_000
+MAX_POINTS_PER_FACE = 200
+BYTES_PER_POINT = 300
+TOO_TANGLED = "mesh passes through itself nearly everywhere; check the numbering of its vertices"
 
 
 def true_boundary(vertices: Floats, faces: Indices) -> tuple[Floats, Indices] | None:
@@ -86,7 +93,11 @@ class _Arrangement:
         if not len(kept):
             raise ValueError("mesh encloses no volume; a solid must have some")
         tree = _core.Triangles(self.corners, np.ones((len(kept), 3)), thread_count())
-        self.pairs, self.points = tree.self_intersections(tolerance, thread_count())
+        limit = MAX_POINTS + MAX_POINTS_PER_FACE * len(kept)
+        self.pairs, self.points = tree.self_intersections(tolerance, limit, thread_count())
+        if len(self.points) > limit:
+            raise TooLargeError(TOO_TANGLED)
+        check_size("the list of the mesh's intersections", len(self.points), BYTES_PER_POINT)
         self.is_cut = np.bincount(self.pairs.ravel(), minlength=len(kept)) > 0
 
     def has_overlaps(self) -> bool:
@@ -169,10 +180,14 @@ class _Arrangement:
         is_flat = shapely.area(hulls) > 0
         lines = np.where(is_flat, shapely.boundary(hulls), hulls)
         border = shapely.LinearRing(GRID_STEPS * np.eye(3, 2))
-        graphs = [
-            shapely.get_parts(shapely.union_all([border, *own], grid_size=1))
-            for own in np.split(lines, starts[1:])
-        ]
+        graphs = []
+        n_edges = 0
+        for own in np.split(lines, starts[1:]):
+            graphs.append(shapely.get_parts(shapely.union_all([border, *own], grid_size=1)))
+            n_edges += len(graphs[-1])
+            # Lines that cross each other too make more edges than there were points.
+            if n_edges > MAX_POINTS + 2 * len(self.points):
+                raise TooLargeError(TOO_TANGLED)
         with np.errstate(invalid="ignore"):  # GEOS leaves that flag set after flat rings.
             collections = np.array([shapely.polygonize(graph) for graph in graphs])
         polygons, sources = shapely.get_parts(collections, return_index=True)

@@ -201,3 +201,9 @@ def test_tetrahedra_that_touch_without_conforming_keep_their_density():
     tetrahedra = Delaunay(corners).simplices
     mesh = np.r_[corners, corners + np.array([1, 0.3, 0])], np.r_[tetrahedra, tetrahedra + 8]
     assert_allclose(gm.Solid(mesh, vertex_density=np.repeat([1, 3], 8)).mass, 4)
+
+
+def test_a_mesh_whose_vertices_are_shuffled_is_refused(rng):
+    ball = trimesh.creation.icosphere(4)
+    with pytest.raises(gm.TooLargeError, match="numbering of its vertices"):
+        gm.Solid((rng.permutation(ball.vertices), ball.faces))
