@@ -10,31 +10,45 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, gmres
 
 from geomot._base.arrays import Floats, Indices, group_sums, inner
 from geomot._linalg.factoring import Pattern
 from geomot.dynamic.chains import Chain
 
-REGULARIZATION = 1e-8  # Lets the system be factored in any order. Refinement undoes it.
+REGULARIZATION = 1e-8  # Lets the system be factored without pivoting. Refinement undoes it.
+NEWTON_RTOL = 1e-5  # Of the residual of a Newton system that is scaled by its diagonal.
+CONTINUITY_TOL = 1e-11  # The part of the arriving mass that the fluxes may misplace.
+MAX_REFINEMENTS = 30
 
 
 class Motion(NamedTuple):
     """The action at some masses. The arrays after `gradient` have a row for each link."""
 
     value: float
+    is_solved: bool  # Whether the fluxes obey the continuity equation.
     gradient: Floats
     middles: Floats  # The masses halfway, at both ends of each edge.
     mobilities: Floats
     drops: Floats  # Of the potential along each edge. Times the mobility, it is the mass moved.
-    shares: Floats
-    bends: Floats
+    elasticities: Floats  # Of the mean, as `means` defines them.
+    concavities: Floats
+
+
+class Step(NamedTuple):
+    """A Newton step for the free masses, and whether its linear solve met its bound."""
+
+    change: Floats
+    is_solved: bool
 
 
 class Action:
     """Rows of masses on the active nodes of a chain, of which the first `n_fixed` are given."""
 
     def __init__(self, chain: Chain, n_fixed: int, links: Indices, weights: Floats) -> None:
-        self.mean, self.links, self.n_fixed = chain.mean, links, n_fixed
+        self.mean = chain.mean
+        self.links = links
+        self.n_fixed = n_fixed
         self.used = chain.carries & chain.active[chain.edges[:, 0]]
         self.edges = (chain.active.cumsum() - 1)[chain.edges[self.used]].T
         self.volumes = chain.volumes[chain.active]
@@ -78,19 +92,48 @@ class Action:
         """Evaluate the action. Each link must have some mass on every node."""
         before, after = masses[self.links.T]
         middles = ((before + after) / 2).ravel()[self._ends]
-        means, shares, bends = self.mean(*(middles / self.volumes[self.edges][:, None]))
+        means, elasticities, concavities = self.mean(*(middles / self.volumes[self.edges][:, None]))
         mobilities = self.conductances * means
-        self._laplacian.factor_laplacian(mobilities.ravel(), self._groups)
-        potentials = self._laplacian.solve((after - before).ravel())
-        drops = potentials[self._ends[1]] - potentials[self._ends[0]]
+        # The heaviest nodes take up the rounding in the totals.
+        weights = before + after
+        arrivals = after - before - self.sums(after - before) * weights / self.sums(weights)
+        potentials, drops, is_solved = self._continuity(mobilities, arrivals.ravel())
         energies = mobilities * drops**2
-        pulls = np.array([shares, 1 - shares]) * energies / (4 * middles)
-        shared = group_sums(self._ends.ravel(), pulls.ravel(), len(potentials))
+        by_middle = np.array([elasticities, 1 - elasticities]) * energies / (4 * middles)
+        shared = group_sums(self._ends.ravel(), by_middle.ravel(), len(potentials))
         by_end = np.r_[-potentials - shared, potentials - shared]
         gradient = group_sums(self._places.ravel(), by_end, masses.size).reshape(masses.shape)
-        # This form of the value is the least hurt by errors in the potentials.
-        value = inner(potentials, after - before) - energies.sum() / 2
-        return Motion(float(value), gradient, middles, mobilities, drops, shares, bends)
+        return Motion(
+            value=float(energies.sum() / 2),
+            is_solved=is_solved,
+            gradient=gradient,
+            middles=middles,
+            mobilities=mobilities,
+            drops=drops,
+            elasticities=elasticities,
+            concavities=concavities,
+        )
+
+    def _continuity(self, mobilities: Floats, arrivals: Floats) -> tuple[Floats, Floats, bool]:
+        """Return the potentials whose fluxes deliver `arrivals`, their drops, and whether they do.
+
+        The drops are refined apart, since beyond a weak edge the potentials are too large to hold
+        the digits of their differences.
+        """
+        self._laplacian.factor_laplacian(mobilities.ravel(), self._groups)
+        potentials = np.zeros_like(arrivals)
+        drops = np.zeros_like(mobilities)
+        missing = arrivals
+        allowed = CONTINUITY_TOL * abs(arrivals).sum()
+        for _ in range(MAX_REFINEMENTS):
+            correction = self._laplacian.solve(missing)
+            potentials += correction
+            drops += correction[self._ends[1]] - correction[self._ends[0]]
+            moved = (mobilities * drops).ravel()
+            missing = arrivals + group_sums(self._ends.ravel(), np.concatenate([moved, -moved]))
+            if is_solved := abs(missing).sum() <= allowed:
+                break
+        return potentials, drops, bool(is_solved)
 
     def of_rounding(self, masses: Floats) -> float:
         """Return the action of errors of a few units in the last place of each mass."""
@@ -98,33 +141,66 @@ class Action:
         still = self.rescaled(masses.mean(axis=0, keepdims=True))
         return abs(self.at(self.rescaled(still * (1 + 1e6 * signs))).value) / 1e12
 
-    def newton_step(self, motion: Motion, curvature: Floats, gradient: Floats) -> Floats:
+    def newton_step(self, motion: Motion, curvature: Floats, gradient: Floats) -> Step:
         """Return the change of the free masses, with `curvature` added to the action's own."""
-        _, _, middles, mobilities, drops, shares, bends = motion
-        inverse = 0.5 / middles
-        pulls = [
-            mobilities * drops * x * y for x, y in zip((shares, 1 - shares), inverse, strict=True)
-        ] * 2
-        tilts, stiffness = [inverse[0], -inverse[1]] * 2, mobilities * drops**2 * bends / 2
+        half = self._places[0].size
+        degrees = group_sums(self._ends.ravel(), np.tile(motion.mobilities.ravel(), 2), half)
+        inertia = group_sums(self._places.ravel(), np.tile(1 / degrees, 2))[-gradient.size :]
+        shift = REGULARIZATION * np.r_[-degrees, inertia]
+        entries = np.concatenate(
+            [*self._hessians(motion), -np.ones(half), np.ones(half)], axis=None
+        )
+        self._system.assemble(entries[self._kept], shift + np.r_[np.zeros(half), curvature.ravel()])
+        self._system.factor()
+        scales = np.r_[degrees, inertia + curvature.ravel()] ** -0.5
+        sources = np.r_[np.zeros(half), -gradient.ravel()]
+        step, is_solved = _solve_unshifted(self._system, shift, scales, sources)
+        return Step(step[half:].reshape(gradient.shape), is_solved)
+
+    def _hessians(self, motion: Motion) -> list[Floats]:
+        """Return each edge's second derivatives, by its two potentials and then its four masses."""
+        dlog_middle = 0.5 / motion.middles
+        moved = motion.mobilities * motion.drops
+        dlog_mean = np.array([motion.elasticities, 1 - motion.elasticities]) * dlog_middle
+        mixed_block = list(moved * dlog_mean) * 2
+        dlog_ratio = [dlog_middle[0], -dlog_middle[1]] * 2
+        stiffness = moved * motion.drops * motion.concavities / 2
         values = []
         for i, j in self._pairs:
             if j < 2:
-                values.append(-mobilities if i == j else mobilities)
+                values.append(-motion.mobilities if i == j else motion.mobilities)
             elif i < 2:
-                values.append(pulls[j - 2] * (1 - 2 * i))
+                values.append(mixed_block[j - 2] * (1 - 2 * i))
             else:
-                values.append(stiffness * tilts[i - 2] * tilts[j - 2])
-        half = self._places[0].size
-        entries = np.concatenate([*values, -np.ones(half), np.ones(half)], axis=None)
+                values.append(stiffness * dlog_ratio[i - 2] * dlog_ratio[j - 2])
+        return values
 
-        degrees = group_sums(self._ends.ravel(), np.tile(mobilities.ravel(), 2), half)
-        inertia = group_sums(self._places.ravel(), np.tile(1 / degrees, 2))[-gradient.size :]
-        shift = REGULARIZATION * np.r_[-degrees, inertia]
-        system = self._system
-        system.assemble(entries[self._kept], shift + np.r_[np.zeros(half), curvature.ravel()])
-        sources = np.r_[np.zeros(half), -gradient.ravel()]
-        system.factor()
-        step = system.solve(sources)
-        for _ in range(2):
-            step += system.solve(sources - system.times(step) + shift * step)
-        return step[half:].reshape(gradient.shape)
+
+def _solve_unshifted(
+    system: Pattern, shift: Floats, scales: Floats, sources: Floats
+) -> tuple[Floats, bool]:
+    """Solve a factored system less a diagonal `shift`, and say whether the residual is in bounds.
+
+    Iterative refinement comes first, and GMRES where that is slow.
+    """
+
+    def times(vector: Floats) -> Floats:
+        return scales * (system.times(vector) - shift * vector)
+
+    def precondition(residual: Floats) -> Floats:
+        return system.solve(residual / scales)
+
+    goal = scales * sources
+    allowed = NEWTON_RTOL * inner(goal, goal) ** 0.5
+    solution = precondition(goal)
+    residual = goal - times(solution)
+    for _ in range(2):
+        solution += precondition(residual)
+        residual = goal - times(solution)
+        if inner(residual, residual) <= allowed**2:
+            return solution, True
+    operator = LinearOperator((len(goal),) * 2, lambda v: times(precondition(v)), dtype=float)
+    found, _ = gmres(operator, residual, rtol=0, atol=allowed, restart=MAX_REFINEMENTS, maxiter=1)
+    solution += precondition(found)
+    residual = goal - times(solution)
+    return solution, inner(residual, residual) <= allowed**2

@@ -6,9 +6,14 @@ import numpy as np
 
 from geomot._base.arrays import Floats, inner
 from geomot._base.monitoring import Record
-from geomot.dynamic.action import Action, Motion
+from geomot.dynamic.action import Action, Motion, Step
 
 MAX_STEPS = 300
+MAX_MISSED_SOLVES = 10  # In a row. The system is then too ill-conditioned for double precision.
+ARMIJO = 0.01
+SHORTEST_STEP = 1e-8
+TO_BOUNDARY = 0.99  # The largest part of a mass or dual that a step may take away.
+DUAL_SPREAD = 1e3  # How far a dual may be from its value on the central path.
 
 
 class Minimum(NamedTuple):
@@ -25,70 +30,104 @@ def free_energy(masses: Floats, volumes: Floats, potential: Floats) -> float:
     return inner(masses[held], np.log(masses[held] / volumes[held]) + potential[held])
 
 
-def minimize(
-    action: Action,
-    start: Floats,
-    blur: Floats,
-    tol: float,
-    record: Record,
-    potential: Floats | None = None,
-) -> Minimum:
-    """Start from rows of masses, each free one mixed with the fraction `blur` of an even measure.
+class Barrier:
+    """Follows the central path, on which the objective is within `gap` of its minimum.
 
-    With a `potential`, the free energy of the last row is added, and `tol` is absolute.
+    It starts from rows of masses, each free one mixed with the fraction `blur` of an even measure.
+    With a `potential`, the free energy of the last row is added, and tolerances are absolute.
     """
-    fixed = action.rescaled(start[: action.n_fixed])
-    even = action.rescaled(action.volumes[None])
-    free = action.rescaled(start[action.n_fixed :] * (1 - blur[:, None]) + blur[:, None] * even)
-    weights = np.broadcast_to(even / (len(free) * even.sum()), free.shape)
 
-    def evaluate(rows: Floats) -> tuple[Motion, float]:
-        motion = action.at(np.r_[fixed, rows])
-        extra = 0 if potential is None else free_energy(rows[-1], action.volumes, potential)
-        return motion, motion.value + extra
+    def __init__(
+        self, action: Action, start: Floats, blur: Floats, potential: Floats | None = None
+    ) -> None:
+        self.action = action
+        self.potential = potential
+        even = action.rescaled(action.volumes[None])
+        self.fixed = action.rescaled(start[: action.n_fixed])
+        self.free = action.rescaled(
+            start[action.n_fixed :] * (1 - blur[:, None]) + blur[:, None] * even
+        )
+        self.weights = np.broadcast_to(even / (len(self.free) * even.sum()), self.free.shape)
+        self.motion, self.value = self._evaluate(self.free)
+        self.grain = action.of_rounding(np.r_[self.fixed, self.free])
+        self.gap = max(0.1 * self.motion.value + (0 if potential is None else 0.01), self.grain)
+        self.duals = self._central_duals()
 
-    motion, value = evaluate(free)
-    gap = 0.1 * motion.value + (0 if potential is None else 0.01)  # That the barrier leaves.
-    grain = action.of_rounding(np.r_[fixed, free])
-    gap = max(gap, grain)
-    duals = gap * weights / free
-    converged, decrement = False, np.inf
-    for _ in range(MAX_STEPS):
-        scale = motion.value if potential is None else 1.0
-        noise = grain + np.sqrt(grain * abs(motion.value)) + 1e-13 * max(scale, abs(value))
-        wanted = tol * scale + noise
-        if decrement < 2 * gap:
-            gap = max(gap * (0.03 if decrement < 0.1 * gap else 0.2), min(0.5 * wanted, gap))
-        gradient = motion.gradient[action.n_fixed :] - gap * weights / free
-        curvature = duals / free
-        if potential is not None:
-            gradient[-1] += np.log(free[-1] / action.volumes) + potential
-            curvature[-1] += 1 / free[-1]
-        gradient -= action.sums(gradient * free) / action.totals[action.labels]
-        step = action.newton_step(motion, curvature, gradient)
-        decrement = -inner(gradient, step)
-        converged = bool(gap <= wanted and abs(decrement) <= wanted)
-
-        record(max(gap, abs(decrement)) * tol / wanted)
-        length = _reach(free, step)
-        while length > 1e-8:
-            trial = action.rescaled(free + length * step)
-            tried, new = evaluate(trial)
-            change = new - value - gap * inner(weights, np.log(trial / free))
-            if change <= -0.01 * length * decrement + noise:
+    def minimize(self, tol: float, record: Record) -> Minimum:
+        """Take Newton steps, and lower the gap whenever they have come near the central path."""
+        if not self.motion.is_solved:
+            return Minimum(np.r_[self.fixed, self.free], self.motion, converged=False)
+        decrement = np.inf
+        missed_solves = 0
+        converged = False
+        for _ in range(MAX_STEPS):
+            wanted = tol * self._scale() + self._noise()
+            if decrement < 2 * self.gap:
+                shrink = 0.03 if decrement < 0.1 * self.gap else 0.2
+                self.gap = max(shrink * self.gap, min(0.5 * wanted, self.gap))
+            (step, is_solved), decrement = self._newton_step()
+            error = max(self.gap, abs(decrement))
+            record(error * tol / wanted)
+            # A step whose solve missed its bound may pass the line search, but proves nothing.
+            missed_solves = 0 if is_solved else missed_solves + 1
+            converged = bool(is_solved and error <= wanted)
+            has_moved = self._line_search(step, decrement)
+            if converged or not has_moved or missed_solves == MAX_MISSED_SOLVES:
                 break
+        return Minimum(np.r_[self.fixed, self.free], self.motion, converged)
+
+    def _scale(self) -> float:
+        return self.motion.value if self.potential is None else 1.0
+
+    def _noise(self) -> float:
+        """Return the error in the objective that the rounding of the masses may cause."""
+        of_masses = self.grain + np.sqrt(self.grain * self.motion.value)
+        return of_masses + 1e-13 * max(self._scale(), abs(self.value))
+
+    def _central_duals(self) -> Floats:
+        return self.gap * self.weights / self.free
+
+    def _evaluate(self, free: Floats) -> tuple[Motion, float]:
+        motion = self.action.at(np.r_[self.fixed, free])
+        if self.potential is None:
+            return motion, motion.value
+        return motion, motion.value + free_energy(free[-1], self.action.volumes, self.potential)
+
+    def _newton_step(self) -> tuple[Step, float]:
+        """Return the step for the objective with its barrier, and the squared Newton decrement."""
+        action = self.action
+        gradient = self.motion.gradient[action.n_fixed :] - self._central_duals()
+        curvature = self.duals / self.free
+        if self.potential is not None:
+            gradient[-1] += np.log(self.free[-1] / action.volumes) + self.potential
+            curvature[-1] += 1 / self.free[-1]
+        gradient -= action.sums(gradient * self.free) / action.totals[action.labels]
+        step = action.newton_step(self.motion, curvature, gradient)
+        return step, -inner(gradient, step.change)
+
+    def _line_search(self, step: Floats, decrement: float) -> bool:
+        """Backtrack until the Armijo condition holds, and say whether it did."""
+        length = reach(self.free, step)
+        while length > SHORTEST_STEP:
+            trial = self.action.rescaled(self.free + length * step)
+            motion, value = self._evaluate(trial)
+            change = value - self.value - self.gap * inner(self.weights, np.log(trial / self.free))
+            if motion.is_solved and change <= self._noise() - ARMIJO * length * decrement:
+                dual_step = self._central_duals() - self.duals * (1 + step / self.free)
+                self.free = trial
+                self.motion = motion
+                self.value = value
+                self._move_duals(dual_step)
+                return True
             length /= 2
-        else:
-            break
-        dual_step = gap * weights / free - duals * (1 + step / free)
-        free, motion, value = trial, tried, new
-        central = gap * weights / free
-        duals = np.clip(duals + _reach(duals, dual_step) * dual_step, central / 1e3, central * 1e3)
-        if converged:
-            break
-    return Minimum(np.r_[fixed, free], motion, converged)
+        return False
+
+    def _move_duals(self, step: Floats) -> None:
+        central = self._central_duals()
+        moved = self.duals + reach(self.duals, step) * step
+        self.duals = np.clip(moved, central / DUAL_SPREAD, central * DUAL_SPREAD)
 
 
-def _reach(values: Floats, step: Floats) -> float:
+def reach(values: Floats, step: Floats) -> float:
     """Return the longest step, up to 1, that keeps a little of each value."""
-    return 0.99 / max(float((-step / values).max()), 0.99)
+    return TO_BOUNDARY / max(float((-step / values).max()), TO_BOUNDARY)

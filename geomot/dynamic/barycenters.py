@@ -1,25 +1,35 @@
-"""The barycentric coding model: measures from coordinates, and coordinates from measures."""
+"""The measure at given coordinates among references."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import nnls
 
 from geomot._base.arrays import Floats, group_sums, inner
 from geomot._base.monitoring import Record, convergence, recording
+from geomot._base.resources import honours_workers
 from geomot._base.validation import as_choice, as_number, as_shares
 from geomot.dynamic.action import Action
-from geomot.dynamic.barrier import minimize
+from geomot.dynamic.barrier import Barrier
 from geomot.dynamic.chains import Chain
-from geomot.dynamic.paths import Paths, links_along
-from geomot.dynamic.results import Barycenter, Coordinates, delivered
+from geomot.dynamic.paths import LEAST_BLUR, Paths, links_along
+from geomot.dynamic.results import Barycenter, delivered
 from geomot.spaces.measures import listed
 
-MAX_DESCENTS = 500
+CONTRACTION = 0.5  # A gradient step must shrink the squared gradient to this part of it.
+EVEN_PART = 0.1  # Of the measure that the descent starts from, so that it has mass everywhere.
 
 
+class _Estimate(NamedTuple):
+    """Masses on the active nodes, and the weighted mean of their squared distances."""
+
+    masses: Floats
+    cost: float
+    converged: bool
+
+
+@honours_workers
 def barycenter(
     space: Any,
     references: Iterable[ArrayLike],
@@ -30,6 +40,7 @@ def barycenter(
     n_steps: int = 16,
     tol: float = 1e-8,
     normalize: bool = False,
+    workers: int | None = None,
     progress: bool = False,
 ) -> Barycenter:
     """Find the measure with the least weighted mean of squared distances to some references.
@@ -41,14 +52,19 @@ def barycenter(
     coordinates : array_like, optional
         Their relative weights; equal by default.
     method : {"joint", "descent"}
-        One convex problem for all the geodesics, or intrinsic gradient descent. The descent is
-        slower, and needs a barycenter that has mass on every node.
-    space, mean, n_steps, tol, normalize, progress
+        One convex problem for all the geodesics, or intrinsic gradient descent, which solves one
+        geodesic at a time and is slower. Where the problem is too stiff for gradient steps, as for
+        localised references, the descent hands over to the joint problem.
+    space, mean, n_steps, tol, normalize, workers, progress
         As for `geodesic`.
 
     Returns
     -------
     Barycenter
+
+    References
+    ----------
+    Agueh and Carlier (2011), Barycenters in the Wasserstein space.
 
     Examples
     --------
@@ -58,124 +74,65 @@ def barycenter(
     """
     chain = Chain(space, listed("references", references), mean, normalize)
     weights = as_shares(coordinates, len(chain.measures), "coordinates")
-    solver = {"joint": _jointly, "descent": _by_descent}[
-        as_choice("method", method, ("joint", "descent"))
-    ]
-    n_steps, tol = chain.as_steps(n_steps, len(chain.measures)), as_number("tol", tol, at_most=1)
-    masses, cost, converged = weights @ chain.measures, 0.0, True
+    method = as_choice("method", method, ("joint", "descent"))
+    n_steps = chain.as_steps(n_steps, len(chain.measures))
+    tol = as_number("tol", tol, at_most=1)
+    masses = weights @ chain.measures
     ends = chain.measures[weights > 0][:, chain.active]
+    weights = weights[weights > 0]
+    # Equal references are their own barycenter.
+    found = _Estimate(masses[chain.active], cost=0.0, converged=not np.ptp(ends, axis=0).any())
     with recording("barycenter", progress) as (record, history):
-        if np.ptp(ends, axis=0).any():
-            masses[chain.active], cost, converged = solver(
-                chain, ends, weights[weights > 0], n_steps, tol, record
-            )
-    return delivered(
-        Barycenter(cost, chain.by_entry(masses), **convergence(history, converged=converged)), tol
+        if method == "descent" and not found.converged:
+            found = _by_descent(Paths(chain, n_steps, record), ends, weights, tol)
+        if not found.converged:
+            found = _jointly(chain, ends, weights, n_steps, tol, record)
+    masses[chain.active] = found.masses
+    result = Barycenter(
+        cost=found.cost,
+        masses=chain.by_entry(masses),
+        **convergence(history, converged=found.converged),
     )
-
-
-def coordinates(
-    space: Any,
-    references: Iterable[ArrayLike],
-    measure: ArrayLike,
-    *,
-    mean: str = "logarithmic",
-    n_steps: int = 16,
-    tol: float = 1e-8,
-    normalize: bool = False,
-    progress: bool = False,
-) -> Coordinates:
-    """Find the weights for which `measure` is most nearly the barycenter of some references.
-
-    They minimise the length of the weighted sum of its logarithmic maps, which is the `residual`
-    (Werenski and others, 2022). They are exact for a barycenter that has mass on every node and was
-    made with the same `mean` and `n_steps`. See `barycenter` for the arguments.
-
-    Returns
-    -------
-    Coordinates
-
-    Examples
-    --------
-    >>> import geomot as gm
-    >>> gm.dynamic.coordinates(gm.Box(0, 1), [[3, 1], [1, 3]], [2, 2]).coordinates.round(3)
-    array([0.5, 0.5])
-    """
-    chain = Chain(space, listed("references", references) | {"measure": measure}, mean, normalize)
-    n_steps, tol = chain.as_steps(n_steps), as_number("tol", tol, at_most=1)
-    rows = chain.measures[:, chain.active]
-    same = (rows[:-1] == rows[-1]).all(axis=1)
-    if same.any():
-        return Coordinates(same / same.sum(), 0.0, True)
-    with recording("coordinates", progress) as (record, _history):
-        paths = Paths(chain, n_steps, record)
-        slopes, _, converged = _logarithms(paths, rows[-1], rows[:-1], tol)
-    maps = slopes * np.sqrt(_mobilities(chain, paths.action, rows[-1]))
-    # The least of |maps x|² + (Σx - 1)² over x ≥ 0 is a multiple of the least on the simplex.
-    system = np.c_[maps / (abs(maps).max() or 1), np.ones(len(maps))].T
-    found, _ = nnls(system, np.r_[np.zeros(maps.shape[1]), 1])
-    found /= found.sum()
-    return delivered(Coordinates(found, float(np.linalg.norm(found @ maps)), converged), tol)
+    return delivered(result, tol)
 
 
 def _jointly(
     chain: Chain, ends: Floats, weights: Floats, n_steps: int, tol: float, record: Record
-) -> tuple[Floats, float, bool]:
+) -> _Estimate:
     """The rows are the references, the inner steps of each path, and last the barycenter."""
     count = len(ends)
     between = count + np.arange(count * (n_steps - 1)).reshape(count, -1)
     links = np.concatenate([links_along([k, *between[k], count * n_steps]) for k in range(count)])
     action = Action(chain, count, links, n_steps * weights.repeat(n_steps))
     times = np.tile(np.arange(1, n_steps) / n_steps, count)
-    blend = weights @ ends
-    inner_rows = ends.repeat(n_steps - 1, axis=0) * (1 - times[:, None]) + np.outer(times, blend)
-    blur = np.r_[times, 1] * max(abs(ends - blend).sum(axis=1).max() / 4, 1e-9)
-    masses, motion, converged = minimize(
-        action, np.vstack([ends, inner_rows, blend]), blur, tol, record
-    )
-    return masses[-1], 2 * motion.value, converged
+    start = weights @ ends
+    inner_rows = ends.repeat(n_steps - 1, axis=0) * (1 - times[:, None]) + np.outer(times, start)
+    blur = np.r_[times, 1] * max(abs(ends - start).sum(axis=1).max() / 4, LEAST_BLUR)
+    found = Barrier(action, np.vstack([ends, inner_rows, start]), blur).minimize(tol, record)
+    return _Estimate(found.masses[-1], 2 * found.motion.value, found.converged)
 
 
-def _by_descent(
-    chain: Chain, ends: Floats, weights: Floats, n_steps: int, tol: float, record: Record
-) -> tuple[Floats, float, bool]:
-    """Follow the continuity equation along the weighted mean of the logarithmic maps."""
-    paths = Paths(chain, n_steps, record)
-    action = paths.action
-    masses = 0.9 * weights @ ends + 0.1 * action.rescaled(action.volumes[None])[0]
-    trial, cost, length, change = masses, np.inf, 1.0, 0 * masses
-    for _ in range(MAX_DESCENTS):
-        slopes, values, solved = _logarithms(paths, trial, ends, tol / 10)
-        if inner(weights, values) < cost:
-            masses, cost, velocity = trial, inner(weights, values), weights @ slopes
-            flux = _mobilities(chain, action, masses) * velocity
-            if inner(flux, velocity) <= tol * cost:
-                return masses, cost, solved
-            change = group_sums(action.edges.ravel(), np.r_[-flux, flux], len(masses))
-            length = min(1.5 * length, 1, 0.9 / max((-change / masses).max(), 1e-9))
-        else:
-            length /= 2
-        if length < 1e-6:
-            break
-        trial = masses + length * change
-    return masses, cost, False
+def _by_descent(paths: Paths, ends: Floats, weights: Floats, tol: float) -> _Estimate:
+    """Follow the continuity equation along the weighted mean of the logarithmic maps.
 
-
-def _logarithms(
-    paths: Paths, base: Floats, ends: Floats, tol: float
-) -> tuple[Floats, Floats, bool]:
-    """Return the velocities along edges towards each end, and the squared distances.
-
-    A velocity comes from the derivative of the discrete distance by `base`. The first step's own
-    would be right only to first order in time.
+    That is Newton's step if the metric is the Hessian of the cost, as in a flat space. It is far
+    from that where masses must change by large factors, and no step length then converges in
+    reasonable time. So stop at the first step that would empty a node, or fails to contract.
     """
-    found = [paths.between(base, end, tol) for end in ends]
-    at_ends = np.array([each.motion.gradient[0] for each in found])[:, paths.action.edges]
-    values = np.array([2 * each.motion.value for each in found])
-    return at_ends[:, 0] - at_ends[:, 1], values, all(each.converged for each in found)
-
-
-def _mobilities(chain: Chain, action: Action, masses: Floats) -> Floats:
-    """Return the metric at a measure: each conductance times the mean density of its edge."""
-    densities = np.maximum(masses, 1e-100) / action.volumes
-    return chain.conductances[action.used] * chain.mean(*densities[action.edges])[0]
+    action = paths.action
+    even = action.rescaled(action.volumes[None])[0]
+    masses = (1 - EVEN_PART) * weights @ ends + EVEN_PART * even
+    last_squared_norm = np.inf
+    while True:
+        maps = paths.logarithms(masses, ends, tol / 10)
+        cost = inner(weights, maps.squared_distances)
+        velocity = weights @ maps.velocities
+        flux = paths.metric(masses) * velocity
+        squared_norm = inner(flux, velocity)
+        if squared_norm <= tol * cost:
+            return _Estimate(masses, cost, maps.converged)
+        moved = masses + group_sums(action.edges.ravel(), np.r_[-flux, flux], len(masses))
+        if not (moved.min() > 0 and squared_norm < CONTRACTION * last_squared_norm):
+            return _Estimate(masses, cost, converged=False)
+        masses = moved
+        last_squared_norm = squared_norm

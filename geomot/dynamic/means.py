@@ -1,7 +1,7 @@
 """The means that give an edge a density, from those at its ends.
 
-Each returns the mean θ(s, t), the share p = s θ_s / θ, and the bend k = -s² θ_ss / θ. Since θ is
-homogeneous, its Hessian is -k θ times the outer square of (1 / s, -1 / t).
+Each returns the mean θ(s, t), its elasticity s θ_s / θ, and its concavity k = -s² θ_ss / θ. Since θ
+is homogeneous, its Hessian is -k θ times the outer square of (1 / s, -1 / t).
 """
 
 from collections.abc import Callable
@@ -19,11 +19,12 @@ def _logarithmic(s: Floats, t: Floats) -> Terms:
     x = np.log(s / t) / 2
     small = abs(x) < 1e-2
     safe = np.where(small, 1, x)
-    bend = np.where(
+    # The Langevin function coth(x) - 1 / x, over x. Near zero its series avoids cancellation.
+    langevin = np.where(
         small, 1 / 3 - x**2 / 45 + 2 * x**4 / 945, (1 / np.tanh(safe) - 1 / safe) / safe
     )
     gain = np.where(small, 1 + x**2 / 6 + x**4 / 120, np.sinh(safe) / safe)
-    return np.sqrt(s * t) * gain, (1 + x * bend) / 2, bend / 2
+    return np.sqrt(s * t) * gain, (1 + x * langevin) / 2, langevin / 2
 
 
 def _geometric(s: Floats, t: Floats) -> Terms:
@@ -35,8 +36,8 @@ def _arithmetic(s: Floats, t: Floats) -> Terms:
 
 
 def _harmonic(s: Floats, t: Floats) -> Terms:
-    share = t / (s + t)
-    return 2 * s * share, share, 2 * share * s / (s + t)
+    elasticity = t / (s + t)
+    return 2 * s * elasticity, elasticity, 2 * elasticity * s / (s + t)
 
 
 MEANS: dict[str, Mean] = {

@@ -2,8 +2,9 @@
 
 from geomot.variants.adversarial import Adversary, adversarial_cost
 from geomot.variants.brenier import BrenierMap, brenier_map
+from geomot.variants.production import ces
 from geomot.variants.subspace import RobustDistance, subspace_robust
-from geomot.variants.weak import WeakPlan, ces, weak_transport
+from geomot.variants.weak import WeakPlan, weak_transport
 
 __all__ = [
     "Adversary",

@@ -2,17 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
-from geomot._base.arrays import Floats
+from geomot._base.arrays import Floats, inner
 from geomot._base.immutable import Immutable
-from geomot._base.resources import check_size
-from geomot._base.validation import as_number, as_shares, check_not_negative, check_type
+from geomot._base.resources import check_size, honours_workers
+from geomot._base.validation import as_shares, check_not_negative, check_type
+from geomot.discrete import solve
 from geomot.discrete.clouds import as_cloud
-from geomot.variants.convex import cp, minimize
+from geomot.errors import ConvergenceError
+from geomot.variants.convex import ACCEPTED_GAP, cp, minimize, with_marginals
+from geomot.variants.market import Market, Matching
+from geomot.variants.production import Ces
+
+Production: TypeAlias = Callable[[Floats, Any], Any]
+Masses: TypeAlias = tuple[Floats, Floats]
+
+LARGEST_LOG_GAIN = 500  # With skills up to 1e50, outputs then fit in a double.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,45 +45,16 @@ class WeakPlan(Immutable):
     sizes: Floats = field(repr=False)
 
 
-@dataclass(frozen=True)
-class _Ces:
-    rho: float
-
-    def __call__(self, x: Floats, z: Any) -> Any:
-        if x.shape != z.shape:
-            raise ValueError(f"x has {len(x)} columns and y {z.size}; ces needs as many")
-        used = np.flatnonzero(check_not_negative("x", x))
-        if self.rho == 1 or not len(used):
-            return x @ z
-        lead = x[used].max() if self.rho > 0 else x[used].min()
-        gains = (x[used] / lead) ** (1 / self.rho)
-        return lead ** (1 / self.rho) * cp.pnorm(cp.multiply(gains, z[used]), self.rho)
-
-
-def ces(rho: float) -> Callable[[Floats, Any], Any]:
-    """Return the production ``(x @ z**rho) ** (1 / rho)``, for `rho` at most 1 and not 0.
-
-    Examples
-    --------
-    >>> import geomot as gm
-    >>> linear = gm.variants.ces(1)
-    >>> round(gm.variants.weak_transport([[2, 3]], [[1, 1]], production=linear).value, 6)
-    5.0
-    """
-    power = as_number("rho", rho, above=-np.inf, at_most=1)
-    if abs(power) < 1e-2:
-        raise ValueError(f"rho is {power}; it must be at least 0.01 from zero")
-    return _Ces(power)
-
-
+@honours_workers
 def weak_transport(
     x: ArrayLike,
     y: ArrayLike,
     a: ArrayLike | None = None,
     b: ArrayLike | None = None,
     *,
-    production: Callable[[Floats, Any], Any],
+    production: Production,
     unnormalized: bool = False,
+    workers: int | None = None,
 ) -> WeakPlan:
     """Maximise the output of firms, each of which depends on the total skill of its workers.
 
@@ -87,6 +68,17 @@ def weak_transport(
         Such as ``ces(0.5)``. ``production(x[i], z)`` must be a concave CVXPY expression of `z`.
     unnormalized : bool
         Let the sizes of firms vary. Otherwise each has size 1, and `z` is its mean skill.
+    workers : int, optional
+        The number of threads; see `threads` for the default.
+
+    Returns
+    -------
+    WeakPlan
+
+    References
+    ----------
+    Paty, Choné and Kramarz (2022), Algorithms for weak optimal transport with an application to
+    economics.
 
     Examples
     --------
@@ -97,27 +89,118 @@ def weak_transport(
     2.0
     """
     check_type("production", production, Callable, "a function, such as ces(0.5)")
-    firms, workers = as_cloud("x", x), as_cloud("y", y)
-    first, second = as_shares(a, len(firms), "a"), as_shares(b, len(workers), "b")
+    firms = as_cloud("x", x)
+    skills = as_cloud("y", y)
+    first = as_shares(a, len(firms), "a")
+    second = as_shares(b, len(skills), "b")
     if not first.all():
         raise ValueError(f"a[{first.argmin()}] is 0; drop the firms that have no mass")
-    check_size("pairs of firms and workers", len(firms) * len(workers), 3000)
+    check_size("pairs of firms and workers", len(firms) * len(skills), 3000)
+    present = second > 0
+    masses = first, second[present]
+    if isinstance(production, Ces):
+        if firms.shape[1] != skills.shape[1]:
+            raise ValueError(
+                f"x has {firms.shape[1]} columns and y {skills.shape[1]}; ces needs as many"
+            )
+        check_not_negative("x", firms)
+        if production.rho < 1:
+            check_not_negative("y", skills)
+        found = _for_ces(firms, skills[present], masses, production.rho, unnormalized)
+    else:
+        found = _by_cones(firms, skills[present], masses, production, unnormalized)
+    plan = np.zeros((len(firms), len(skills)))
+    plan[:, present] = found.plan
+    result = WeakPlan(
+        value=float(found.output),
+        plan=plan,
+        skills=plan @ skills / first[:, None],
+        sizes=plan.sum(axis=1) / first,
+    )
+    if not found.gap <= ACCEPTED_GAP:
+        raise ConvergenceError(f"the output may be off by {found.gap:.2g} of itself", result)
+    return result
+
+
+def _for_margins(margins: Floats, masses: Masses, unnormalized: bool) -> Floats:
+    """Return the best plan if each pair of a firm and a worker makes a fixed amount."""
+    if unnormalized:
+        is_best = margins == margins.max(axis=0)
+        return masses[1] * is_best / is_best.sum(axis=0)
+    return sparse.csr_array(solve(a=masses[0], b=masses[1], cost_matrix=-margins).plan).toarray()
+
+
+def _for_ces(
+    firms: Floats, workers: Floats, masses: Masses, rho: float, unnormalized: bool
+) -> Matching:
+    if rho == 1:
+        margins = firms @ workers.T
+        plan = _for_margins(margins, masses, unnormalized)
+        return Matching(plan, output=inner(plan, margins), gap=0.0)
+    # A skill that nobody has adds nothing, or for rho < 0 stops the firms that need it.
+    is_held = workers.any(axis=0)
+    totals = firms[:, is_held].sum(axis=1)
+    produces = (totals > 0) & ((rho > 0) | ~firms[:, ~is_held].any(axis=1))
+    if not produces.any():
+        return Matching(np.outer(*masses), output=0.0, gap=0.0)
+    weights = np.where(produces[:, None], firms[:, is_held], 1)
+    weights /= weights.sum(axis=1, keepdims=True)
+    log_gains = np.where(produces, np.log(np.where(produces, totals, 1)) / rho, -np.inf)
+    largest = log_gains.max()
+    if abs(largest) > LARGEST_LOG_GAIN:
+        raise ValueError(
+            f"x[{log_gains.argmax()}] sums to {totals[log_gains.argmax()]:g}, whose power 1 / rho "
+            "is out of range; divide x by that, which does not change the plan"
+        )
+    unit = workers.max()
+    market = Market(
+        np.exp(log_gains - largest),
+        weights,
+        workers[:, is_held] / unit,
+        masses,
+        rho=rho,
+        has_fixed_sizes=not unnormalized,
+    )
+    found = market.solve()
+    return found._replace(output=found.output * unit * np.exp(largest))
+
+
+def _by_cones(
+    firms: Floats, workers: Floats, masses: Masses, production: Production, unnormalized: bool
+) -> Matching:
+    """Solve a conic program, and take as its gap the most that other routes disagree with it."""
+    first, second = masses
     # The solver's tolerances are absolute, and only CES is known to scale with the skills.
-    unit = float(abs(workers).max()) or 1.0
-    if not isinstance(production, _Ces):
-        if not 1e-3 <= unit <= 1e3:
-            raise ValueError(f"y reaches {unit:g}; for this production, rescale it to about 1")
-        unit = 1.0
+    if not 1e-3 <= (unit := abs(workers).max() or 1.0) <= 1e3:
+        raise ValueError(f"y reaches {unit:g}; for this production, rescale it to about 1")
     kernel = cp.Variable((len(firms), len(workers)), nonneg=True)
     skills = cp.Variable((len(firms), workers.shape[1]))
     output = first @ cp.hstack([production(firm, skills[i]) for i, firm in enumerate(firms)])
-    skills.value = np.tile(second @ workers / unit, (len(firms), 1))
-    with np.errstate(all="ignore"):
-        size = abs(np.nan_to_num(output.value, posinf=1, neginf=1)) or 1.0
-    constraints = [skills == kernel @ (workers / unit), first @ kernel == second]
+
+    def output_of(plan: Floats) -> float:
+        skills.value = plan @ workers / first[:, None]
+        with np.errstate(all="ignore"):
+            return float(np.nan_to_num(output.value, nan=-np.inf, neginf=-np.inf))
+
+    size = abs(output_of(np.outer(first, second)))
+    size = size if 0 < size < np.inf else 1.0
+    constraints = [skills == kernel @ workers, first @ kernel == second]
     if not unnormalized:
         constraints.append(kernel.sum(axis=1) == 1)
-    value = float(-unit * size * minimize(-output / size, constraints))
-    return WeakPlan(
-        value, first[:, None] * kernel.value, kernel.value @ workers, kernel.value.sum(axis=1)
-    )
+    claimed = -size * minimize(-output / size, constraints, tol=1e-10)
+    plan = first[:, None] * kernel.value.clip(0)
+    plan = with_marginals(plan, plan.sum(axis=1) if unnormalized else first, second)
+    reached = output_of(plan)
+
+    # A Frank-Wolfe step improves a plan that is far from best.
+    values = [claimed]
+    with np.errstate(all="ignore"):
+        slopes = output.grad.get(skills)
+    if slopes is not None:
+        prices = sparse.csr_array(slopes).toarray().reshape(skills.shape, order="F")
+        if np.isfinite(prices).all():
+            goal = _for_margins(prices @ workers.T / first[:, None], masses, unnormalized)
+            trials = (output_of(plan + t * (goal - plan)) for t in 0.25 ** np.arange(8))
+            values.append(max(reached, *trials))
+    gap = max(abs(value - reached) for value in values) / max(size, abs(claimed))
+    return Matching(plan, output=reached, gap=gap)

@@ -1,37 +1,27 @@
-import itertools
-
 import numpy as np
 import pytest
 import shapely
 import trimesh
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
-from scipy.linalg import circulant, expm
+from scipy.linalg import circulant
+from scipy.optimize import minimize
+from scipy.special import softmax
+from small_spaces import CUBE_EDGES, HYPERCUBE, PAIR, SQUARE, bell, draws
 
 import geomot as gm
 from geomot import dynamic
+from geomot._linalg.factoring import Pattern
 from geomot._mesh.halfedges import HalfedgeMesh
+from geomot.dynamic import action
 from geomot.dynamic.intrinsic import finite_volumes
 
-PAIR = gm.Graph([[0, 1]], conductances=[1])
-SQUARE = gm.Box([0, 0], [1, 1])
-CUBE_EDGES = [(i, i | bit) for i, bit in itertools.product(range(16), (1, 2, 4, 8)) if not i & bit]
-HYPERCUBE = gm.Graph(CUBE_EDGES, conductances=np.ones(32), lengths=np.ones(32))
 MEANS = {
     "arithmetic": (lambda x: 1, 1.414213562),
     "logarithmic": (lambda x: x / np.arctanh(x) if x else 1, 1.558707451),
     "geometric": (lambda x: np.sqrt(1 - x * x), 1.694426170),
     "harmonic": (lambda x: 1 - x * x, 2.221441469),
 }
-
-
-def draws(count, shape, seed=0):
-    masses = np.random.default_rng(seed).dirichlet(np.full(np.prod(shape), 3), count)
-    return masses.reshape(count, *np.atleast_1d(shape))
-
-
-def bell(points, centre, width):
-    return np.exp(-((points - centre) ** 2).sum(axis=-1) / (2 * width**2))
 
 
 @pytest.mark.parametrize("mean", MEANS)
@@ -103,63 +93,6 @@ def test_flips_keep_the_area_and_linear_precision():
         assert_allclose(pulls.T @ ((edges == centre) @ [1, -1]), 0, atol=1e-6)
 
 
-def test_the_flow_of_entropy_is_the_markov_chain():
-    kernel = np.array([[0.5, 0.5, 0], [0.2, 0.1, 0.7], [0, 0.4, 0.6]])
-    exact = np.array([0.7, 0.2, 0.1]) @ expm(kernel - np.eye(3))
-    flows = [
-        dynamic.gradient_flow(gm.Graph.from_kernel(kernel), [0.7, 0.2, 0.1], 1, n_steps=n)
-        for n in (8, 32)
-    ]
-    coarse, fine = (abs(flow.masses[-1] - exact).max() for flow in flows)
-    assert fine < coarse / 3.5 < 3e-3
-    assert (np.diff(flows[0].energies) < 0).all()
-
-
-def test_heat_spreads_and_settles_in_a_well():
-    x, line = np.linspace(-4, 4, 81), gm.Box(-4.05, 4.05)
-    masses = dynamic.gradient_flow(line, bell(x[:, None], 0, 0.5), 0.2, n_steps=32).masses[-1]
-    assert_allclose(np.average(x**2, weights=masses), 0.25 + 0.4, rtol=0.01)
-    masses = dynamic.gradient_flow(line, np.eye(81)[5], 40, potential=x**2).masses[-1]
-    assert_allclose(masses, np.exp(-(x**2)) / np.exp(-(x**2)).sum(), atol=1e-6)
-
-
-@pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize(("space", "shape"), [(SQUARE, (4, 4)), (HYPERCUBE, 16)])
-def test_coordinates_are_recovered(space, shape, seed):
-    references, weights = draws(3, shape, seed), draws(1, 3, seed)[0]
-    middle = dynamic.barycenter(space, references, weights, n_steps=6)
-    found = dynamic.coordinates(space, references, middle.masses, n_steps=6)
-    assert_allclose(found.coordinates, weights, atol=1e-5)
-
-
-def test_descent_and_geodesics_agree_with_the_joint_problem():
-    references = draws(2, 16)
-    joint, descent = (
-        dynamic.barycenter(HYPERCUBE, references, [3, 1], method=m) for m in ("joint", "descent")
-    )
-    assert_allclose(descent.masses, joint.masses, atol=1e-5)
-    path = dynamic.geodesic(HYPERCUBE, *references, n_steps=32)
-    assert_allclose(joint.masses, path.masses[8], atol=1e-4)
-    assert_allclose(joint.cost, 3 / 16 * path.distance**2, rtol=1e-3)
-
-
-@pytest.mark.parametrize("options", [{}, {"diffusion_time": 0.5}])
-def test_entropic_coordinates_are_recovered(options):
-    costs, references = dynamic.cost_matrix(HYPERCUBE, **options), draws(3, 16)
-    reg = costs[0, 1] / 3
-    middle = dynamic.entropic_barycenter(costs, references, [0.2, 0.3, 0.5], reg=reg)
-    found = dynamic.entropic_coordinates(costs, references, middle, reg=reg)
-    assert_allclose(found.coordinates, [0.2, 0.3, 0.5], atol=1e-5)
-
-
-def test_closed_forms_of_the_static_model():
-    assert_allclose(dynamic.cost_matrix(PAIR, diffusion_time=0.5)[0, 1], 4 * np.exp(-2))
-    costs = dynamic.cost_matrix(gm.Graph([[0, 1], [1, 2]], lengths=[1, 1]))
-    assert_allclose(
-        dynamic.entropic_barycenter(costs, np.eye(3)[::2], reg=1e-3), [0, 1, 0], atol=1e-9
-    )
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -179,3 +112,53 @@ def test_the_history_ends_within_the_tolerance(capsys):
     found = dynamic.geodesic(PAIR, [0.9, 0.1], [0.2, 0.8], progress=True)
     assert found.residual <= 1e-6 < found.history[0]
     assert f"{found.n_iter}step" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("weakest", [1e-4, 1e-12])
+def test_a_chain_with_a_weak_link(weakest):
+    """On a chain the fluxes are sums of the masses, so two steps need no linear solve."""
+    conductances = np.array([1, weakest, 0.5])
+    volumes = np.r_[conductances, 0] + np.r_[0, conductances]
+    a, b = draws(2, 4)
+
+    def energy(logits):
+        rows = np.array([a, softmax(logits), b])
+        densities = (rows[1:] + rows[:-1]) / 2 / volumes
+        mobilities = conductances * np.sqrt(densities[:, 1:] * densities[:, :-1])
+        return np.log(2 * (np.diff(rows, axis=0).cumsum(axis=1)[:, :-1] ** 2 / mobilities).sum())
+
+    least = minimize(energy, np.zeros(4), method="Powell", tol=1e-12).fun
+    chain = gm.Graph([[0, 1], [1, 2], [2, 3]], conductances=conductances)
+    found = dynamic.geodesic(chain, a, b, mean="geometric", n_steps=2)
+    assert_allclose(found.distance**2, np.exp(least), rtol=2e-6)
+
+
+@pytest.mark.parametrize("side", [1e-30, 1e30])
+def test_distances_scale_with_the_space_and_not_the_masses(side):
+    a, b = draws(2, 8)
+    plain = dynamic.geodesic(gm.Box(0, 1), a, b).distance
+    scaled = dynamic.geodesic(gm.Box(7 * side, 8 * side), a / side, b / side).distance
+    assert_allclose(scaled, side * plain, rtol=1e-6)
+
+
+def test_a_change_below_the_rounding_of_the_largest_mass():
+    found = dynamic.geodesic(PAIR, [1, 1e-20], [1, 1e-30], mean="geometric")
+    assert found.distance < 1e-12
+
+
+def test_a_poor_factorisation_costs_only_time(monkeypatch):
+    a, b = draws(2, 16)
+    right = dynamic.geodesic(HYPERCUBE, a, b, n_steps=4)
+    monkeypatch.setattr(action, "REGULARIZATION", 0.1)
+    found = dynamic.geodesic(HYPERCUBE, a, b, n_steps=4)
+    assert_allclose(found.masses, right.masses, atol=1e-7)
+
+
+@pytest.mark.parametrize("size", [4 * 16, 7 * 16], ids=["continuity", "newton"])
+def test_a_failed_linear_solve_is_noticed(monkeypatch, size):
+    """A Newton step of zero would otherwise pass for convergence."""
+    solve = Pattern.solve
+    monkeypatch.setattr(Pattern, "solve", lambda self, b: solve(self, b) * (len(b) != size))
+    with pytest.raises(gm.ConvergenceError) as error:
+        dynamic.geodesic(HYPERCUBE, *draws(2, 16), n_steps=4)
+    assert not error.value.result.converged
