@@ -59,8 +59,9 @@ def test_every_public_name_resolves_and_has_a_docstring():
         ("gm.read_map('in.geojson')", "ModuleNotFoundError: a map needs", "geo"),
         (command("partition in.geojson out.gpkg --parts 2"), "Error: a map needs", "geo"),
         (command("cells in.csv out.svg --domain in.geojson"), "Error: a map needs", "geo"),
+        ("gm.variants", "ModuleNotFoundError: geomot.variants needs cvxpy", "variants"),
     ],
-    ids=["read_map", "partition", "cells"],
+    ids=["read_map", "partition", "cells", "variants"],
 )
 def test_a_missing_extra_is_named_in_one_line(line, start, extra, tmp_path):
     (tmp_path / "in.geojson").touch()

@@ -1,4 +1,4 @@
-"""Robust, regular and weak transport. These need CVXPY: ``pip install cvxpy``."""
+"""Robust, regular and weak transport. These need CVXPY, from the extra ``variants``."""
 
 from geomot.variants.adversarial import Adversary, adversarial_cost
 from geomot.variants.brenier import BrenierMap, brenier_map
