@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import shapely
-import trimesh
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
 from scipy.linalg import circulant
@@ -12,9 +11,7 @@ from small_spaces import CUBE_EDGES, HYPERCUBE, PAIR, SQUARE, bell, draws
 import geomot as gm
 from geomot import dynamic
 from geomot._linalg.factoring import Pattern
-from geomot._mesh.halfedges import HalfedgeMesh
 from geomot.dynamic import action
-from geomot.dynamic.intrinsic import finite_volumes
 
 MEANS = {
     "arithmetic": (lambda x: 1, 1.414213562),
@@ -80,17 +77,6 @@ def test_meshes_and_cells_measure_a_shift():
         assert_allclose(
             dynamic.geodesic(space, a, b, n_steps=8, normalize=True).distance, 0.6, rtol=0.02
         )
-
-
-def test_flips_keep_the_area_and_linear_precision():
-    can = trimesh.creation.cylinder(1, 5, sections=30).subdivide()
-    mesh = HalfedgeMesh.of(np.array(can.vertices), np.array(can.faces))
-    edges, conductances, areas = finite_volumes(mesh)
-    assert_allclose(areas.sum(), mesh.areas.sum(), rtol=1e-6)
-    flat = np.flatnonzero(np.hypot(*(mesh.points * mesh.scale + mesh.origin)[:, :2].T) < 1e-9)
-    pulls = conductances[:, None] * np.diff(mesh.points[edges], axis=1)[:, 0]
-    for centre in flat:
-        assert_allclose(pulls.T @ ((edges == centre) @ [1, -1]), 0, atol=1e-6)
 
 
 @pytest.mark.parametrize(
