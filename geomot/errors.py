@@ -21,7 +21,7 @@ class ConvergenceError(RuntimeError):
 
 
 class NoSolutionError(ConvergenceError, ValueError):
-    """No weights give the masses that were asked for: two points contest a flat face."""
+    """Transport stopped at a flat face that two points contest, and that no weights can split."""
 
 
 class TooLargeError(MemoryError, ValueError):

@@ -111,8 +111,10 @@ class QuadraticCost(Cost):
         anchors = frame.anchors(sites)
         potentials = np.zeros(len(sites))
         for axis in np.flatnonzero(~frame.periodic):
-            x, anchor = sites[:, axis], anchors[:, axis]
-            low, high = x.min(), x.max()
+            x = sites[:, axis]
+            anchor = anchors[:, axis]
+            low = x.min()
+            high = x.max()
             if high == low:
                 continue
             side = frame.edges[axis, axis]

@@ -18,7 +18,7 @@ class Density(ABC):
     """A measure within a frame. Points that are passed to it must be wrapped into the frame."""
 
     frame: Frame
-    mass: float
+    mass: float  # It must be exactly what the integrator gives for the whole frame.
     # The highest density. It counts as 1 in the kernels, which keeps their sums in range.
     unit = 1.0
     # A bound on how many of its pieces lie over one place, where their densities add up.
@@ -53,6 +53,10 @@ class Density(ABC):
     def sample(self, count: int, rng: np.random.Generator, power: float = 1.0) -> Floats:
         """Draw points from the density to a power. Their order is not random."""
 
+    def profile(self) -> Floats:
+        """On a line, which needs no integrator, return the density on equal pixels in its unit."""
+        raise NotImplementedError
+
     def face_centroids(self) -> Floats | None:
         """Return the centroid of each face, if the domain is a surface."""
         return None
@@ -62,7 +66,6 @@ class UniformDensity(Density):
     """Density 1 all over a frame."""
 
     is_uniform = True
-    values = np.ones(1)  # As those of a `PixelDensity` of one pixel.
 
     def __init__(self, frame: Frame, window: Frame | None = None) -> None:
         self.frame = frame
@@ -80,6 +83,9 @@ class UniformDensity(Density):
 
     def sample(self, count: int, rng: np.random.Generator, power: float = 1.0) -> Floats:
         return self.frame.sample(count, rng)
+
+    def profile(self) -> Floats:
+        return np.ones(1)
 
 
 class PixelDensity(Density):
@@ -108,6 +114,9 @@ class PixelDensity(Density):
         pixels = np.stack(np.unravel_index(chosen, self.values.shape))
         places = (pixels.T + rng.random((count, self.frame.dim))) / self.values.shape
         return self.frame.origin + self.frame.combine_edges(places)
+
+    def profile(self) -> Floats:
+        return self.values
 
     @cached_property
     def _cumulative(self) -> Floats:

@@ -124,7 +124,8 @@ class VolumeEngine(Engine):
 
     def _cut(self, request: Request) -> Cells | None:
         sites, potentials, caps, guess, floors, moments = request
-        density, workers = self.density, thread_count()
+        density = self.density
+        workers = thread_count()
         # No layer's density is above 1, so a floor on the mass gives one on the volume.
         if floors is not None and density.max_layers > 1:
             floors = floors / density.max_layers

@@ -125,7 +125,8 @@ class Frame(Immutable):
             return points - self.combine_edges(turns)
         wrapped = points
         for axis in np.flatnonzero(self.periodic):
-            origin, side = self.origin[axis], self.edges[axis, axis]
+            origin = self.origin[axis]
+            side = self.edges[axis, axis]
             offsets = points[:, axis] - origin
             outside = np.flatnonzero((offsets < 0) | (offsets >= side))
             if len(outside):

@@ -1,13 +1,13 @@
 """Cells on a line or circle, which are intervals and need no clipping."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from geomot._base.arrays import Floats, Indices, group_sums, inner
 from geomot._engine.cells import Cells, Contacts, Moments
-from geomot._engine.density import PixelDensity, UniformDensity
 from geomot._engine.engine import Engine, Request
 
 BISECTIONS = 54  # They narrow the four turns that hold the answer to rounding.
@@ -17,12 +17,10 @@ ON_BORDER = 1e-9  # In pixels. A cut this near a border sees the mean of the two
 class LineEngine(Engine):
     """Finds the ends of the intervals by sorting. Cuts are measured from the frame's origin."""
 
-    density: UniformDensity | PixelDensity
-
-    @property
+    @cached_property
     def profile(self) -> Floats:
         """The density on equal pixels, in its unit."""
-        return self.density.values
+        return self.density.profile()
 
     def _cut(self, request: Request) -> Cells:
         return self._intervals(request.sites, *self.cuts(request.sites, request.potentials))
@@ -37,7 +35,8 @@ class LineEngine(Engine):
         present = np.flatnonzero(potentials > -np.inf)
         order = present[np.argsort(sites[present, 0])]
         bisectors, gaps = self._bisectors(sites[order, 0], potentials[order])
-        length, count = self.frame.volume, len(order)
+        length = self.frame.volume
+        count = len(order)
         if self.frame.periodic[0]:
             three_turns = np.r_[bisectors - length, bisectors, bisectors + length]
             pooled = isotonic_regression(three_turns, weights=np.tile(gaps, 3)).x
@@ -103,7 +102,8 @@ class LineEngine(Engine):
             cuts = self._quantiles(fractions[1:] + turn)
             return _Rotation(turn, inner(gaps, cuts - midpoints), cuts)
 
-        low, high = rotated(-2.0), rotated(2.0)
+        low = rotated(-2.0)
+        high = rotated(2.0)
         # On a uniform circle the misfit is linear in the turn.
         for _ in range(BISECTIONS if len(self.profile) > 1 else 0):
             middle = rotated(0.5 * (low.turn + high.turn))
@@ -114,7 +114,8 @@ class LineEngine(Engine):
 
     def _intervals(self, sites: Floats, order: Indices, cuts: Floats) -> Cells:
         """Integrate over the pieces that the cuts and the pixels' borders make."""
-        frame, profile = self.frame, self.profile
+        frame = self.frame
+        profile = self.profile
         pixel = frame.volume / len(profile)
         borders = pixel * np.arange(np.ceil(cuts[0] / pixel), np.floor(cuts[-1] / pixel) + 1)
         ends = np.sort(np.r_[cuts, np.clip(borders, cuts[0], cuts[-1])])

@@ -45,7 +45,8 @@ class SurfaceEngine(Engine):
         self, sites: Sites, potentials: Floats, cost: Cost, cells: Cells, targets: Floats
     ) -> str | None:
         """A face in the bisector of two sites goes whole to one of them, whatever the weights."""
-        points, masses = sites.points, cells.moments.masses
+        points = sites.points
+        masses = cells.moments.masses
         weights = potentials + cost.offsets(points)
         faces, owners = self.pieces(points, potentials)
         corners = self.density.given_corners(faces)
@@ -53,9 +54,10 @@ class SurfaceEngine(Engine):
         for suspect in np.argsort(masses - targets)[:MAX_SUSPECTS]:
             between = points[suspect] - points[owners]
             squares = row_dots(between, between)
-            tilts = np.cross(normals, between)
+            cross_products = np.cross(normals, between)
             is_parallel = (
-                row_dots(tilts, tilts) < MAX_SQUARED_TILT * row_dots(normals, normals) * squares
+                row_dots(cross_products, cross_products)
+                < MAX_SQUARED_TILT * row_dots(normals, normals) * squares
             )
             power_gaps = squares - 2 * row_dots(corners[:, 0] - points[owners], between)
             power_gaps += weights[owners] - weights[suspect]

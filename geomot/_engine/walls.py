@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,11 @@ class WalledDensity(Density):
     @abstractmethod
     def walls(self) -> Walls:
         """Where the support ends, or a constant density jumps."""
+
+    @property
+    @abstractmethod
+    def outline(self) -> Any:
+        """The support, to which exported cells are cut."""
 
     @cached_property
     def enclosure(self) -> _core.Enclosure2:

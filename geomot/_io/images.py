@@ -103,11 +103,12 @@ def _full_scale(samples: NDArray[Any]) -> float:
 
 def _white_level(colours: NDArray[Any], full_scale: float, white: Any) -> float:
     """Return the value that counts as white, and refuse colours that do not fit it."""
+    shown = colours[..., 0] if colours.shape[2] == 1 else colours  # Grey has two indices.
     if white is None:
         level = full_scale
         if colours.max() > (limit := (1 + OVERSHOOT) * level):
             remedy = f"white is {level:g} for this type, so give white=, such as 255 or 'max'"
-            refuse_entries("image", colours, colours > limit, remedy)
+            refuse_entries("image", shown, shown > limit, remedy)
     elif isinstance(white, str) and white == "max":
         level = max(float(colours.max()), 0.0) or full_scale
     else:
@@ -116,7 +117,7 @@ def _white_level(colours: NDArray[Any], full_scale: float, white: Any) -> float:
         # Ringing is slight beside the picture. More than that is signed data, or a no-data code.
         negative = -np.minimum(colours, 0).sum()
         if darkest < -OVERSHOOT * level or negative > OVERSHOOT * colours.sum():
-            refuse_entries("image", colours, colours == darkest, "image must be zero or more")
+            refuse_entries("image", shown, shown == darkest, "image must be zero or more")
     return level
 
 

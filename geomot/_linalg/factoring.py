@@ -21,7 +21,8 @@ class Pattern:
     def __init__(self, count: int, first: Indices, second: Indices) -> None:
         keys = np.maximum(first, second).astype(np.int64) * count + np.minimum(first, second)
         keys, slots = np.unique(np.r_[np.arange(count) * (count + 1), keys], return_inverse=True)
-        self._diagonal, self._slots = slots[:count], slots[count:]
+        self._diagonal = slots[:count]
+        self._slots = slots[count:]
         self._columns, self._rows = np.divmod(keys, count)
         starts = np.r_[0, self._diagonal + 1]
         self._matrix = sparse.csc_array((np.ones(len(keys)), self._rows, starts), (count, count))

@@ -140,7 +140,8 @@ class _Arrangement:
         """For each face, the widest of those with the same winding numbers on their two sides."""
         halfedges = sides(self.faces)
         first, second = manifold_pairs(edge_numbers(halfedges))
-        a, b = first // 3, second // 3
+        a = first // 3
+        b = second // 3
         joins = (halfedges[first, 0] != halfedges[second, 0]) & ~self.is_cut[a] & ~self.is_cut[b]
         patches = component_labels(len(self.faces), a[joins], b[joins])
         widest = np.zeros(len(patches), dtype=int)

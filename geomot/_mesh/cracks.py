@@ -23,7 +23,8 @@ def fill_cracks(points: Floats, faces: Indices) -> Indices:
             arms = points[successors[vertex]] - points[vertex]
             turns = np.cross(arms, points[vertex] - points[previous])
             straightest = (row_dots(turns, turns) / row_dots(arms, arms)).argmin()
-            previous, vertex = vertex, successors[vertex].pop(straightest)
+            previous = vertex
+            vertex = successors[vertex].pop(straightest)
             # Back at a vertex of the path, the end of the path is a loop.
             loop = []
             while vertex in path:

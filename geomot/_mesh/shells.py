@@ -86,7 +86,8 @@ def wind_alike(faces: Indices) -> tuple[Indices, Indices]:
     """Flip the fewer triangles of each shell, if they disagree. Also return each one's shell."""
     edges = sides(faces)
     first, second = manifold_pairs(edge_numbers(edges))
-    a, b = first // 3, second // 3
+    a = first // 3
+    b = second // 3
     agree = edges[first, 0] != edges[second, 0]
 
     # Node 2 f is face f as it is, and 2 f + 1 is its reverse.

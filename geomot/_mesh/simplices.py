@@ -8,6 +8,10 @@ from geomot import _core
 from geomot._base.arrays import Floats, Indices, group_sums, row_dots
 from geomot._base.resources import thread_count
 
+# The corners of each side of a simplex, by its number of corners.
+SIDES = {3: [[0, 1], [1, 2], [2, 0]], 4: [[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]]}
+ROUNDING = 1e-14  # In lengths of a triangle's longest edge.
+
 
 def signed_sizes(corners: Floats) -> Floats:
     """Return the area or volume of each simplex. It has a sign if the simplex fills its space."""
@@ -26,10 +30,9 @@ def enclosed_volumes(vertices: Floats, faces: Indices) -> Floats:
 
 
 def sides(simplices: Indices) -> Indices:
-    """Return the sides of each triangle or tetrahedron, facing outward if it is positive."""
-    triangle, tetrahedron = [[0, 1], [1, 2], [2, 0]], [[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]]
+    """Return the half-edges of triangles, or the outward faces of positive tetrahedra."""
     count = simplices.shape[1]
-    return simplices.take(triangle if count == 3 else tetrahedron, axis=1).reshape(-1, count - 1)
+    return simplices.take(SIDES[count], axis=1).reshape(-1, count - 1)
 
 
 def edge_numbers(halfedges: Indices) -> Indices:
@@ -65,21 +68,23 @@ def enclose(vertices: Floats, walls: Indices, jumps: Floats) -> _core.Enclosure2
 
 def barycentric_coordinates(points: Floats, triangles: Floats) -> Floats:
     """Return the coordinates of points in their triangles, which may be slivers or have no area."""
-    sides = np.roll(triangles, -1, axis=1) - triangles
-    # Measuring along the longest side and across it keeps slivers well conditioned.
-    order = ((sides**2).sum(axis=2).argmax(axis=1)[:, None] + np.arange(3)) % 3
+    edges = np.roll(triangles, -1, axis=1) - triangles
+    # Measuring along the longest edge and across it keeps slivers well conditioned.
+    order = ((edges**2).sum(axis=2).argmax(axis=1)[:, None] + np.arange(3)) % 3
     start, end, apex = np.moveaxis(np.take_along_axis(triangles, order[..., None], axis=1), 1, 0)
-    base, squares = end - start, row_dots(end - start, end - start)
-    foot, along = (row_dots(x - start, base) / squares for x in (apex, points))
-    height = apex - start - foot[:, None] * base
-    rest = points - start - along[:, None] * base
-    up = np.clip(row_dots(rest, height) / (row_dots(height, height) + 1e-28 * squares), 0, 1)
+    base = end - start
+    squared_base = row_dots(base, base)
+    foot = row_dots(apex - start, base) / squared_base  # Of the altitude, along the base.
+    along = row_dots(points - start, base) / squared_base
+    altitude = apex - start - foot[:, None] * base
+    across = points - start - along[:, None] * base
+    squared_altitude = row_dots(altitude, altitude) + ROUNDING**2 * squared_base
+    of_apex = np.clip(row_dots(across, altitude) / squared_altitude, 0, 1)
     # The height is the less certain of the two, so it gives way if they lie outside the triangle.
-    room = np.minimum(
-        (along + 1e-14) / (abs(foot) + 1e-14), (1 - along + 1e-14) / (abs(1 - foot) + 1e-14)
-    )
-    up = np.minimum(up, room.clip(0))
-    on = np.clip(along - up * foot, 0, 1 - up)
+    room_at_start = (along + ROUNDING) / (abs(foot) + ROUNDING)
+    room_at_end = (1 - along + ROUNDING) / (abs(1 - foot) + ROUNDING)
+    of_apex = np.minimum(of_apex, np.minimum(room_at_start, room_at_end).clip(0))
+    of_end = np.clip(along - of_apex * foot, 0, 1 - of_apex)
     coordinates = np.empty((len(points), 3))
-    np.put_along_axis(coordinates, order, np.c_[1 - up - on, on, up], axis=1)
+    np.put_along_axis(coordinates, order, np.c_[1 - of_apex - of_end, of_end, of_apex], axis=1)
     return coordinates

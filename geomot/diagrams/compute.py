@@ -87,7 +87,9 @@ def power_diagram(
 
 def by_rows(tessellation: Tessellation, points: Floats, weights: Floats) -> PowerDiagram:
     """Put the cells of a tessellation in the rows, units and periodic images of the user."""
-    density, sites, count = tessellation.engine.density, tessellation.sites, len(points)
+    density = tessellation.engine.density
+    sites = tessellation.sites
+    count = len(points)
     moments = tessellation.cells.moments
     volumes = sites.spread(tessellation.cells.volumes, count)
     masses = volumes if density.is_uniform else sites.spread(moments.masses * density.unit, count)

@@ -42,7 +42,8 @@ class Facets(Immutable):
 
 def list_facets(tessellation: Tessellation, points: Floats) -> Facets:
     """List the contacts of a tessellation, for the user's points as they were given."""
-    frame, window = tessellation.engine.frame, tessellation.engine.density.window
+    frame = tessellation.engine.frame
+    window = tessellation.engine.density.window
     contacts = tessellation.cells.contacts()
     if not contacts.sizes.all():
         contacts = Contacts._make(column[contacts.sizes > 0] for column in contacts)

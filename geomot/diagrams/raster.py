@@ -24,8 +24,11 @@ def label_faces(tessellation: Tessellation) -> Indices:
 
 def label_pixels(tessellation: Tessellation, shape: tuple[int, ...]) -> NDArray[np.int32]:
     """Return the row of the cell at the centre of each pixel of the domain's window."""
-    engine, cells = tessellation.engine, tessellation.cells
-    frame, density, window = engine.frame, engine.density, engine.density.window
+    engine = tessellation.engine
+    cells = tessellation.cells
+    frame = engine.frame
+    density = engine.density
+    window = engine.density.window
     if engine.rank < frame.dim:
         raise ValueError("a surface in space fills no voxels; leave out shape to label its faces")
     length = shape[-1]

@@ -173,7 +173,8 @@ def _intervals(engine: LineEngine, tessellation: Tessellation, *, whole: bool) -
     order, cuts = engine.cuts(tessellation.sites.points, tessellation.potentials)
     if frame.periodic[0] and not whole:
         turned = cuts[:-1] + frame.volume * np.arange(-2, 3)[:, None]
-        order, cuts = np.tile(order, 5), np.clip(np.r_[turned.ravel(), np.inf], 0, frame.volume)
+        order = np.tile(order, 5)
+        cuts = np.clip(np.r_[turned.ravel(), np.inf], 0, frame.volume)
     nonempty = np.flatnonzero(np.diff(cuts) > 0)
     vertices = frame.origin + np.r_[cuts[nonempty], cuts[-1]][:, None]
     corners = np.arange(len(vertices)).repeat(2)[1:-1]

@@ -63,7 +63,8 @@ class Tessellation(Immutable):
 
     def hessian(self, count: int) -> Any:
         """Return the derivative of the masses by the weights, for `count` rows of the user's."""
-        engine, sites = self.engine, self.sites
+        engine = self.engine
+        sites = self.sites
         laplacian = engine.hessian(
             self.cells,
             sites.points,

@@ -57,7 +57,8 @@ def trim_polyhedra(
     if outline is not None:
         boxes = np.array([[points.min(axis=0), points.max(axis=0)] for points in hulls])
         groups = _groups(boxes, outline[0][outline[1]], as_manifold(*outline), crop)
-    ball, trimmed = Manifold.sphere(1.0, SEGMENTS), hulls.copy()
+    ball = Manifold.sphere(1.0, SEGMENTS)
+    trimmed = hulls.copy()
     for rows, near in groups:
         for row in rows:
             piece = Manifold.hull_points(hulls[row])
@@ -83,7 +84,8 @@ def _groups(
             return
         half = 2 ** ((len(rows) - 1).bit_length() - 1)
         for some in (rows[:half], rows[half:]):
-            lower, upper = boxes[some, 0].min(axis=0), boxes[some, 1].max(axis=0)
+            lower = boxes[some, 0].min(axis=0)
+            upper = boxes[some, 1].max(axis=0)
             margin = 0.01 * (upper - lower).max()
             is_near = (spans[:, 0] <= upper + margin) & (spans[:, 1] >= lower - margin)
             near = spans[is_near.all(axis=1)]

@@ -244,7 +244,9 @@ def _with_empty_points(costs: Floats, a: Floats, b: Floats, reg: float | None, t
 def _from_solution(
     found: Solution, a: Floats, b: Floats, x: Floats | None, y: Floats | None
 ) -> Plan:
-    rows, columns, masses = found.rows, found.columns, found.masses
+    rows = found.rows
+    columns = found.columns
+    masses = found.masses
     for own, ends, other in ((a, rows, b[columns]), (b, columns, a[rows])):
         if own.min() < LIGHT:
             # Give a light point its own mass back, at the expense of its heavier partners.

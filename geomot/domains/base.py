@@ -20,7 +20,7 @@ BYTES_PER_SAMPLE = 300
 
 
 class Domain(Immutable, ABC):
-    """A shape with a density on it."""
+    """A shape with a density on it. A subclass is a frozen dataclass, whose fields are pickled."""
 
     @property
     def mass(self) -> float:

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,20 @@ LEAST_SHARED_SIDES = 8
 MESH_FORMS = "a Trimesh, a Scene, a Surface or (vertices, faces)"
 
 
+class Triangles(NamedTuple):
+    """Checked arrays, and the density at each entry of `faces` if there is one."""
+
+    vertices: Floats
+    faces: Indices
+    corner_densities: Floats | None = None
+
+
 class TriangleMesh(ABC):
     """An object of geomot's own that can stand for a triangle mesh."""
 
     @abstractmethod
-    def _as_arrays(self) -> tuple[Floats, Indices]:
-        """Return vertices and faces, or refuse if they would leave out what the user gave."""
+    def _as_triangles(self) -> Triangles:
+        """Return its arrays."""
 
 
 def is_mesh(value: object) -> bool:
@@ -47,6 +55,13 @@ def as_triangles(mesh: Any) -> tuple[Floats, Indices]:
     return vertices, faces
 
 
+def as_triangles_with_density(mesh: Any) -> Triangles:
+    """As `as_triangles`, for the functions that heed a density or have no use for one."""
+    return (
+        mesh._as_triangles() if isinstance(mesh, TriangleMesh) else Triangles(*as_triangles(mesh))
+    )
+
+
 def as_simplices(mesh: Any) -> tuple[Floats, Indices]:
     """As `as_triangles`, but take tetrahedra too, shape (m, 4)."""
     vertices, faces = _as_checked_arrays(mesh)
@@ -68,7 +83,13 @@ def _as_checked_arrays(mesh: Any) -> tuple[Floats, Indices]:
     if not is_mesh(mesh):
         raise TypeError(f"mesh is a {type(mesh).__name__}; it must be {MESH_FORMS}")
     if isinstance(mesh, TriangleMesh):
-        return mesh._as_arrays()
+        vertices, faces, densities = mesh._as_triangles()
+        if densities is not None:
+            raise ValueError(
+                f"mesh is a {type(mesh).__name__} with a density, which would be ignored here; "
+                "pass (mesh.vertices, mesh.faces) to do without it"
+            )
+        return vertices, faces
     if not isinstance(mesh, tuple | list):
         mesh = flattened(mesh)
         mesh = mesh.vertices, mesh.faces

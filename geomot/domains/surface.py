@@ -6,12 +6,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from geomot._base.arrays import Floats, Indices
 from geomot._engine import Backend, Density, Engine
 from geomot._engine.elements import SimplexDensity, SurfaceDensity
 from geomot._engine.engine import VolumeEngine
 from geomot._engine.surface import SurfaceEngine
-from geomot.domains.mesh_arguments import TriangleMesh, as_triangles
+from geomot.domains.mesh_arguments import TriangleMesh, Triangles, as_triangles
 from geomot.domains.meshed import Meshed, as_corner_densities
 
 
@@ -51,13 +50,8 @@ class Surface(Meshed, TriangleMesh):
         self._set(vertices=vertices, faces=faces, corner_densities=densities)
         self._check_mass("area")
 
-    def _as_arrays(self) -> tuple[Floats, Indices]:
-        if self.corner_densities is not None:
-            raise ValueError(
-                "mesh is a Surface with a density, which would be ignored here; "
-                "pass (surface.vertices, surface.faces) to do without it"
-            )
-        return self.vertices, self.faces
+    def _as_triangles(self) -> Triangles:
+        return Triangles(self.vertices, self.faces, self.corner_densities)
 
     def _make_density(self) -> Density:
         kind = SimplexDensity if self.dim == 2 else SurfaceDensity

@@ -72,5 +72,6 @@ def _reduced(vectors: Floats) -> Floats:
             trials = vector - np.r_[jointly, singly, nearby] @ others
             best = trials[(trials**2).sum(axis=1).argmin()]
             if best @ best < (1 - 1e-9) * (vector @ vector):
-                basis[k], shortened = best, True
+                basis[k] = best
+                shortened = True
     return basis

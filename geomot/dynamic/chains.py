@@ -45,7 +45,8 @@ class Chain(Support):
 
     def as_steps(self, n_steps: int, n_paths: int = 1) -> int:
         """Return a number of time steps whose Newton system fits in memory."""
-        steps, count = as_count("n_steps", n_steps, least=2), len(self.volumes)
+        steps = as_count("n_steps", n_steps, least=2)
+        count = len(self.volumes)
         # The factor fills in like that of a slab, until that is as thick as it is wide.
         fill = 400 * min(steps, count**0.5)
         check_size(
@@ -61,22 +62,26 @@ class Chain(Support):
     def _read(self, space: Any, shape: tuple[int, ...]) -> None:
         nodes = None
         if isinstance(space, Graph):
-            self.noun, self.shape, parts = "node", (space.n_nodes,), _of_graph(space)
+            self.noun = "node"
+            self.shape = (space.n_nodes,)
+            parts = _of_graph(space)
         elif isinstance(space, Box):
-            self.noun, self.shape, parts = "pixel", shape, _of_box(space, shape)
+            self.noun = "pixel"
+            self.shape = shape
+            parts = _of_box(space, shape)
         elif isinstance(space, PowerDiagram):
-            self.noun, self.shape, parts = "cell", (len(space),), _of_diagram(space)
+            self.noun = "cell"
+            self.shape = (len(space),)
+            parts = _of_diagram(space)
         elif is_mesh(space):
             vertices, faces = as_triangles(space)
             mesh = HalfedgeMesh.of(in_space(vertices), faces)
             edges, conductances, areas = finite_volumes(mesh)
             nodes = mesh.nodes
             volumes = np.pad(areas * mesh.scale**2, (0, nodes.max() + 1 - len(areas)))
-            self.noun, self.shape, parts = (
-                "vertex",
-                (len(vertices),),
-                (edges, conductances, volumes),
-            )
+            self.noun = "vertex"
+            self.shape = (len(vertices),)
+            parts = (edges, conductances, volumes)
         else:
             raise TypeError(
                 f"space is a {type(space).__name__}; it must be a Graph, a Box, a PowerDiagram "

@@ -14,13 +14,15 @@ def finite_volumes(mesh: HalfedgeMesh) -> tuple[Indices, Floats, Floats]:
 
     Flips make the conductances of inner edges positive. A negative one on a border is made zero.
     """
-    starts, partners = mesh.faces.ravel().copy(), mesh.twins
+    starts = mesh.faces.ravel().copy()
+    partners = mesh.twins
     lengths = mesh.lengths + PADDING * mesh.lengths.mean()
     sides = np.arange(len(starts))
     after = sides - sides % 3 + (sides + 1) % 3
     before = after[after]
     while True:
-        following, last = lengths[after], lengths[before]
+        following = lengths[after]
+        last = lengths[before]
         slack = (following + last - lengths).reshape(-1, 3)
         areas = np.sqrt(abs(slack.prod(axis=1) * slack.sum(axis=1))).repeat(3) / 4
         cotangents = (following**2 + last**2 - lengths**2) / (4 * np.maximum(areas, 1e-300))
@@ -29,19 +31,23 @@ def finite_volumes(mesh: HalfedgeMesh) -> tuple[Indices, Floats, Floats]:
         if not len(first):
             break
         # Of the flips that share a face, the one that comes first in a scrambled order goes ahead.
-        faces, ranks = np.array([first, partners[first]]) // 3, first * 2654435761 % 2**32
+        faces = np.array([first, partners[first]]) // 3
+        ranks = first * 2654435761 % 2**32
         lowest = np.full(len(mesh.faces), 2**32)
         np.minimum.at(lowest, faces.ravel(), np.tile(ranks, 2))
         first = first[(lowest[faces] == ranks).all(axis=0)]
         second = partners[first]
 
-        a, b = lengths[before[first]], lengths[after[second]]
+        a = lengths[before[first]]
+        b = lengths[after[second]]
         opening = angles[after[first]] + angles[before[second]]
         ring = [after[first], before[first], after[second], before[second]]
         source = sides.copy()
         source[np.array(ring)] = np.roll(ring, -1, axis=0)
         apexes = starts[before[second]], starts[before[first]]
-        starts, lengths, moved = starts[source], lengths[source], partners[source]
+        starts = starts[source]
+        lengths = lengths[source]
+        moved = partners[source]
         partners = np.where(moved < 0, -1, np.argsort(source)[moved])
         starts[first], starts[second] = apexes
         lengths[first] = lengths[second] = np.sqrt(

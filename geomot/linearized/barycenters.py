@@ -18,6 +18,7 @@ from geomot._base.validation import (
     as_shares,
     check_type,
 )
+from geomot._engine import QuadraticCost
 from geomot._engine.sites import BYTES_PER_SITE
 from geomot.domains import Box, Domain, as_domain, engine_for, frame_of
 from geomot.quantization.constraints import Constraints
@@ -107,7 +108,8 @@ def barycenter(
     anywhere = engine_for(Box(frame.origin, frame.corner))
     none_fixed = np.zeros(count, dtype=bool)
     constraints = Constraints(anywhere, inside=False, fixed=none_fixed, rng=generator)
-    energy = FixedMasses(engines, fractions, as_shares(None, count))
+    costs = tuple(QuadraticCost(engine.frame) for engine in engines)
+    energy = FixedMasses(engines, costs, fractions, as_shares(None, count))
     descent = Descent(energy, constraints, start[spatial_order(start)])
 
     def points_and_weights() -> tuple[Floats, Floats]:

@@ -36,7 +36,8 @@ def as_start(
             raise ValueError(
                 f"fixed has {len(given)} points; n_or_points counts them, and is {count}"
             )
-        points, is_fixed = given, np.arange(count) < len(given)
+        points = given
+        is_fixed = np.arange(count) < len(given)
         if count > len(given):
             points = np.r_[given, spread_points(density_of(domain), count - len(given), power, rng)]
     repeats = np.zeros(len(points), dtype=bool)

@@ -78,7 +78,8 @@ class Descent:
 
     def lbfgs_step(self) -> Iterate | None:
         """Take a quasi-Newton step. The masses precondition it, so the first is a Lloyd step."""
-        current, memory = self.current, self._memory
+        current = self.current
+        memory = self._memory
         lower = None
         if memory:
             direction = memory.direction(current.gradient, 1 / np.maximum(current.diagonal, TINY))
@@ -93,7 +94,8 @@ class Descent:
 
     def _reseeding_step(self) -> Iterate | None:
         """Move the points without mass, which can only lower the energy."""
-        placement, is_empty = self.current.placement, self.current.is_empty
+        placement = self.current.placement
+        is_empty = self.current.is_empty
         constraints = self._constraints
         places = reseeding_points(constraints.engine, placement, is_empty.sum(), constraints.rng)
         steps = np.zeros(placement.points.shape)
@@ -127,7 +129,8 @@ class Descent:
         Descent keeps the symmetry of its start, so points on a line or circle end at a saddle, in
         strips or wedges. Among many points, only such elongated cells are worth the trial.
         """
-        placement, constraints = self.current.placement, self._constraints
+        placement = self.current.placement
+        constraints = self._constraints
         if constraints.fixed.all() or not self.current.has_converged(tol):
             return None
         if len(placement.points) > FEW_POINTS and not self.current.has_elongated_cells():

@@ -28,7 +28,8 @@ class Placement:
     to_centroids: Floats  # From each point, or zero without mass.
     # The mean squared distance within each cell, which its point's step is measured against.
     squared_radii: Floats
-    cells: Cells | None = None  # With free masses.
+    cells: Cells | None = None  # With free masses, as is the next.
+    potentials: Floats | None = None
     transports: tuple[Solved, ...] = ()  # With fixed masses, one for each domain.
 
 
@@ -47,15 +48,16 @@ class FreeMasses:
     """Each point gets its Voronoi cell."""
 
     engine: Engine
+    cost: Cost
     is_exact: ClassVar[bool] = True
 
     def __call__(self, points: Floats, earlier: Placement | None, accuracy: float) -> Placement:
         """Compute one diagram."""
         engine = self.engine
-        cost = Cost(engine.frame)
         sites = placed_in(engine.frame, points)
         guess = earlier.cells if earlier else None
-        cells = engine.evaluate(sites, -cost.squared_gaps(sites), cost, guess=guess, moments=True)
+        potentials = -self.cost.squared_gaps(sites)  # Those of zero weights.
+        cells = engine.evaluate(sites, potentials, self.cost, guess=guess, moments=True)
         moments = cells.moments
         to_centroids = moments.centroids.reshape(sites.shape) - sites
         if not moments.masses.all():
@@ -68,6 +70,7 @@ class FreeMasses:
             to_centroids=to_centroids,
             squared_radii=moments.costs / (moments.masses + TINY),
             cells=cells,
+            potentials=potentials,
         )
 
 
@@ -104,6 +107,7 @@ class FixedMasses:
     """The mean cost of transport from some domains to points with given shares."""
 
     engines: tuple[Engine, ...]
+    costs: tuple[QuadraticCost, ...]
     coordinates: Floats  # What each domain counts for. They add up to 1, as the shares do.
     shares: Floats
     is_exact: ClassVar[bool] = False
@@ -111,8 +115,8 @@ class FixedMasses:
     def __call__(self, points: Floats, earlier: Placement | None, accuracy: float) -> Placement:
         """Solve a transport problem for each domain. If one is not solved, the cost is infinite."""
         transports = tuple(
-            self._solve(engine, earlier.transports[k] if earlier else None, points, accuracy)
-            for k, engine in enumerate(self.engines)
+            self._solve(k, earlier.transports[k] if earlier else None, points, accuracy)
+            for k in range(len(self.engines))
         )
         cost = 0.0
         variances = np.zeros(len(points))
@@ -133,13 +137,12 @@ class FixedMasses:
             transports=transports,
         )
 
-    def _solve(
-        self, engine: Engine, before: Solved | None, points: Floats, accuracy: float
-    ) -> Solved:
+    def _solve(self, k: int, before: Solved | None, points: Floats, accuracy: float) -> Solved:
+        engine = self.engines[k]
         sites = placed_in(engine.frame, points)
         if before is None:
             targets = engine.density.mass / engine.density.unit * self.shares
-            problem = Problem(engine, QuadraticCost(engine.frame), sites, targets)
+            problem = Problem(engine, self.costs[k], sites, targets)
             state = cold_start(problem)
         else:
             problem = replace(before.state.problem, points=sites)

@@ -56,7 +56,8 @@ class Iterate:
 
     def has_elongated_cells(self) -> bool:
         """Say whether a quarter of a few sampled cells are much longer than they are wide."""
-        points, frame = self.placement.points, self._constraints.engine.frame
+        points = self.placement.points
+        frame = self._constraints.engine.frame
         ratios = []
         for row in range(0, len(points), len(points) // ELONGATION_SAMPLE + 1):
             arms = frame.shortest(points - points[row])

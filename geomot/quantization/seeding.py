@@ -3,7 +3,7 @@
 import numpy as np
 
 from geomot._base.arrays import Floats, Indices, spatial_order
-from geomot._engine import Cost, Density, Engine
+from geomot._engine import Density, Engine
 from geomot._engine.sites import placed_in
 from geomot.quantization.energies import Placement
 
@@ -25,10 +25,12 @@ def reseeding_points(
     engine: Engine, placement: Placement, count: int, rng: np.random.Generator
 ) -> Floats:
     """Return places with mass in the Voronoi cells that cost most, in proportion to their cost."""
-    assert placement.cells is not None  # Only free masses can be zero.
+    # Only free masses can be zero.
+    assert placement.cells is not None
+    assert placement.potentials is not None
     sites = placed_in(engine.frame, placement.points)
     samples = rng.permutation(engine.density.sample(len(sites) + 4 * count + 64, rng, power=0.5))
-    potentials = placement.cells.without_empty(-Cost(engine.frame).squared_gaps(sites))
+    potentials = placement.cells.without_empty(placement.potentials)
     owners, _ = engine.locate(sites, potentials, samples)
     priorities = placement.cells.moments.costs[owners] / (1 + _ranks_within(owners))
     return samples[np.argsort(-priorities)[:count]]

@@ -18,6 +18,7 @@ from geomot._base.validation import (
     as_number,
     as_shares,
 )
+from geomot._engine import QuadraticCost
 from geomot._engine.sites import placed_in
 from geomot.diagrams import PowerDiagram, power_diagram
 from geomot.domains import as_domain, engine_for
@@ -72,7 +73,8 @@ def quantize(
     shares : array_like, shape (n,), optional
         Relative masses instead. A point with a zero share stays where it starts.
     inside : bool
-        Keep points where there is mass, even if their centroids lie in a bay or a blank.
+        Keep points where there is mass, even if their centroids lie outside the domain or at zero
+        density.
     fixed : array_like, optional
         The points that stay still: a mask or row numbers, or, if a count is given, coordinates of
         shape (k, d), which become the first rows.
@@ -136,9 +138,10 @@ def quantize(
     rows = rows[spatial_order(placed_in(engine.frame, start[rows]))]
 
     constraints = Constraints(engine, bool(inside), is_fixed[rows], generator)
-    energy: Energy = FreeMasses(engine)
+    cost = QuadraticCost(engine.frame)
+    energy: Energy = FreeMasses(engine, cost)
     if has_fixed_masses:
-        energy = FixedMasses((engine,), np.ones(1), fractions[rows])
+        energy = FixedMasses((engine,), (cost,), np.ones(1), fractions[rows])
     descent = Descent(energy, constraints, constraints.moved(start[rows], np.zeros(1)))
     step = descent.lbfgs_step if method == "lbfgs" else partial(descent.lloyd_step, relaxation)
 

@@ -13,7 +13,7 @@ from geomot._base.arrays import Floats, Indices, in_space
 from geomot._base.monitoring import Iterative
 from geomot._base.validation import as_numbers
 from geomot._engine.elements import SurfaceDensity
-from geomot.domains.mesh_arguments import TriangleMesh
+from geomot.domains.mesh_arguments import TriangleMesh, Triangles
 from geomot.remeshing.crossings import crossing_edges
 
 if TYPE_CHECKING:
@@ -74,8 +74,8 @@ class Remeshing(Iterative, TriangleMesh):
     _source_triangles: Indices
     _colours: NDArray[np.uint8] | None
 
-    def _as_arrays(self) -> tuple[Floats, Indices]:
-        return self.vertices, self.faces
+    def _as_triangles(self) -> Triangles:
+        return Triangles(self.vertices, self.faces)
 
     def transfer(self, vertex_values: ArrayLike) -> Floats:
         """Interpolate values, with a row for each input vertex, at the new vertices.

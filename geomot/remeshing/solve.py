@@ -23,8 +23,7 @@ from geomot._base.validation import (
 from geomot._engine.elements import SurfaceDensity
 from geomot._mesh.halfedges import HalfedgeMesh
 from geomot._mesh.simplices import barycentric_coordinates, signed_sizes
-from geomot.domains import Surface
-from geomot.domains.mesh_arguments import as_triangles, flattened
+from geomot.domains.mesh_arguments import as_triangles_with_density, flattened
 from geomot.remeshing.crossings import tangled_vertices
 from geomot.remeshing.features import Curves, find_creases
 from geomot.remeshing.placing import fitted
@@ -110,12 +109,11 @@ def remesh(
     (500, True, 0.01)
     """
     mesh = flattened(mesh)
-    if isinstance(mesh, Surface) and mesh.corner_densities is not None:
+    vertices, faces, corner_densities = as_triangles_with_density(mesh)
+    if corner_densities is not None:
         if density is not None:
             raise ValueError("mesh is a Surface with a density, and density is given; give one")
-        density = _at_vertices(mesh, mesh.corner_densities)
-        mesh = mesh.vertices, mesh.faces
-    vertices, faces = as_triangles(mesh)
+        density = _at_vertices(vertices, faces, corner_densities)
     tol = as_number("tol", tol)
     max_iter = as_count("max_iter", max_iter, least=0)
     if density is not None:
@@ -250,12 +248,12 @@ def _untangled(
     return first, False
 
 
-def _at_vertices(surface: Surface, corner_values: Floats) -> Floats:
+def _at_vertices(vertices: Floats, faces: Indices, corner_values: Floats) -> Floats:
     """Return the mean of the values at each vertex's corners, weighted by the faces' areas."""
-    areas = abs(signed_sizes(surface.vertices[surface.faces])).repeat(3)
+    areas = abs(signed_sizes(vertices[faces])).repeat(3)
     weights = areas / areas.max() + np.finfo(float).eps  # A vertex may have only flat faces.
     terms = np.c_[weights * corner_values.ravel(), weights]
-    sums, totals = group_sums(surface.faces.ravel(), terms, len(surface.vertices)).T
+    sums, totals = group_sums(faces.ravel(), terms, len(vertices)).T
     return sums / np.where(totals > 0, totals, 1)
 
 

@@ -80,14 +80,17 @@ def insertion_potentials(
 
 def _samples(problem: Problem, state: State, mass_floor: float, seed: int) -> _Samples:
     """Return a point with mass in each cell that is over the floor, as far as one is found."""
-    engine, frame, density = problem.engine, problem.engine.frame, problem.engine.density
+    engine = problem.engine
+    frame = problem.engine.frame
+    density = problem.engine.density
     centroids = state.cells.moments.centroids.reshape(-1, frame.dim)
     lacks_sample = state.ratios > mass_floor
     hosts = np.flatnonzero(lacks_sample)
     points = frame.wrap(centroids.take(hosts, axis=0))
     if not density.is_uniform:
         has_mass = density.has_mass(points)
-        hosts, points = hosts[has_mass], points[has_mass]
+        hosts = hosts[has_mass]
+        points = points[has_mass]
     host_points = problem.points.take(hosts, axis=0) + (points - centroids.take(hosts, axis=0))
     lacks_sample[hosts] = False
     if len(hosts) and not lacks_sample.any():

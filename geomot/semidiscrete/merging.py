@@ -45,7 +45,8 @@ def check_separable(problem: Problem, state: State, hessian: Laplacian, tol: flo
     entries = ranges(hessian.starts[rows], lengths)
     excess = hessian.values[entries] * coarseness[first]
     suspect = excess > NEAR_LIMIT
-    first, second = first[suspect], hessian.columns[entries[suspect]]
+    first = first[suspect]
+    second = hessian.columns[entries[suspect]]
     frame = problem.engine.frame
     between = frame.shortest(problem.points[second] - problem.points[first])
     size = problem.cost.potential_scale(problem.spread)

@@ -57,7 +57,9 @@ def _newton_direction(
     problem: Problem, state: State, hessian: Laplacian, damping: float, tol: float
 ) -> Floats:
     """Solve for the change of potentials that would bring the masses to their targets."""
-    backend, masses, unit = problem.backend, state.masses, problem.hessian_unit
+    backend = problem.backend
+    masses = state.masses
+    unit = problem.hessian_unit
     rhs = _mass_changes(problem, state) / unit
     relative = rhs * unit / masses
     largest = max(backend.max(relative), -backend.min(relative))

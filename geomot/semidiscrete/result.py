@@ -123,7 +123,8 @@ class Transport(Iterative):
         >>> gm.transport(gm.Box([0, 0], [2, 2]), [[4, 1]]).gradient.points
         array([[6., 0.]])
         """
-        cells, weights = self.cells, self.weights.copy()
+        cells = self.cells
+        weights = self.weights.copy()
         fractions = cells.masses / cells.masses.sum()
         by_points = 2 * fractions[:, None] * np.nan_to_num(self.points - cells.centroids)
         mean = inner(fractions, weights)
@@ -161,7 +162,9 @@ def cells_by_rows(
     domain: Domain, state: State, merged: MergedSites, points: Floats, shares: Floats
 ) -> PowerDiagram:
     """Return the cells of a state in the user's rows. Merged points each get their part."""
-    problem, sites, owner = state.problem, merged.sites, merged.owner
+    problem = state.problem
+    sites = merged.sites
+    owner = merged.owner
     tessellation = Tessellation(domain, sites, state.potentials, problem.cost, problem.backend)
     weights = problem.cost.reported_weights(sites, state.potentials, owner)
     cells = by_rows(tessellation.with_cells(problem.with_moments(state).cells), points, weights)

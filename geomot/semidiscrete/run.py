@@ -7,9 +7,11 @@ from geomot._base.monitoring import Report
 from geomot._engine import Engine, QuadraticCost
 from geomot._engine.sites import placed_in
 from geomot.semidiscrete.merging import InseparableSites, MergedSites
-from geomot.semidiscrete.methods import Method, steps_to
+from geomot.semidiscrete.methods import METHODS, Method, steps_to
 from geomot.semidiscrete.problem import Problem, State
 from geomot.semidiscrete.start import cold_start, warm_start
+
+DETOUR = 30  # Steps of L-BFGS that are tried before a problem is called infeasible.
 
 
 class Run:
@@ -45,6 +47,10 @@ class Run:
         if self._is_warm and self.state.residual > tol and len(self.history) <= max_iter:
             self._restart(cold_start(self.state.problem))
             self._iterate(method, tol, max_iter, report)
+        if self.state.residual > tol and self.explain_infeasible():
+            # A face that is contested on the way may not be at the solution, and only block Newton.
+            self._iterate(METHODS["lbfgs"], tol, min(max_iter, len(self.history) + DETOUR), report)
+            self._iterate(method, tol, max_iter, report)
 
     def explain_infeasible(self) -> str | None:
         """Say why the problem has no solution, if the last state shows that."""
@@ -75,5 +81,6 @@ class Run:
         self.history[-1] = state.residual
 
     def _points_and_weights(self) -> tuple[Floats, Floats]:
-        sites, owner = self.merged.sites, self.merged.owner
+        sites = self.merged.sites
+        owner = self.merged.owner
         return self._points, self._cost.reported_weights(sites, self.state.potentials, owner)

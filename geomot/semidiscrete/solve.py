@@ -28,6 +28,8 @@ from geomot.semidiscrete.methods import METHODS
 from geomot.semidiscrete.result import Transport, cells_by_rows
 from geomot.semidiscrete.run import Run
 
+FAR_FROM_ROUNDING = 0.1  # A relative error of mass.
+
 
 @honours_workers
 def transport(
@@ -165,6 +167,8 @@ def _explain_miss(result: Transport, run: Run, tol: float, max_iter: int) -> Con
         return NoSolutionError(reason, result)
     if result.n_iter >= max_iter:
         remedy = "raise max_iter, or pass the error's result as init to go on"
+    elif result.residual > FAR_FROM_ROUNDING:
+        remedy = "it has stalled, so move the points a little, or try method='lbfgs'"
     else:
         remedy = "it has stalled, as it does at the limit of rounding, so raise tol"
     return ConvergenceError(

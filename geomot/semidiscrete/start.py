@@ -121,7 +121,8 @@ def _smoothed(problem: Problem, smoothing: float) -> Problem:
 
     Returns `problem` itself if that would change little.
     """
-    targets, backend = problem.targets, problem.backend
+    targets = problem.targets
+    backend = problem.backend
     if smoothing * backend.max(targets) < LEAST_RAISE * backend.min(targets):
         return problem
     runs = np.arange(len(targets)) // SMOOTHING_RUN

@@ -127,12 +127,14 @@ class Graph(Immutable):
             kernel if sparse.issparse(kernel) else as_floats("kernel", kernel)
         )
         rates = check_not_negative("kernel entries", as_floats("kernel entries", matrix.data))
-        count, sums = matrix.shape[0], matrix.sum(axis=-1)
+        count = matrix.shape[0]
+        sums = matrix.sum(axis=-1)
         refuse_entries("row sums", sums, abs(sums - 1) > 1e-6, "each row of kernel must sum to 1")
         order, parents = breadth_first_order((matrix > 0) * (matrix.T > 0), 0)
         if len(order) < count:
             raise ValueError("kernel does not link every state to state 0 by steps that reverse")
-        children, logs = order[1:], np.zeros(count)
+        children = order[1:]
+        logs = np.zeros(count)
         gains = (
             matrix[parents[children], children] / matrix[children, parents[children]]
             if count > 1

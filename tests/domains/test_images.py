@@ -77,7 +77,7 @@ def test_white_gives_the_scale(array, white):
 
 @pytest.mark.parametrize("array", [GREY * 1.0, GREY * np.int32(257), GREY / 100])
 def test_values_far_above_white_are_refused(array):
-    with pytest.raises(ValueError, match=r"image\[\d, \d, 0\] is .* give white="):
+    with pytest.raises(ValueError, match=r"image\[\d, \d\] is .* give white="):
         density(array)
 
 

@@ -68,9 +68,6 @@ def test_a_contest_is_spotted(path):
     assert isinstance(Problem.load(path).solve_and_check(), gm.NoSolutionError)
 
 
-@pytest.mark.xfail(
-    strict=True, reason="a stall on a contested face is taken for proof of no solution"
-)
 def test_a_contest_on_the_way_does_not_hide_a_solution():
     """L-BFGS solves this problem, so its faces need not be contested."""
     plan = Problem.load(FOLDER / "contest-that-is-hard-to-spot-1.npz").solve_and_check()
