@@ -24,7 +24,7 @@ FFT_ROUNDING = 1e-14  # Relative to the largest value of a field.
 
 
 class Spectrum(NamedTuple):
-    """By shell of wavenumber: the mean `k`, the value, and the number of Fourier modes."""
+    """By shell of wavenumber: the mean `k`, the `values`, and `n_modes`, the Fourier modes."""
 
     k: Floats
     values: Floats

@@ -24,7 +24,7 @@ SIGMA_8 = 0.81
 
 
 class Mock(NamedTuple):
-    """Particles now and on their lattice, and the linear field on that lattice, scaled to now."""
+    """`positions` now, `initial_positions` on a lattice, and today's `linear_density` there."""
 
     positions: Floats
     initial_positions: Floats

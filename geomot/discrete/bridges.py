@@ -16,7 +16,7 @@ from geomot.discrete.sinkhorn import soft_minimum
 
 
 class Mixture(NamedTuple):
-    """Round Gaussians of one standard `deviation`."""
+    """Round Gaussians with `means` and `masses`, and one standard `deviation`."""
 
     means: Floats
     masses: Floats

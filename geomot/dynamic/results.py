@@ -44,7 +44,16 @@ class Barycenter(Iterative):
 
 @dataclass(frozen=True, eq=False)
 class Coordinates(Immutable):
-    """Weights that sum to 1, and a `residual` that is zero if the measure is their barycenter."""
+    """The place of a measure among references.
+
+    Attributes
+    ----------
+    coordinates : ndarray, shape (k,)
+        Weights that sum to 1.
+    residual : float
+        Zero if the measure is their barycenter.
+    converged : bool
+    """
 
     coordinates: Floats
     residual: float

@@ -1,4 +1,4 @@
-"""MergedSites the points that doubles cannot give cells of their own."""
+"""Merges the points that doubles cannot give cells of their own."""
 
 from __future__ import annotations
 

@@ -47,7 +47,7 @@ class Run:
         if self._is_warm and self.state.residual > tol and len(self.history) <= max_iter:
             self._restart(cold_start(self.state.problem))
             self._iterate(method, tol, max_iter, report)
-        if self.state.residual > tol and self.explain_infeasible():
+        if self.state.residual > tol and method is METHODS["newton"] and self.explain_infeasible():
             # A face that is contested on the way may not be at the solution, and only block Newton.
             self._iterate(METHODS["lbfgs"], tol, min(max_iter, len(self.history) + DETOUR), report)
             self._iterate(method, tol, max_iter, report)

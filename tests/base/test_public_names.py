@@ -20,13 +20,7 @@ CLASSES = {
     if inspect.isclass(member := getattr(package, name))
 }
 MACHINERY = ("geomot._core", "geomot._engine", "geomot._linalg", "geomot._mesh")
-# Fields that their class's docstring describes in other words than their names.
-PARAPHRASED = {
-    gm.cosmology.Mock: {"positions", "initial_positions", "linear_density"},
-    gm.cosmology.Spectrum: {"values", "n_modes"},
-    gm.discrete.Mixture: {"means", "masses"},
-    gm.dynamic.Coordinates: {"coordinates", "converged"},
-}
+
 
 OBJECTS = {
     "Box": lambda: unit_box(2),
@@ -64,7 +58,7 @@ def is_documented(cls, name):
 
 @pytest.mark.parametrize("cls", CLASSES.values(), ids=list(CLASSES))
 def test_a_class_shows_only_documented_names(cls):
-    names = completions(cls) - PARAPHRASED.get(cls, set())
+    names = completions(cls)
     assert sorted(name for name in names if not is_documented(cls, name)) == []
 
 
