@@ -116,7 +116,7 @@ def barycenter(
         return descent.current.placement.points, np.zeros(count)
 
     with monitor("barycenter", callback, progress) as report:
-        iterates = islice(descent.run(descent.lloyd_step, tol, may_be_symmetric=False), max_iter)
+        iterates = islice(descent.run(descent.lloyd_step, tol, is_start_given=False), max_iter)
         outcome = record_descent(descent, iterates, tol, report, points_and_weights)
     final = descent.current.placement
     centroids = np.array([final.points + solved.to_centroids for solved in final.transports])

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from geomot._base.arrays import TINY, Floats
+from geomot._base.arrays import TINY, Floats, row_dots
 from geomot._linalg.lbfgs import Memory
 from geomot.quantization.constraints import Constraints
 from geomot.quantization.energies import Energy, Placement
@@ -27,6 +27,7 @@ TIGHTENING = 30
 START_NOISES = (1e-4, 1e-3, 1e-2)
 SADDLE_NOISE = 0.2  # In radii of the cells.
 FEW_POINTS = 32
+SAME_RADIUS = 1e-12  # Of the largest.
 MAX_ESCAPE_STEPS = 40
 CLEAR_GAIN = 0.01  # Of the cost.
 
@@ -49,12 +50,14 @@ class Descent:
             self.current = self._evaluate(perturbed, None, self._accuracy)
 
     def run(
-        self, step: Callable[[], Iterate | None], tol: float, *, may_be_symmetric: bool
+        self, step: Callable[[], Iterate | None], tol: float, *, is_start_given: bool
     ) -> Iterator[Iterate]:
         """Yield each new iterate, until one is within `tol` and no saddle, or no step helps."""
+        start = self.current.placement.points
         yield from self._descend(step, tol)
-        while may_be_symmetric and (lower := self._escape_saddle(tol)):
+        while is_start_given and (lower := self._escape_saddle(start, tol)):
             self.current = lower
+            start = lower.placement.points
             self._memory.clear()
             yield lower
             yield from self._descend(step, tol)
@@ -123,17 +126,21 @@ class Descent:
         self.current = self._evaluate(placement.points, placement, self._accuracy)
         return True
 
-    def _escape_saddle(self, tol: float) -> Iterate | None:
+    def _escape_saddle(self, start: Floats, tol: float) -> Iterate | None:
         """Return a clearly lower iterate that descent reaches from a perturbed copy of this one.
 
         Descent keeps the symmetry of its start, so points on a line or circle end at a saddle, in
-        strips or wedges. Among many points, only such elongated cells are worth the trial.
+        strips or wedges. Among many points, the trial is made only if there is a sign of that.
         """
         placement = self.current.placement
         constraints = self._constraints
         if constraints.fixed.all() or not self.current.has_converged(tol):
             return None
-        if len(placement.points) > FEW_POINTS and not self.current.has_elongated_cells():
+        if not (
+            len(start) <= FEW_POINTS
+            or _looks_symmetric(start)
+            or self.current.has_elongated_cells()
+        ):
             return None
         deviations = SADDLE_NOISE * np.sqrt(placement.squared_radii)[:, None]
         trial = Descent(
@@ -144,3 +151,11 @@ class Descent:
         lower = next((each for each in iterates if each.placement.cost < goal), None)
         self.n_evaluations += trial.n_evaluations
         return lower
+
+
+def _looks_symmetric(points: Floats) -> bool:
+    """Say whether points come in twos or more at one distance from their mean, as images do."""
+    arms = points - points.mean(axis=0)
+    squared_radii = np.sort(row_dots(arms, arms))
+    is_repeat = np.diff(squared_radii) <= SAME_RADIUS * squared_radii[-1]
+    return bool(is_repeat.sum() >= len(points) // 3)

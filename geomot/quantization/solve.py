@@ -156,9 +156,7 @@ def quantize(
         return points, weights
 
     with monitor("quantize", callback, progress) as report:
-        iterates = islice(
-            descent.run(step, tol, may_be_symmetric=np.ndim(n_or_points) > 0), max_iter
-        )
+        iterates = islice(descent.run(step, tol, is_start_given=np.ndim(n_or_points) > 0), max_iter)
         outcome = record_descent(descent, iterates, tol, report, points_and_weights)
     points, weights = points_and_weights()
     if not has_fixed_masses:

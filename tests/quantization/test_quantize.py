@@ -255,3 +255,11 @@ def test_loosely_solved_masses_do_not_stop_the_descent(seed):
     """Across a blank, a small error in the masses hides a large part of the cost."""
     islands = gm.Grid([[1], [0], [0], [3]])
     assert gm.quantize(islands, 7, equal_mass=True, method="lloyd", rng=seed).converged
+
+
+@pytest.mark.parametrize("count", [36, 40, 64])
+def test_a_ring_of_many_points_ends_near_the_hexagonal_bound(count):
+    turns = 2 * np.pi * (np.arange(count) + 0.5) / count
+    ring = 0.5 + 0.3 * np.c_[np.cos(turns), np.sin(turns)]
+    hexagonal = 5 / (18 * 3**0.5) / count
+    assert gm.quantize(gm.Box([0, 0], [1, 1]), ring, equal_mass=True).cost < 1.06 * hexagonal
