@@ -63,8 +63,10 @@ def decimal_mark(cells: Any, separator: str | None = None) -> str:
         if has_point.any(axis=None) or (separator != ";" and may_group(has_comma)):
             raise _ambiguous(cells, has_comma)
         return ","
-    # Those who group by points write numbers under a thousand without one.
-    if (has_point.any() & ~has_point.all()).any() and may_group(has_point):
+    # Those who group by points write numbers under a thousand without one. Many programs write
+    # zero without one, so it is a sign only among semicolons.
+    is_bare = ~has_point if separator == ";" else ~has_point & (cells != "0")
+    if (has_point.any() & is_bare.any()).any() and may_group(has_point):
         raise _ambiguous(cells, has_point)
     return "."
 

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from geomot._base.arrays import Floats
 from geomot._io.decimals import check_numbers, decimal_mark, parse_numbers
 from geomot._io.reading import reading
+from geomot._io.table_checks import NUMBER, check_no_totals, check_one_unit, check_quotes
 
 SPELLINGS = {
     "lng": "lon",
@@ -31,10 +31,7 @@ LENGTHS = ("x", "y", "z", "radius")
 SEPARATORS = "\t;,|"
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
 MOST_TITLE_ROWS = 50
-TOTAL = r"(?i)(?:grand |sub)?(?:total|sum)s?:?"
-TOTAL_RTOL = 0.01  # A total is often rounded.
 LINE_OF_NUMBERS = r"\W*\d[-+.,\deE\s\"]*"
-LENGTH_UNIT = r"[(\[]\s*(.?m|ft|in)\s*[)\]]"  # In brackets, as in "x [mm]".
 
 
 class Header(NamedTuple):
@@ -148,13 +145,21 @@ def _role(title: str) -> str:
     return AXES.get(_name(title), _name(title))
 
 
+def _split(line: str, separator: str) -> list[str]:
+    """Return the cells of a line, as far as the csv module can take it."""
+    line = line[: csv.field_size_limit()]
+    spaced = " ".join(line.split()) if separator == " " else line
+    return next(csv.reader([spaced], delimiter=separator, skipinitialspace=True), [])
+
+
 def _find_header(lines: list[str], required: Sequence[str], separators: str) -> Header | None:
-    """Return the first of the widest rows that name all columns."""
-    widths = {}
+    """Return the first of the widest rows that name all columns, before any has data under it."""
+    widths: dict[Header, int] = {}
     for index, line in enumerate(lines[:MOST_TITLE_ROWS]):
-        for separator in separators:
-            spaced = " ".join(line.split()) if separator == " " else line
-            row = next(csv.reader([spaced], delimiter=separator, skipinitialspace=True), [])
+        rows = {separator: _split(line, separator) for separator in separators}
+        if any(re.fullmatch(NUMBER, cell) for found in widths for cell in rows[found.separator]):
+            break
+        for separator, row in rows.items():
             if {*map(_role, required)} <= {*map(_role, row)}:
                 widths[Header(row=index, separator=separator)] = len(row)
     return max(widths, key=widths.__getitem__, default=None)
@@ -193,7 +198,9 @@ def _parse(
     if decimal is None:
         decimal = decimal_mark(cells[numeric], separator)
     numbers = parse_numbers(cells[numeric], decimal)
-    _check_no_totals(cells.drop(columns=numeric), numbers)
+    labels = cells.drop(columns=numeric)
+    check_quotes(labels, separator, n_numbers=len(numeric))
+    check_no_totals(labels, numbers)
     check_numbers(cells[numeric], numbers)
     table = cells.assign(**numbers)
     table.attrs["decimal"] = decimal
@@ -205,7 +212,6 @@ def _column_names(titles: Any, wanted: Sequence[str]) -> tuple[list[str], list[s
     roles = {*map(_role, wanted)}
     names: list[str] = []
     numeric: dict[str, str] = {}
-    units: dict[str, str] = {}
     for index, title in titles.items():
         if (role := _role(title)) not in roles:
             is_distinct = title and title not in names
@@ -215,19 +221,5 @@ def _column_names(titles: Any, wanted: Sequence[str]) -> tuple[list[str], list[s
             raise ValueError(f"it has more than one column for {role}; keep one of them")
         numeric[role] = _name(title)
         names.append(_name(title))
-        if _name(title) in LENGTHS and (unit := re.search(LENGTH_UNIT, title)):
-            units[unit[1]] = title
-    if len(units) > 1:
-        raise ValueError(f"it has {' and '.join(units.values())}; give all lengths in one unit")
+    check_one_unit(title for title in titles if _name(title) in LENGTHS and _role(title) in roles)
     return names, list(numeric.values())
-
-
-def _check_no_totals(text: Any, numbers: Any) -> None:
-    """A site may be named Total, so such a row must also add up a column, or lack a number."""
-    for title in text:
-        for line in text.index[text[title].str.fullmatch(TOTAL)]:
-            row = numbers.loc[line]
-            sums = numbers.loc[: line - 1].sum()
-            adds_up = np.isclose(row, sums, rtol=TOTAL_RTOL, atol=0) & (sums != 0)
-            if row.isna().any() or adds_up.any():
-                raise ValueError(f"line {line} is a row of totals; delete it")

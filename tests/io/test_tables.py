@@ -29,6 +29,9 @@ def saved(tmp_path):
         ('x,y\n1.5,2\n-3,"4,000"\n', {"decimal": "."}),
         ("x;y\n1,500;2\n-3;4.000,0\n", {"decimal": ","}),
         ("x;y\n1.500;2\n-3;4,000\n", {"decimal": "."}),
+        ("x [\u00b5m],y [\u03bcm],z [UM],radius [microns]\n1.5,2,0,1\n-3,4000,0,1", {}),
+        ('x,y,address\n1.5,2,"1 Elm St\nSalem, OR, 97301"\n-3,4000,', {}),
+        pytest.param(f'x,y,WKT\n1.5,2,"{"1 2," * 40_000}"\n-3,4000,', {}, id="long cell"),
         ("x:y\n1.5:2\n-3:4000\n", {"sep": ":"}),
         ("# x y\n 1.5    2\n-3\t4000 \n", {"sep": "space"}),
     ],
@@ -54,6 +57,15 @@ def test_tables_as_people_save_them(text, options, saved):
         ("id;x;y\na;1,5;2\nb;2;1\nSum;3,5;3", {}, "line 4 is a row of totals"),
         ("x,y,lon\n1,2,3", {}, "more than one column for x"),
         ("x [mm],y [mm],radius [µm]\n1,2,3", {}, "in one unit"),
+        ("X [MM],Y [MM],RADIUS [UM]\n1,2,3", {}, "in one unit"),
+        ("x (millimetres),y,radius [micron]\n1,2,3", {}, "in one unit"),
+        ("x,y\n.1,.2\n.3,.4\nx,y,radius\n.5,.6,.1", {}, "line 4"),
+        ("x,y\n1,2\n\nx;y;z\n5;6;1", {}, "line 4"),
+        ("id,x,y,share\na,1,2,3\nb,2,1,4\nTotal (all),0,0,7", {}, "line 4 is a row of totals"),
+        ("id,x,y,share\na,1,2,3\nb,3,4,5\nc,2,1,5\n合計,6,7,13", {}, "line 5 is a row of totals"),
+        ("x,y\n1,2\n3,4\n2,1\n5,5\n11,12", {}, "line 6 is a row of totals"),
+        ('id\tx\ty\n"Big Al\t1\t2\nPipe 3"\t3\t4\nc\t5\t6', {}, "line 2 opens a quote"),
+        ('x,y,id\n5,6,c\n1,2,"Big Al\n3,4,Pipe 3"', {}, "line 3 opens a quote"),
         ("x,y\n,\n", {}, "no rows"),
         ("1,2\n3,4", {}, "no header row names x and y"),
         ("x,y\n1,2", {"sep": ";"}, "no header row"),
@@ -70,6 +82,17 @@ def test_other_columns_stay_text_under_distinct_titles(saved):
     assert table.to_dict("index") == {
         3: {"column_1": "0", "ID": "007", "lat": 1, "lon": 2, "ID_5": "NA", "radius": 3}
     }
+
+
+@pytest.mark.parametrize(
+    "rows", ["0,0 1,0 0,1 1,1", "1,2 2,1 3,3", "1,1 -1,1 1,-1 -1,-1 0,0", "2,2 -1,1 1,-1 -1,-1 1,1"]
+)
+def test_a_last_row_that_adds_up_by_chance_is_a_site(rows, saved):
+    assert len(gm.read_table(saved("\n".join(["x,y", *rows.split()])))) == len(rows.split())
+
+
+def test_zeros_beside_three_decimals_are_no_sign_of_grouping(saved):
+    assert read_field(saved("1.125\n0\n0\n"))[0].tolist() == [1.125, 0, 0]
 
 
 def test_every_digit_is_kept(saved):
