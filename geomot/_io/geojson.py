@@ -1,6 +1,7 @@
 """What geomot does with GeoJSON itself: it checks what GDAL read, and adds to what it wrote."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import shapely
 from numpy.typing import NDArray
 
 DEFAULT_SYSTEMS = ("EPSG:4326", "OGC:CRS84")  # What GeoJSON that names no system is in.
+DOCUMENT_START = re.compile(r"[^\s\0\x1a\x1e]")  # RFC 8142 puts \x1e before each one.
 
 
 def annotate_geojson(path: Path, columns: Mapping[str, NDArray[Any]], crs: Any) -> None:
@@ -40,13 +42,11 @@ def check_complete(path: Path, geometries: NDArray[Any]) -> None:
     GDAL skips a malformed feature, polygon or hole without an error.
     """
     text = path.read_text("utf-8-sig", errors="replace")
-    try:
-        document = json.loads(text, object_hook=_counted, strict=False)
-    except json.JSONDecodeError:  # GDAL has read it, so it is a sequence of documents.
+    documents = _documents(text)
+    # TopoJSON and Esri JSON have other layouts.
+    if not documents or documents[0].get("type") in ("Topology", None):
         return
-    if document.get("type") in ("Topology", None):  # TopoJSON and Esri JSON have other layouts.
-        return
-    features = document.get("features", [document])
+    features = [feature for each in documents for feature in each.get("features", [each])]
     if len(features) != len(geometries):
         raise ValueError(
             f"only {len(geometries)} of its {len(features)} features are valid; "
@@ -58,6 +58,22 @@ def check_complete(path: Path, geometries: NDArray[Any]) -> None:
                 f"feature {row} has a malformed geometry; "
                 "check its type, its brackets, and that all coordinates are numbers"
             )
+
+
+def _documents(text: str) -> list[Any]:
+    """Parse a document or a sequence of them. Return none for a dialect that only GDAL reads."""
+    decoder = json.JSONDecoder(object_hook=_counted, strict=False)
+    documents: list[Any] = []
+    end = 0
+    while start := DOCUMENT_START.search(text, end):
+        try:
+            document, end = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            if not documents or "features" in documents[-1]:
+                break
+            raise ValueError(f"it is cut short or damaged in line {error.lineno}") from None
+        documents.append(document)
+    return documents
 
 
 def _counted(member: dict[str, Any]) -> dict[str, Any]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import geopandas
 
 SUFFIXES = (".geojson", ".gpkg", ".shp")
+JSON_SUFFIXES = (".geojson", ".geojsonl", ".geojsons", ".geojsonseq", ".json", ".jsonl", ".ndjson")
 SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 # From the ESRI Shapefile Technical Description (1998), in bytes.
 SHAPEFILE_HEADER = 100
@@ -117,7 +118,7 @@ def _read_layer(path: Path, folder: Path, *, layer: str | None) -> geopandas.Geo
     is_unnamed = names == [copy.stem] and copy.suffix != ".gpkg"
     chosen = _choose([path.stem] if is_unnamed else names, layer)
     features = pyogrio.read_dataframe(copy, layer=copy.stem if is_unnamed else chosen)
-    if copy.suffix in (".geojson", ".json"):
+    if copy.suffix in JSON_SUFFIXES:
         check_complete(copy, features.geometry.to_numpy())
     return features
 
@@ -138,7 +139,8 @@ def _copy_shapefile(path: Path, copy: Path) -> None:
         raise ValueError(
             f"it has {n_shapes} shapes, but its .dbf file has {n_rows} rows; export it again"
         )
-    if copy.with_suffix(".prj").exists() and not _has_system(copy):
+    system = copy.with_suffix(".prj")
+    if system.exists() and system.read_bytes().strip() and not _has_system(copy):
         raise ValueError("its .prj file is damaged; restore it, or delete it and give --crs")
 
 

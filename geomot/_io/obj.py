@@ -20,7 +20,7 @@ XYZ = 3
 XYZW = 4
 XYZ_RGB = 6
 XYZ_RGBA = 7
-FACE_RULE = "a face must have three or more corners, each like 1, 1/2, 1//3 or 1/2/3"
+FACE_RULE = "each corner of a face must be like 1, 1/2, 1//3 or 1/2/3"
 
 
 def read_obj(path: Path) -> FileSurface:
@@ -29,6 +29,7 @@ def read_obj(path: Path) -> FileSurface:
     vertex_rows = lines.take_keyword(b"v")
     uv_rows = lines.take_keyword(b"vt")
     face_rows = np.sort(np.r_[lines.take_keyword(b"f"), lines.take_keyword(b"fo")])
+    face_rows = _without_lines(lines, face_rows)
     material_rows = lines.take_keyword(b"usemtl")
     library_rows = lines.take_keyword(b"mtllib")
     for keyword in b"vn", b"l", b"p", b"g", b"s", b"o":
@@ -62,11 +63,19 @@ def read_obj(path: Path) -> FileSurface:
     return surface
 
 
+def _without_lines(lines: Lines, rows: Indices) -> Indices:
+    """Leave out faces of under three corners, unless the file stops in the middle of one."""
+    is_polygon = lines.sizes[rows] >= 3
+    is_ended = lines.ends[rows] < len(lines.text) - 1
+    lines.require(rows, is_polygon | is_ended, "the file is cut short")
+    return rows[is_polygon]
+
+
 def _check_other_statements(lines: Lines) -> None:
     """Refuse a line that is no statement, or that adds a surface which would be left out."""
     for row in np.flatnonzero(lines.codes[lines.starts] != SPACE).tolist():
         words = lines.words(row)
-        if not words or not KEYWORD.fullmatch(words[0]):
+        if not words or not (KEYWORD.fullmatch(words[0]) or words[0].startswith(b"//")):
             lines.refuse(row, "a line of an OBJ file must start with a keyword and a blank")
         if words[0] in UNREAD:
             lines.refuse(row, "only polygons are read, so save the model as a polygon mesh")
@@ -92,7 +101,6 @@ def _vertices(lines: Lines, rows: Indices) -> tuple[Floats, Attributes]:
 
 def _corners(lines: Lines, rows: Indices) -> tuple[Indices, Indices]:
     """Return the vertex and UV numbers of all corners as written, with 0 for no UV."""
-    lines.require(rows, lines.sizes[rows] >= 3, FACE_RULE)
     if len(rows) and lines.ends[rows[-1]] == len(lines.text) - 1:
         *_, before, last = lines.words(rows[-1])
         if last.count(b"/") != before.count(b"/") or last.endswith(b"/") != before.endswith(b"/"):
@@ -129,8 +137,8 @@ def _from_zero(numbers: Indices, item_rows: Indices, face_rows: Indices, sizes: 
 def _uvs(lines: Lines, rows: Indices, picks: Indices) -> Floats:
     """Return the UV of each corner, or NaN where it names none that is there."""
     sizes = lines.sizes[rows]
-    lines.require(rows, sizes > 0, "a texture coordinate must have u, and may have v")
-    uvs = columns(np.append(lines.numbers(rows), 0), offsets(sizes), 2)
+    uvs = columns(np.append(lines.numbers(rows), [0, 0]), offsets(sizes), 2)
+    uvs[sizes == 0] = np.nan
     uvs[sizes == 1, 1] = 0
     return np.vstack([uvs, [np.nan, np.nan]])[picks.clip(-1, len(uvs))]
 

@@ -83,8 +83,11 @@ def _header(lines: Lines) -> tuple[list[Element], list[str], int]:
             case ["element", name, count] if order and count.isdecimal() and name not in elements:
                 element = Element(name, int(count))
                 elements[name] = element
-            case ["property", kind, name] if (
-                element and kind in TYPES and name not in element.properties
+            case ["property", kind, *words] if (
+                element
+                and kind in TYPES
+                and (name := " ".join(words))
+                and name not in element.properties
             ):
                 element.properties[name] = Property(kind=f"{order}{TYPES[kind]}")
             case ["property", "list", length, kind, name] if (

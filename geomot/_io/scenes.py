@@ -37,8 +37,10 @@ def read_stl(path: Path) -> FileSurface:
             f"it is cut short or damaged: it is not a text STL, and a binary one of {count:,} "
             f"triangles has {length:,} bytes, not {len(data):,}"
         )
-    if not re.match(rb"\s*end ?solid", text[text.rfind(b"\n") + 1 :]):
-        raise ValueError("it is cut short: its last line is not 'endsolid'")
+    ends = list(re.finditer(rb"\n[ \t]*end ?solid.*", text))
+    if not ends or re.search(rb"\n\s*(solid|facet)", text[ends[-1].end() :]):
+        raise ValueError("it is cut short: its last solid has no 'endsolid'")
+    text = text[: ends[-1].end()]
     # trimesh takes a keyword within the name of a solid for a statement.
     facets = re.sub(rb"\n[ \t]*(end ?)?solid.*", b"", b"\n" + text)
     surface = read_scene(path, b"solid\n%b\nendsolid\n" % facets, "stl")

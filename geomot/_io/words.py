@@ -9,6 +9,7 @@ from geomot._base.arrays import Bools, Indices, ranges
 
 SPACE, NEWLINE, HASH = b" \n#"
 LOWER_CASE_BIT = 0x20  # Of an ASCII letter.
+MOST_PADDING = 4096  # Zeros that fill a disk block. More stand for text that was never written.
 MOST_QUOTED = 60  # Characters of a line, in a message.
 # Only names and comments lie outside ASCII, and Latin-1 takes whatever bytes they hold.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
@@ -53,6 +54,9 @@ class Lines:
     """
 
     def __init__(self, text: bytes) -> None:
+        unpadded = text.rstrip(b"\0")
+        if unpadded.endswith(b"\n") and len(text) - len(unpadded) < MOST_PADDING:
+            text = unpadded
         # C strings end with a zero, and DOS files with Ctrl-Z.
         text = text.removesuffix(b"\0").removesuffix(b"\x1a")
         if b"\0" in text:

@@ -53,7 +53,7 @@ def edited(name):
 def test_a_shapefile_that_is_cut_anywhere_is_refused(part):
     FIELDS.to_file("in.shp")
     # The last byte of a .dbf is an optional mark of its end.
-    for size in np.linspace(os.path.getsize(f"in.{part}") - 2, 0, 8, dtype=int):
+    for size in np.linspace(os.path.getsize(f"in.{part}") - 2, 1, 8, dtype=int):
         os.truncate(f"in.{part}", size)
         with pytest.raises(ValueError, match=f"its .{part} file is"):
             gm.read_map("in.shp")
@@ -99,6 +99,24 @@ def test_no_piece_of_geojson_is_skipped(old, new, message):
     Path("in.geojson").write_text(text.replace(old, new, 1))
     with pytest.raises(ValueError, match=message):
         gm.read_map("in.geojson")
+
+
+@pytest.mark.parametrize("name", ["in.geojsonl", "in.geojsons", "in.json"])
+def test_a_sequence_that_is_cut_within_a_feature_is_refused(name):
+    FIELDS.to_file(name, driver="GeoJSONSeq")
+    whole = Path(name).read_bytes()
+    assert gm.read_map(name)["people"].tolist() == [100, 200]
+    for cut in range(whole.index(b"\n") + 3, len(whole) - 1, 37):
+        Path(name).write_bytes(whole[:cut])
+        with pytest.raises(ValueError, match="cannot be read"):
+            gm.read_map(name)
+
+
+def test_an_empty_prj_file_names_no_system():
+    FIELDS.to_file("in.shp")
+    Path("in.prj").write_text("")
+    found = gm.read_map("in.shp")
+    assert (found.crs, found.area.tolist()) == (None, [1e6, 1e6])
 
 
 def test_edits_in_a_wal_file_are_read_and_left_there():

@@ -269,6 +269,7 @@ def test_stl_files_with_awkward_names_and_cut_ones():
     text = "".join(f"solid {name}\n{facets}endsolid {name}\n" for name in names)
     for content in text.encode("cp1252"), text.upper().replace("\n", "\r\n").encode("utf-16"):
         assert_array_equal(read("a.stl", content).triangles, np.tile(BRICK.triangles, (2, 1, 1)))
+    assert len(read("a.stl", text + "; made by a solid modeller\n").faces) == 24
     binary = b"solid" + BRICK.export(file_type="stl")[5:]
     assert_array_equal(read("a.stl", binary + b"\r\n").triangles, BRICK.triangles)
     for cut in binary[:-50], binary[:-1], text[: text.rindex("facet normal")]:

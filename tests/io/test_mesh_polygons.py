@@ -42,6 +42,13 @@ def ply(body, faces=1, vertices=4, encoding="ascii", on_vertex="", on_face="", t
     [
         ("a.obj", SQUARE + "f 1 2 3 4"),
         ("a.obj", "f 1 2 3 4\n" + SQUARE),
+        ("a.obj", SQUARE + "f 1 2\nf 1 2 3 4\nf 2 3\n"),
+        ("a.obj", "// exported\n//by hand\n" + SQUARE + "f 1 2 3 4\n\0\0\0"),
+        ("a.obj", SQUARE + "vt\nf 1/1 2/1 3/1 4/1\n"),
+        (
+            "a.ply",
+            ply(CORNERS + "4 0 1 2 3 7\n", on_face="property float Number of returns\n"),
+        ),
         ("a.obj", SQUARE + "vn 0 0 1\nf 1//1 2// 3/ 4\nl 1 2\nvp 0.5\nshadow_obj a.obj\n"),
         ("a.obj", SQUARE + "o C:\\\nf 1 2 3 3\nf 1 2 3\n# C:\\\nf 1 1 1 1\n\x1a"),
         ("a.obj", "v 0 0 0 1\nv 1e0 0 0 1\nv +1 1. 0 1\nv 0 1 -0 1\nf 1/7 2/7 3/7 4/7\n"),
@@ -82,7 +89,8 @@ def binary_ply(faces, rows):
         ("a.obj", SQUARE + "v nan 1 1\nf 1 2 3\n", "vertex 4 is"),
         ("a.obj", "v1 1 1\n" + SQUARE + "f 1 2 3\n", "line 1"),
         ("a.obj", SQUARE + "f 1 2 3\nsurf 0 1 0 1 1 2 3 4\n", "polygon mesh"),
-        ("a.obj", SQUARE + "f 1 2 3\n\0\0\0\0", "zero bytes"),
+        ("a.obj", SQUARE + "f 1 2 3\0\0\0\0", "zero bytes"),
+        pytest.param("a.obj", SQUARE + "f 1 2 3\n" + "\0" * 5000, "zero bytes", id="unwritten"),
         ("a.obj", SQUARE + "f 1 3 2 4\n", "face 0 crosses itself"),
         pytest.param("a.obj", SQUARE + "f" + " 1 2 3" * 6667, "20,001 corners", id="huge face"),
         ("a.off", f"OFF\n4 2 0\n{CORNERS}3 0 1 2\n", "cut short"),
