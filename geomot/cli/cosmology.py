@@ -34,15 +34,15 @@ def reconstruct(
     with job(snapshot, workers=workers, picture=plot, as_json=as_json) as run:
         from geomot._base.validation import as_number, as_points
         from geomot._io.snapshots import read_snapshot, write_arrays
-        from geomot.cli.positions import check_box_size, check_fills, check_periods
+        from geomot.cli.positions import check_box_size, check_periods, note_clump
 
         run.check_output(output, (".npz",))
         box_size = as_number("--box-size", box_size)
         particles = read_snapshot(snapshot, sep=sep, decimal=decimal)
         check_box_size(snapshot, particles.box_size, box_size)
         positions = as_points("positions", particles.positions, 3)
-        check_periods(snapshot, positions, box_size)
-        check_fills(snapshot, positions, box_size)
+        check_periods(run, snapshot, positions, box_size)
+        note_clump(run, snapshot, positions, box_size)
         run.note_names(f"data in {snapshot} that are not used", particles.unused)
         past = gm.cosmology.reconstruct(
             positions, particles.masses, boxsize=box_size, fill=fill, progress=run.progress

@@ -122,7 +122,7 @@ def cells(
             space = source.region(run)
             crs = source.crs
         if periodic:
-            check_periods(points, table.points, frame_of(space).edges.diagonal())
+            check_periods(run, points, table.points, frame_of(space).edges.diagonal())
         else:
             table.check_near(run, frame_of(space))
 

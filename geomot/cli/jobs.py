@@ -56,16 +56,20 @@ class Job:
             ) from None
         self._paths.append(target)
 
+    def note(self, remark: str) -> None:
+        """Keep a remark for `finish`, so that a failure is one line."""
+        self._notes.append(remark)
+
     def note_names(self, subject: str, names: Iterable[str]) -> None:
-        """List names, if there are any. Notes wait for `finish`, so that a failure is one line."""
+        """List names, if there are any."""
         if listed := ", ".join(map(repr, names)):
-            self._notes.append(f"{subject}: {listed}")
+            self.note(f"{subject}: {listed}")
 
     def note_rows(self, subject: str, rows: Any) -> None:
         """List the first few numbers of lines or features, if there are any."""
         if len(rows):
             rest = f" and {len(rows) - MOST_LISTED} more" if len(rows) > MOST_LISTED else ""
-            self._notes.append(f"{subject}: {', '.join(map(str, rows[:MOST_LISTED]))}{rest}")
+            self.note(f"{subject}: {', '.join(map(str, rows[:MOST_LISTED]))}{rest}")
 
     def finish(self, draw: Callable[[], Any], **figures: float) -> None:
         """Save the picture of the axes that `draw` returns, if one is wanted, and sum up."""

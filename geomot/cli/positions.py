@@ -3,28 +3,30 @@
 Transport has an answer for points anywhere, so swapped axes or wrong units would pass unnoticed.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from geomot._base.arrays import Bools, Floats
+from geomot.cli.jobs import Job
 
 if TYPE_CHECKING:
     from geomot._engine import Frame
 
 # Distances from a domain's bounding box, in its diagonals.
 FAR = 1.0
+REMOTE = 10.0  # No cause need be found for points this far off.
 OFF = 0.2
 OFF_IF_MIRRORED = 0.5  # Near Greenwich or the equator, true depots mirror into the map too.
-NEARLY_ALL = 0.9  # A few points in wrong units land near the domain by chance.
+NEARLY_ALL = 0.99  # A few points in wrong units land near the domain by chance.
 NEAR_ORIGIN = 1e-3  # Kilometres that are taken for metres lie this near the origin.
-UNIT_FACTORS = (1e6, 1e3, 1e2, 1e-2, 1e-3, 1e-6)  # Between metric units, largest first.
+UNIT_FACTORS = (1e6, 1e3, 1e2)  # Between metric units, largest first.
 # Spans of positions in a periodic box, in its sides.
-MOST_SPAN = 3.0
 BULK_QUANTILES = (0.05, 0.95)
-MOST_BULK_SPAN = 1.5  # Particles that have left the box are few, and near it.
+MOST_BULK_SPAN = 5.0  # Half of what ångströms span in a box of nanometres.
+USUAL_SPAN = 1.5  # Particles that have left the box are mostly near it.
 LEAST_SPAN = 0.6  # On every axis, which leaves four fifths of the box empty.
 LEAST_PARTICLES = 64  # The fewest particles whose spread says something of their units.
 
@@ -36,13 +38,14 @@ def box_distances(points: Floats, frame: "Frame") -> Floats:
 
 
 def check_near(
+    run: Job,
     path: Path,
     given: Floats,
     frame: "Frame",
     to_plane: Callable[[Floats], Floats] = np.asarray,
     guesses: Mapping[str, Floats] | None = None,
 ) -> Bools:
-    """Refuse points that lie far off or huddle at the origin, and else say which few are far.
+    """Refuse points that all lie far off, note those that huddle, and say which are far.
 
     `to_plane` takes given points to the frame's plane. `guesses` has causes for which the points
     are refused wherever they lie, each with the points of the plane that would then be meant.
@@ -54,25 +57,31 @@ def check_near(
     def at_origin(points: Floats) -> bool:
         return bool(are_several and abs(points - origin).max() <= NEAR_ORIGIN * reach)
 
+    def multiplied(factors: Iterable[float]) -> dict[str, Floats]:
+        return {f"they must be multiplied by {k:g}": to_plane(k * given) for k in factors}
+
     def fitting(meant: Mapping[str, Floats]) -> list[str]:
         near = {cause: x for cause, x in meant.items() if (box_distances(x, frame) < OFF).all()}
         return [cause for cause, points in near.items() if not at_origin(points)]
 
-    is_far = box_distances(to_plane(given), frame) > FAR
-    causes = fitting(guesses or {})
-    if is_far.mean() >= NEARLY_ALL:
-        fault = "lie far outside the domain"
-    elif at_origin(to_plane(given)) or (are_several and causes):
-        fault = "huddle at the origin"
-    else:
-        return is_far
-    causes += fitting({"their x and y are swapped": to_plane(swapped(given))})
-    causes += fitting(
-        {f"they must be multiplied by {k:g}": to_plane(k * given) for k in UNIT_FACTORS}
-    )
+    distances = box_distances(to_plane(given), frame)
+    is_far = distances > FAR
+    guessed = fitting(guesses or {})
+    causes = guessed + fitting({"their x and y are swapped": to_plane(swapped(given))})
+    causes += fitting(multiplied(UNIT_FACTORS))
+    is_off = is_far.mean() >= NEARLY_ALL and (causes or np.median(distances) > REMOTE)
+    # Any points shrink into a domain round the origin, so this explains but proves nothing.
+    causes += fitting(multiplied(1 / np.flip(UNIT_FACTORS)))
     causes += ["they are in other units or another coordinate system"]
+
+    fault = "lie far outside the domain" if is_off else "huddle at the origin"
     example = given[is_far.argmax()].tolist()
-    raise ValueError(f"the points of {path} {fault}, as {example} does; perhaps {causes[0]}")
+    message = f"the points of {path} {fault}, as {example} does; perhaps {causes[0]}"
+    if is_off or (are_several and guessed):
+        raise ValueError(message)
+    if at_origin(to_plane(given)):
+        run.note(message)
+    return is_far
 
 
 def check_degrees(
@@ -100,15 +109,18 @@ def swapped(points: Floats) -> Floats:
     return np.c_[points[:, 1::-1], points[:, 2:]]
 
 
-def check_periods(path: Path, points: Floats, sides: Floats | float) -> None:
-    """Refuse points that span many periodic boxes. Where their box starts does not matter."""
+def check_periods(run: Job, path: Path, points: Floats, sides: Floats | float) -> None:
+    """Refuse points whose bulk spans many periodic boxes, and note those that span a few."""
     span = (np.ptp(points, axis=0) / sides).max()
     bulk = (np.ptp(np.quantile(points, BULK_QUANTILES, axis=0), axis=0) / sides).max()
-    if span > MOST_SPAN or (len(points) >= LEAST_PARTICLES and bulk > MOST_BULK_SPAN):
-        raise ValueError(
-            f"the positions in {path} span {span:.3g} boxes; perhaps they are in smaller units "
-            "than the box. If they are only unwrapped, wrap them into it"
-        )
+    message = (
+        f"the positions in {path} span {span:.3g} boxes; perhaps they are in smaller units "
+        "than the box"
+    )
+    if bulk > MOST_BULK_SPAN:
+        raise ValueError(f"{message}. If they are only unwrapped, wrap them into it")
+    if span > USUAL_SPAN:
+        run.note(f"{message}. They were wrapped into it")
 
 
 def check_box_size(path: Path, stored: Floats | None, box_size: float) -> None:
@@ -117,11 +129,11 @@ def check_box_size(path: Path, stored: Floats | None, box_size: float) -> None:
         raise ValueError(f"the box of {path} has the size {stored}, but --box-size is {box_size:g}")
 
 
-def check_fills(path: Path, positions: Floats, box_size: float) -> None:
-    """Refuse a snapshot whose particles all lie in one corner of the box."""
+def note_clump(run: Job, path: Path, positions: Floats, box_size: float) -> None:
+    """Note a snapshot whose particles all lie in one corner of the box."""
     span = np.ptp(positions, axis=0).max() / box_size
     if len(positions) >= LEAST_PARTICLES and span < LEAST_SPAN:
-        raise ValueError(
+        run.note(
             f"the positions in {path} span only {span:.3g} of the box; perhaps they are in larger "
             "units than --box-size, or it is too large"
         )

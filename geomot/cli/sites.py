@@ -45,7 +45,7 @@ class Sites:
 
     def check_near(self, run: Job, frame: "Frame") -> None:
         """Refuse points that cannot be meant for a domain in their own coordinates."""
-        self._note_far(run, check_near(self.path, self.points, frame))
+        self._note_far(run, check_near(run, self.path, self.points, frame))
 
     def on_map(self, run: Job, source: "Map", frame: "Frame") -> Floats:
         """Return the points in the map's plane, if they can be meant for it."""
@@ -69,7 +69,7 @@ class Sites:
             for order, degrees in (("lon,lat", self.points), ("lat,lon", swapped(self.points))):
                 cause = f"they are degrees, and their titles should be {order}"
                 guesses[cause] = source.to_plane(degrees, in_degrees=True)
-        self._note_far(run, check_near(self.path, self.points, frame, to_plane, guesses))
+        self._note_far(run, check_near(run, self.path, self.points, frame, to_plane, guesses))
         return points
 
     def check_distinct(self, owner: Indices) -> None:

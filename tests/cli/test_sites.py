@@ -40,7 +40,6 @@ def properties(name):
         (CENTRED, "lon,lat\n100,40\n90,35", "longitudes have the wrong sign"),
         (EAST, "lon,lat\n30,-50\n36,-49", "latitudes have the wrong sign"),
         (CENTRED, "x,y\n-100,40\n-90,35", "titles should be lon,lat"),
-        (CENTRED, "x,y\n-1500,400\n900,-350", "multiplied by 1000"),
         (SMALL, "x,y\n-96.1,37.5\n-95.9,37.5", "titles should be lon,lat"),
     ],
 )
@@ -55,6 +54,9 @@ def test_misplaced_sites_are_refused_with_the_cause(land, sites, cause, refusal)
     [
         (UTM, "x,y\n300000,5050000\n700000,5200000", ""),
         (UTM, "x,y\n500000,5050000\n2000000,5050000", "far outside the domain: 3"),
+        (UTM, "x,y\n0,5050000\n1000000,5050000", "far outside the domain: 2, 3"),
+        (SMALL, "x,y\n-90000,0\n90000,0", "far outside the domain: 2, 3"),
+        (CENTRED, "x,y\n-1500,400\n900,-350", "multiplied by 1000"),
         (EAST, "lon,lat\n18,48\n44,48", ""),
         (EAST, "lon,lat\n31,48\n31.001,48", ""),
     ],
@@ -72,17 +74,36 @@ def test_sites_outside_or_close_together_are_served(land, sites, note, notes):
     ("scale", "line", "cause"),
     [
         (1e3, "cells in.csv out.vtu --box 0,0,0,1,1,1", "multiplied by 0.001"),
-        (1e-3, "cells in.csv out.vtu --box 0,0,0,1,1,1", "multiplied by 1000"),
         (1e3, "cells in.csv out.vtu --box 0,0,0,1,1,1 --periodic", "span 750 boxes"),
         (1e3, "reconstruct in.csv out.npz --box-size 1", "span 750 boxes"),
-        (1000, "reconstruct in.csv out.npz --box-size 400", "span 1.88 boxes"),
-        (250, "reconstruct in.csv out.npz --box-size 500", "span only 0.375 of the box"),
-        (1, "reconstruct in.csv out.npz --box-size 250", "span only 0.003 of the box"),
+        (10, "reconstruct in.csv out.npz --box-size 1", "span 7.5 boxes"),
     ],
 )
 def test_positions_in_other_units_are_refused(scale, line, cause, refusal):
     np.savetxt("in.csv", scale * LATTICE, delimiter=",", header="x,y,z")
     assert cause in refusal(line)
+
+
+@pytest.mark.parametrize(
+    ("scale", "line", "cause"),
+    [
+        (1e-3, "cells in.csv out.vtu --box 0,0,0,1,1,1", "multiplied by 1000"),
+        (1, "cells in.csv out.vtu --box -999,-999,-999,999,999,999", "huddle at the origin"),
+        (1000, "reconstruct in.csv out.npz --box-size 400", "span 1.88 boxes"),
+        (250, "reconstruct in.csv out.npz --box-size 500", "span only 0.375 of the box"),
+    ],
+)
+def test_positions_that_are_only_suspect_get_a_note(scale, line, cause, notes):
+    np.savetxt("in.csv", scale * LATTICE, delimiter=",", header="x,y,z")
+    assert cause in notes(line)
+
+
+def test_a_few_unwrapped_particles_are_wrapped(notes):
+    positions = LATTICE.copy()
+    positions[[0, -1], 0] += [-3, 3]
+    np.savetxt("in.csv", positions, delimiter=",", header="x,y,z")
+    assert "span 6.75 boxes" in notes("cells in.csv out.vtu --box 0,0,0,1,1,1 --periodic")
+    assert_allclose(meshio.read("out.vtu").cell_data["mass"][0], 1 / 64)
 
 
 def test_a_centred_snapshot_keeps_its_ids_and_names_the_rest(notes):
