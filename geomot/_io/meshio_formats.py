@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from geomot._io.elements import Block, Elements
+from geomot._io.polygons import CUT_IN_NUMBER, MOST_DIGITS
 
 # meshio.read exits the process on a bad file, so each format's own module is called.
 FORMATS = {
@@ -44,6 +45,10 @@ TEXT_READERS = {"abaqus", "avsucd", "medit", "nastran", "permas", "su2", "tecplo
 STREAM_READERS = {"mdpa": "meshio.mdpa._mdpa", "netgen": "meshio.netgen._netgen"}
 # What a whole file holds after its last element.
 END_MARKS = {"gmsh": rb"\$EndElements", "nastran": rb"ENDDATA", "permas": rb"(?i)\$(END|FIN)"}
+# Text formats whose last word may be a node of an element.
+OPEN_ENDED = {"abaqus", "avsucd", "flac3d", "su2", "tecplot"}
+# Kinds of element that meshio lacks, and those it has with the same nodes.
+ABAQUS_ALIASES = {b"CPS6": b"CPE6", b"CPS8": b"S8R", b"M3D9": b"S9R5", b"C3D4H": b"C3D4"}
 # A pattern, how often meshio can take it, and what it stands for.
 LIMITS = {
     "abaqus": [
@@ -74,10 +79,11 @@ class _FiniteFile(io.FileIO):
 def read_with_meshio(path: Path) -> Elements:
     """Return the nodes and elements of a file in one of `FORMATS` or `OPTIONAL_FORMATS`."""
     name = (FORMATS | OPTIONAL_FORMATS)[path.suffix.lower()]
-    _check_text(path.read_bytes(), name)
+    data = path.read_bytes()
+    _check_text(data, name)
     try:
         with redirect_stderr(io.StringIO()):  # meshio prints remarks on data that is not used here.
-            mesh = _read(path, name)
+            mesh = _read_respelled(path, data, name)
     except ImportError:
         raise
     except Exception as error:
@@ -85,9 +91,13 @@ def read_with_meshio(path: Path) -> Elements:
             f"it is cut short, damaged, or not in a form of the {name} format that can be read "
             f"({str(error) or type(error).__name__}); save it as VTU"
         ) from error
-    if np.any(mesh.point_data.get("nastran:ref", 0) > 0) and b"\nCORD" in path.read_bytes():
+    if np.any(mesh.point_data.get("nastran:ref", 0) > 0) and b"\nCORD" in data:
         raise ValueError("it has nodes in local coordinate systems; save it as VTU")
     blocks = [Block(block.type, block.data) for block in mesh.cells]
+    if name in OPEN_ENDED:
+        _check_last_node(data, len(mesh.points))
+    if name == "su2":
+        _check_su2(data, sum(len(block.nodes) for block in blocks))
     return Elements(mesh.points, _without_repeats(blocks) if name == "gmsh" else blocks)
 
 
@@ -102,14 +112,46 @@ def _check_text(data: bytes, name: str) -> None:
             raise ValueError(f"it has {feature}; save it as one mesh in VTU")
 
 
+def _check_last_node(data: bytes, n_nodes: int) -> None:
+    """Refuse a text without a last line end if one more digit would name a node too."""
+    number = re.search(rb"[\s,]([1-9]\d*)\Z", data[-MOST_DIGITS:])
+    if number and 10 * int(number[1]) <= n_nodes:
+        raise ValueError(CUT_IN_NUMBER)
+
+
+def _check_su2(data: bytes, n_elements: int) -> None:
+    """Hold the file to its counts, which meshio takes for upper limits."""
+
+    def promised(keyword: bytes) -> int:
+        return sum(map(int, re.findall(rb"(?m)^[ \t]*(?:%b)=[ \t]*(\d+)" % keyword, data)))
+
+    n_markers = len(re.findall(rb"(?m)^[ \t]*MARKER_ELEMS=", data))
+    if n_elements < promised(b"NELEM|MARKER_ELEMS") or n_markers < promised(b"NMARK"):
+        raise ValueError("it is cut short: it has fewer elements or markers than it promises")
+    if b"NMARK" not in data and not data[-1:].isspace():  # It may end with a coordinate.
+        raise ValueError(CUT_IN_NUMBER)
+
+
+def _read_respelled(path: Path, data: bytes, name: str) -> Any:
+    """Read a file, or a copy in the dialect that meshio knows."""
+    known = data
+    if name == "gmsh":
+        known = _gmsh_geometry(data)
+    elif name == "nastran" and b"BEGIN BULK" not in data:
+        known = b"BEGIN BULK\n" + data
+    elif name == "abaqus":
+        known = re.sub(rb"(?<==)\w+", lambda kind: ABAQUS_ALIASES.get(kind[0], kind[0]), data)
+    if known == data:
+        return _read(path, name)
+    with TemporaryDirectory(prefix="geomot-") as folder:
+        copy = Path(folder, path.name)
+        copy.write_bytes(known)
+        return _read(copy, name)
+
+
 def _read(path: Path, name: str) -> Any:
     import meshio
 
-    if name == "gmsh":
-        with TemporaryDirectory(prefix="geomot-") as folder:
-            copy = Path(folder, "geometry.msh")
-            copy.write_bytes(_gmsh_geometry(path.read_bytes()))
-            return meshio.gmsh.read(copy)
     if path.suffix.lower() == ".meshb" or name not in {*TEXT_READERS, *STREAM_READERS}:
         return getattr(meshio, name).read(str(path))
     with io.BufferedReader(_FiniteFile(str(path))) as file:
@@ -123,6 +165,9 @@ def _read(path: Path, name: str) -> Any:
 
 def _gmsh_geometry(data: bytes) -> bytes:
     """Leave out the groups. meshio fails on a file in which only some elements are in one."""
+    # Gmsh writes version 4.0 as 4, which meshio takes for 4.1. Only 4.0 has two counts of nodes.
+    if re.search(rb"\$Nodes\s+\d+ \d+[ \r]*\n", data):
+        data = re.sub(rb"(\$MeshFormat\s+4) ", rb"\1.0 ", data, count=1)
     return b"".join(
         data[data.index(b"$" + name) : data.index(b"$End" + name)] + b"$End%b\n" % name
         for name in (b"MeshFormat", b"Nodes", b"Elements")

@@ -42,7 +42,7 @@ def read_off(path: Path) -> FileSurface:
     vertex_rows = first + np.arange(n_vertices)
     vertices, attributes, uvs = _vertices(lines, vertex_rows, variant, dim)
     corners, sizes, face_attributes = _faces(lines, first + n_vertices + np.arange(n_faces))
-    check_last_corner(data, corners, sizes)
+    check_last_corner(data, corners, sizes, n_vertices)
     return FileSurface.from_polygons(
         vertices,
         corners,

@@ -37,7 +37,7 @@ def read_ply(path: Path) -> FileSurface:
 
     faces = tables.get("face", {})
     corners, sizes = _take_corners(faces)
-    check_last_corner(data, corners, sizes)
+    check_last_corner(data, corners, sizes, len(vertices))
     corner_uvs = _corner_uvs(faces.pop(TEXCOORD), sizes) if TEXCOORD in faces else None
     face_attributes = _attributes(faces)
     if "tristrips" in tables:

@@ -14,6 +14,7 @@ FLAT = 1e-4  # A polygon is flat if its thickness is under this part of its widt
 MOST_CORNERS = 20_000  # Ear clipping can take time in proportion to their square.
 MOST_DIGITS = 20  # Of a vertex number.
 NEGLIGIBLE = 1e-6  # The part of a surface's area that may be folded over.
+CUT_IN_NUMBER = "it is cut short in its last number; if it is whole, add a line end"
 
 
 def check_vertices(vertices: Floats) -> None:
@@ -39,11 +40,11 @@ def as_corners(numbers: NDArray[Any], n_vertices: int) -> Indices:
     return numbers.astype(np.int64, copy=False)
 
 
-def check_last_corner(data: bytes, corners: NDArray[Any], sizes: Indices) -> None:
+def check_last_corner(data: bytes, corners: NDArray[Any], sizes: Indices, n_vertices: int) -> None:
     """Refuse a text that ends within the number of its last corner.
 
     A whole file may lack its last line end too, so the sign is in the faces: the last one jumps
-    to a vertex elsewhere in the mesh, and a longer number names a vertex beside it.
+    to a vertex elsewhere in the mesh, and a longer number names one beside it or one unused.
     """
     if not len(sizes) or sizes[-1] < 3 or not data[-1:].isdigit():
         return
@@ -57,8 +58,9 @@ def check_last_corner(data: bytes, corners: NDArray[Any], sizes: Indices) -> Non
     near_previous = others[np.isin(owners, owners[others == intact[-1]])]
     beside = np.setdiff1d(np.intersect1d(near_first, near_previous), intact)
     is_stray = corners[-1] in others and corners[-1] not in beside
-    if is_stray and any(f"{vertex:.0f}".startswith(written) for vertex in beside):
-        raise ValueError("it is cut short in its last number; if it is whole, add a line end")
+    meant = np.r_[beside, np.setdiff1d(np.arange(n_vertices), corners)]
+    if is_stray and any(f"{vertex:.0f}".startswith(written) for vertex in meant):
+        raise ValueError(CUT_IN_NUMBER)
 
 
 def unstrip(corners: Indices, sizes: Indices) -> Indices:

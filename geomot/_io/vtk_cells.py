@@ -18,6 +18,7 @@ CELL_KINDS |= {22: "triangle6", 23: "quad8", 24: "tetra10", 28: "quad9", 35: "li
 EMPTY = 0
 VERTEX = 1
 LINE = 3
+POLYLINE = 4
 STRIP = 6
 POLYGON = 7
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from geomot._base.arrays import Indices
 from geomot._io.elements import Elements
 from geomot._io.meshio_formats import read_with_meshio
-from geomot._io.vtk_cells import POLYGON, STRIP, to_blocks
+from geomot._io.polygons import CUT_IN_NUMBER, check_last_corner
+from geomot._io.vtk_cells import POLYGON, POLYLINE, STRIP, to_blocks
 from geomot._io.words import offsets, parse_numbers
 
 HEADER = re.compile(
@@ -52,12 +53,18 @@ def read_vtk(path: Path) -> Elements:
         if name == b"POINTS":
             points = stream.array(3 * count, section[3]).reshape(-1, 3)
         elif name == b"CELL_TYPES" and untyped:
-            blocks += to_blocks(*untyped, stream.array(count, b"int"))
+            types = stream.array(count, b"int")
+            # The first digit of a type of two digits names points or lines, which are left out.
+            if stream.stops_in_number() and types[-1] <= POLYLINE:
+                raise ValueError(CUT_IN_NUMBER)
+            blocks += to_blocks(*untyped, types)
             untyped = None
         elif name == b"CELLS":
             untyped = stream.cells(count, int(section[3]))
         else:
             cells = stream.cells(count, int(section[3]))
+            if stream.stops_in_number():
+                check_last_corner(data, *cells, len(points))
             blocks += to_blocks(*cells, POLYDATA_TYPES[name]) if name in POLYDATA_TYPES else []
     else:
         stream.check_skipped(len(data))
@@ -73,6 +80,10 @@ class _Stream:
         self.data = data
         self.place = place
         self.is_text = is_text
+
+    def stops_in_number(self) -> bool:
+        """Say whether the last array ended the text, with no line end after it."""
+        return self.is_text and self.place == len(self.data) and self.data[-1:].isdigit()
 
     def check_skipped(self, end: int) -> None:
         """Refuse anything between two sections but the blocks that hold no geometry."""

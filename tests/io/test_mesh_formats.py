@@ -123,6 +123,53 @@ def test_tetrahedra_faces_and_other_elements(suffix):
         gm.read_mesh(name)
 
 
+@pytest.mark.parametrize("suffix", ["avs", "dat", "f3grid", "inp", "su2", "vtk"])
+def test_tetrahedra_that_are_cut_within_their_last_number(suffix):
+    points = np.vstack([SIMPLEX + shift for shift in range(4)])
+    options = {"binary": False} if suffix == "vtk" else {}
+    meshio.Mesh(points, [("tetra", np.arange(16).reshape(4, 4))]).write(f"a.{suffix}", **options)
+    text = re.split(r"NMARK|\* ZONE GROUPS", Path(f"a.{suffix}").read_text())[0].rstrip()
+    assert_allclose(abs(volumes(*read(f"a.{suffix}", text + "\n"))), [1 / 6] * 4)
+    if suffix != "su2":
+        assert len(read(f"a.{suffix}", text)[1]) == 4
+    with pytest.raises(ValueError, match="cut short"):
+        read(f"a.{suffix}", text[:-1])
+
+
+def test_su2_is_held_to_its_counts():
+    points = "NDIME= 2\nNPOIN= 4\n0 0\n1 0\n1 1\n0 1\n"
+    elements = "NELEM= 2\n5 0 1 2\n5 0 2 3\nNMARK= 1\nMARKER_TAG= a\nMARKER_ELEMS= 1\n3 0 1"
+    assert read("a.su2", points + elements).area == 1
+    for end in "5 0 2 3", "MARKER_TAG":
+        with pytest.raises(ValueError, match="cut short"):
+            read("a.su2", points + elements.split(end)[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (
+            "a.bdf",
+            "$ Gmsh\nGRID,1,0,0.,0.,0.\nGRID,2,0,2.,0.,0.\nGRID,3,0,0.,1.,0.\n"
+            "CTRIA3,1,1,1,2,3\nENDDATA\n",
+        ),
+        (
+            "a.inp",
+            "*NODE\n1,0,0,0\n2,2,0,0\n3,0,1,0\n4,1,0,0\n5,1,.5,0\n6,0,.5,0\n"
+            "*ELEMENT, type=CPS6, ELSET=Surface1\n1,1,2,3,4,5,6\n",
+        ),
+        (
+            "a.msh",
+            "$MeshFormat\n4 0 8\n$EndMeshFormat\n$Nodes\n1 3\n1 2 0 3\n1 0 0 0\n2 2 0 0\n3 0 1 0\n"
+            "$EndNodes\n$Elements\n1 1\n1 2 2 1\n1 1 2 3\n$EndElements\n",
+        ),
+    ],
+)
+def test_the_dialects_of_gmsh(name, content):
+    mesh = read(name, content)
+    assert (mesh.area, mesh.bounds.tolist()) == (1, [[0, 0, 0], [2, 1, 0]])
+
+
 def gmsh_2(points, elements):
     nodes = "".join(f"{k} {x} {y} {z}\n" for k, (x, y, z) in enumerate(points, 1))
     rows = "".join(f"{k} {row}\n" for k, row in enumerate(elements, 1))

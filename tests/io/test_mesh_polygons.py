@@ -126,6 +126,14 @@ def test_a_cut_within_the_last_number_is_told_from_a_missing_line_end(suffix):
         read(f"a.{suffix}", whole[:-1])
 
 
+def test_a_cut_within_the_last_number_of_faces_that_share_no_vertices():
+    faces = "4 0 1 2 3\n4 4 5 6 7\n4 8 9 10 11"
+    whole = ply(3 * CORNERS + faces, faces=3, vertices=12)
+    assert read("a.ply", whole).area == 3
+    with pytest.raises(ValueError, match="cut short"):
+        read("a.ply", whole[:-1])
+
+
 @pytest.mark.parametrize("scale", [1e-40, 1, 1e40])
 @pytest.mark.parametrize("first", range(6))
 def test_a_warped_concave_face_covers_its_outline(first, scale):
