@@ -27,6 +27,7 @@ UNIT_FACTORS = (1e6, 1e3, 1e2)  # Between metric units, largest first.
 BULK_QUANTILES = (0.05, 0.95)
 MOST_BULK_SPAN = 5.0  # Half of what ångströms span in a box of nanometres.
 USUAL_SPAN = 1.5  # Particles that have left the box are mostly near it.
+SIZE_RTOL = 1e-4  # Of a box size that is typed to five digits.
 LEAST_SPAN = 0.6  # On every axis, which leaves four fifths of the box empty.
 LEAST_PARTICLES = 64  # The fewest particles whose spread says something of their units.
 
@@ -125,7 +126,7 @@ def check_periods(run: Job, path: Path, points: Floats, sides: Floats | float) -
 
 def check_box_size(path: Path, stored: Floats | None, box_size: float) -> None:
     """Refuse a snapshot that states another size of box than the user gave."""
-    if stored is not None and not np.allclose(stored, box_size, atol=0):
+    if stored is not None and not np.allclose(stored, box_size, rtol=SIZE_RTOL, atol=0):
         raise ValueError(f"the box of {path} has the size {stored}, but --box-size is {box_size:g}")
 
 

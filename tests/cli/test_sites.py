@@ -98,6 +98,12 @@ def test_positions_that_are_only_suspect_get_a_note(scale, line, cause, notes):
     assert cause in notes(line)
 
 
+def test_a_stored_box_size_may_be_typed_rounded(run, refusal):
+    np.savez("in.npz", positions=148 * LATTICE, box_size=100 / 0.6736)
+    assert run("reconstruct in.npz out.npz --box-size 148.46")["particles"] == 64
+    assert "has the size 148.456" in refusal("reconstruct in.npz out.npz --box-size 148")
+
+
 def test_a_few_unwrapped_particles_are_wrapped(notes):
     positions = LATTICE.copy()
     positions[[0, -1], 0] += [-3, 3]
