@@ -14,6 +14,17 @@ ARMIJO = 0.01
 SHORTEST_STEP = 1e-8
 TO_BOUNDARY = 0.99  # The largest part of a mass or dual that a step may take away.
 DUAL_SPREAD = 1e3  # How far a dual may be from its value on the central path.
+ROUNDING = 1e-13  # Of the objective, relative to it.
+
+# The barrier parameter is kept as `gap`: the duality gap at its point of the central path.
+FIRST_GAP = 0.1  # Relative to the action at the start.
+FIRST_ENERGY_GAP = 0.01  # Added with a free energy, since the action may then start at zero.
+FINAL_GAP = 0.5  # Relative to the error that is allowed. The gap falls no lower.
+# Once the squared Newton decrement is under CENTRED times the gap, that is multiplied by SHRINK.
+CENTRED = 2
+SHRINK = 0.2
+WELL_CENTRED = 0.1
+FAST_SHRINK = 0.03
 
 
 class Minimum(NamedTuple):
@@ -33,24 +44,25 @@ def free_energy(masses: Floats, volumes: Floats, potential: Floats) -> float:
 class Barrier:
     """Follows the central path, on which the objective is within `gap` of its minimum.
 
-    It starts from rows of masses, each free one mixed with the fraction `blur` of an even measure.
-    With a `potential`, the free energy of the last row is added, and tolerances are absolute.
+    It starts from rows of masses, each free one mixed with its entry of `uniform_parts` times the
+    uniform measure. With a `potential`, the free energy of the last row is added, and tolerances
+    are absolute.
     """
 
     def __init__(
-        self, action: Action, start: Floats, blur: Floats, potential: Floats | None = None
+        self, action: Action, start: Floats, uniform_parts: Floats, potential: Floats | None = None
     ) -> None:
         self.action = action
         self.potential = potential
-        even = action.rescaled(action.volumes[None])
+        uniform = action.rescaled(action.volumes[None])
         self.fixed = action.rescaled(start[: action.n_fixed])
-        self.free = action.rescaled(
-            start[action.n_fixed :] * (1 - blur[:, None]) + blur[:, None] * even
-        )
-        self.weights = np.broadcast_to(even / (len(self.free) * even.sum()), self.free.shape)
+        parts = uniform_parts[:, None]
+        self.free = action.rescaled(start[action.n_fixed :] * (1 - parts) + parts * uniform)
+        self.weights = np.broadcast_to(uniform / (len(self.free) * uniform.sum()), self.free.shape)
         self.motion, self.value = self._evaluate(self.free)
-        self.grain = action.of_rounding(np.r_[self.fixed, self.free])
-        self.gap = max(0.1 * self.motion.value + (0 if potential is None else 0.01), self.grain)
+        self.rounding_action = action.of_rounding(np.r_[self.fixed, self.free])
+        energy_gap = 0 if potential is None else FIRST_ENERGY_GAP
+        self.gap = max(FIRST_GAP * self.motion.value + energy_gap, self.rounding_action)
         self.duals = self._central_duals()
 
     def minimize(self, tol: float, record: Record) -> Minimum:
@@ -61,16 +73,16 @@ class Barrier:
         missed_solves = 0
         converged = False
         for _ in range(MAX_STEPS):
-            wanted = tol * self._scale() + self._noise()
-            if decrement < 2 * self.gap:
-                shrink = 0.03 if decrement < 0.1 * self.gap else 0.2
-                self.gap = max(shrink * self.gap, min(0.5 * wanted, self.gap))
+            allowed = tol * self._scale() + self._noise()
+            if decrement < CENTRED * self.gap:
+                shrink = FAST_SHRINK if decrement < WELL_CENTRED * self.gap else SHRINK
+                self.gap = max(shrink * self.gap, min(FINAL_GAP * allowed, self.gap))
             (step, is_solved), decrement = self._newton_step()
             error = max(self.gap, abs(decrement))
-            record(error * tol / wanted)
+            record(error * tol / allowed)
             # A step whose solve missed its bound may pass the line search, but proves nothing.
             missed_solves = 0 if is_solved else missed_solves + 1
-            converged = bool(is_solved and error <= wanted)
+            converged = bool(is_solved and error <= allowed)
             has_moved = self._line_search(step, decrement)
             if converged or not has_moved or missed_solves == MAX_MISSED_SOLVES:
                 break
@@ -81,8 +93,8 @@ class Barrier:
 
     def _noise(self) -> float:
         """Return the error in the objective that the rounding of the masses may cause."""
-        of_masses = self.grain + np.sqrt(self.grain * self.motion.value)
-        return of_masses + 1e-13 * max(self._scale(), abs(self.value))
+        of_masses = self.rounding_action + np.sqrt(self.rounding_action * self.motion.value)
+        return of_masses + ROUNDING * max(self._scale(), abs(self.value))
 
     def _central_duals(self) -> Floats:
         return self.gap * self.weights / self.free
@@ -107,7 +119,7 @@ class Barrier:
 
     def _line_search(self, step: Floats, decrement: float) -> bool:
         """Backtrack until the Armijo condition holds, and say whether it did."""
-        length = reach(self.free, step)
+        length = fraction_to_boundary(self.free, step)
         while length > SHORTEST_STEP:
             trial = self.action.rescaled(self.free + length * step)
             motion, value = self._evaluate(trial)
@@ -124,10 +136,10 @@ class Barrier:
 
     def _move_duals(self, step: Floats) -> None:
         central = self._central_duals()
-        moved = self.duals + reach(self.duals, step) * step
+        moved = self.duals + fraction_to_boundary(self.duals, step) * step
         self.duals = np.clip(moved, central / DUAL_SPREAD, central * DUAL_SPREAD)
 
 
-def reach(values: Floats, step: Floats) -> float:
+def fraction_to_boundary(values: Floats, step: Floats) -> float:
     """Return the longest step, up to 1, that keeps a little of each value."""
     return TO_BOUNDARY / max(float((-step / values).max()), TO_BOUNDARY)

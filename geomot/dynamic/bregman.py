@@ -11,21 +11,24 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
-from geomot._base.arrays import Floats
+from geomot._base.arrays import Bools, Floats
 from geomot._base.resources import check_size
 from geomot.errors import ConvergenceError
 
 TOL = 1e-10  # Of the total error in the masses that leave each reference.
-WIDEST_KERNEL = 200  # The largest costs / reg at which scalings stay far from overflow.
+LARGEST_EXPONENT = 200  # The largest costs / reg at which scalings stay far from overflow.
 LEAST_MASS = 1e-200  # Stands for zero among logarithms.
-NEGLIGIBLE = -300  # Lower exponents would lead to subnormal numbers, which are slow.
-SHARPENING = 3  # The factor by which ε-scaling lowers `reg` in each stage.
+LEAST_EXPONENT = -300  # Lower exponents would lead to subnormal numbers, which are slow.
+STAGE_RATIO = 3  # The factor by which ε-scaling lowers `reg` in each stage.
 MAX_NEWTON_STEPS = 200  # In one stage.
 MAX_WARM_STEPS = 20
-WARM_REACH = 100  # How far potentials may be from cancelling, and still serve as a start.
-BYTES_EACH = 64  # For an entry of a plan, in a Newton step.
+WARM_START_RANGE = 100  # How far potentials may be from cancelling, and still serve as a start.
+BYTES_PER_ENTRY = 64  # For an entry of a plan, in a Newton step.
 LONGEST_STEP = 4  # Of a potential in one Newton step, in units of `reg`.
 RIDGE = 1e-11  # Relative to the diagonal. It exceeds the rounding in a Cholesky factor.
+LARGEST_LOG_RATIO = 30  # Caps the logarithm of a row's wanted mass over its present one.
+EXTRA_PROJECTIONS = 50  # Beyond one for each node. Together they cost about a few Newton steps.
+MAX_FAILED_STAGES = 2  # In a row. The potentials then fall further behind with each stage.
 
 
 class Coupling(NamedTuple):
@@ -39,8 +42,12 @@ class Coupling(NamedTuple):
 def barycenter_of(
     costs: Floats, references: Floats, weights: Floats, near: Coupling | None = None
 ) -> Coupling:
-    """As `couple`, but refuse an error above `TOL`."""
-    found = couple(costs, references, weights, near=near)
+    """Return the barycenter and its potentials, or raise if the error is above `TOL`."""
+    is_passive = weights * costs.max() < TOL
+    if costs.max() > LARGEST_EXPONENT and is_passive.any():
+        found = _couple_in_turn(costs, references, weights, is_passive, near=near)
+    else:
+        found = couple(costs, references, weights, near=near)
     if not found.error <= TOL:
         message = f"the plans miss the references by {found.error:.2g}; raise reg"
         raise ConvergenceError(message, found.masses)
@@ -61,24 +68,30 @@ def couple(
     weights may save steps.
     """
     base = np.ones(len(costs)) if target is None else np.maximum(target, LEAST_MASS)
-    sharpness = WIDEST_KERNEL / max(costs.max(), WIDEST_KERNEL)
+    # ε-scaling starts from a larger `reg`, which is the same as smaller costs.
+    cost_scale = LARGEST_EXPONENT / max(costs.max(), LARGEST_EXPONENT)
     start = np.zeros_like(references)
-    if near is not None and np.ptp(weights @ near.potentials) < WARM_REACH:
+    if near is not None and np.ptp(weights @ near.potentials) < WARM_START_RANGE:
         start = near.potentials - weights @ near.potentials
-        if sharpness < 1:
-            found = _LogPlans(costs, references, weights, base, start).settle(MAX_WARM_STEPS)
+        if cost_scale < 1:
+            found = _LogPlans(costs, references, weights, base, start).solve(MAX_WARM_STEPS)
             if found.error <= TOL:
                 return found
-    found = _project(sharpness * costs, references, weights, base, sharpness * start)
-    if sharpness == 1 and found.error <= TOL:
+    found = _project(cost_scale * costs, references, weights, base, cost_scale * start)
+    if cost_scale == 1 and found.error <= TOL:
         return found
-    plans = _LogPlans(sharpness * costs, references, weights, base, found.potentials)
-    while sharpness < 1:
-        plans.settle()  # In full: an imbalance takes ever more steps to mend as `reg` falls.
-        sharper = min(SHARPENING * sharpness, 1.0)
-        plans.sharpen(sharper / sharpness)
-        sharpness = sharper
-    return plans.settle()
+    plans = _LogPlans(cost_scale * costs, references, weights, base, found.potentials)
+    failed_stages = 0
+    while cost_scale < 1:
+        # Each stage is solved in full, since an imbalance takes ever more steps to remove later.
+        found = plans.solve()
+        failed_stages = 0 if found.error <= TOL else failed_stages + 1
+        if failed_stages == MAX_FAILED_STAGES:
+            return found
+        next_scale = min(STAGE_RATIO * cost_scale, 1.0)
+        plans.scale_costs(next_scale / cost_scale)
+        cost_scale = next_scale
+    return plans.solve()
 
 
 def objectives(costs: Floats, references: Floats, found: Coupling) -> Floats:
@@ -89,7 +102,7 @@ def objectives(costs: Floats, references: Floats, found: Coupling) -> Floats:
 
 def derivative(costs: Floats, references: Floats, weights: Floats, found: Coupling) -> Floats:
     """Return the derivative of a barycenter by each weight, by implicit differentiation."""
-    check_size("references times costs", len(references) * costs.size, BYTES_EACH)
+    check_size("references times costs", len(references) * costs.size, BYTES_PER_ENTRY)
     logs = found.potentials[weights > 0, None] - costs
     logs += (_log(references[weights > 0]) - _log_sums(logs, axis=2))[..., None]
     system = _NewtonSystem(logs, weights[weights > 0], damping=0)
@@ -98,13 +111,32 @@ def derivative(costs: Floats, references: Floats, weights: Floats, found: Coupli
     return -roots * cho_solve(system.schur, (roots * centred).T).T
 
 
+def _couple_in_turn(
+    costs: Floats, references: Floats, weights: Floats, is_passive: Bools, near: Coupling | None
+) -> Coupling:
+    """Find the barycenter without the references whose weights cannot move it, then their plans.
+
+    Nothing ties their potentials to the others', so as ε-scaling moves the barycenter they can
+    jump by as much as the costs, which is too far for Newton's method.
+    """
+    active = ~is_passive
+    start = None if near is None else near._replace(potentials=near.potentials[active])
+    found = couple(costs, references[active], weights[active] / weights[active].sum(), near=start)
+    target = found.masses / found.masses.sum()
+    passive = couple(costs, references[is_passive], np.zeros(is_passive.sum()), target=target)
+    potentials = np.empty_like(references)
+    potentials[active] = found.potentials
+    potentials[is_passive] = passive.potentials
+    return Coupling(found.masses, potentials, error=max(found.error, passive.error))
+
+
 def _project(
     costs: Floats, references: Floats, weights: Floats, base: Floats, start: Floats
 ) -> Coupling:
     """Iterate Bregman's projections for about as long as a few Newton steps would take."""
     kernel = np.exp(-costs)
     sent = np.exp(start) @ kernel.T
-    for _ in range(50 + len(costs)):
+    for _ in range(EXTRA_PROJECTIONS + len(costs)):
         scalings = references / sent
         received = np.log(scalings @ kernel)
         log_masses = np.log(base) + weights @ received
@@ -122,19 +154,19 @@ class _LogPlans:
     def __init__(
         self, costs: Floats, references: Floats, weights: Floats, base: Floats, start: Floats
     ) -> None:
-        check_size("references times costs", len(references) * costs.size, BYTES_EACH)
+        check_size("references times costs", len(references) * costs.size, BYTES_PER_ENTRY)
         self.log_references = _log(references)
         self.weights = weights
         self.log_base = np.log(base)
         self.potentials = start
         self.logs = start[:, None] - costs
 
-    def sharpen(self, factor: float) -> None:
-        """Divide `reg` by a factor."""
+    def scale_costs(self, factor: float) -> None:
+        """Multiply the costs by a factor, which is to divide `reg` by it."""
         self.logs *= factor
         self.potentials = factor * self.potentials
 
-    def settle(self, max_steps: int = MAX_NEWTON_STEPS) -> Coupling:
+    def solve(self, max_steps: int = MAX_NEWTON_STEPS) -> Coupling:
         """Alternate projections and Newton steps, until the rows have their masses."""
         for _ in range(max_steps):
             self._shift_rows(self.log_references - _log_sums(self.logs, axis=2))
@@ -142,7 +174,7 @@ class _LogPlans:
             error = abs(np.exp(log_sent) - np.exp(self.log_references)).sum(axis=1).max()
             if error <= TOL:
                 break
-            shortfall = np.expm1(np.minimum(self.log_references - log_sent, 30))
+            shortfall = np.expm1(np.minimum(self.log_references - log_sent, LARGEST_LOG_RATIO))
             system = _NewtonSystem(self.logs, self.weights, abs(shortfall) / LONGEST_STEP)
             self._shift_rows(system.step(shortfall))
         return Coupling(np.exp(self.log_masses), self.potentials, float(error))
@@ -159,40 +191,44 @@ class _LogPlans:
 class _NewtonSystem:
     """The Hessian of the dual, scaled by its diagonal.
 
-    It is a Laplacian on the rows of each plan, plus a term that joins them through the barycenter,
+    It is a Laplacian on the rows of each plan, plus a term that couples them through the barycenter,
     whose Schur complement is `schur`. By the maximum principle, a Levenberg-Marquardt `damping` in
-    proportion to each row's error bounds the step, where weak links would make it enormous.
+    proportion to each row's error bounds the step, where weak edges would make it enormous.
     """
 
     def __init__(self, logs: Floats, weights: Floats, damping: Floats | float) -> None:
         log_rows = _log_sums(logs, axis=2)
         log_columns = _log_sums(logs, axis=1)
-        links = _exp(logs - (log_rows[..., None] + log_columns[:, None]) / 2)
+        scaled_plans = _exp(logs - (log_rows[..., None] + log_columns[:, None]) / 2)
         diagonal = np.arange(logs.shape[1])
-        laplacians = -links @ links.transpose(0, 2, 1)
+        laplacians = -scaled_plans @ scaled_plans.transpose(0, 2, 1)
         laplacians[:, diagonal, diagonal] += 1 + RIDGE + damping
         self.weights = weights
         self.roots = _exp(log_rows / 2)
         self.factors = np.linalg.cholesky(laplacians)
-        self.joins = self._forward(links)
-        stacked = (np.sqrt(weights)[:, None, None] * self.joins).reshape(-1, len(diagonal))
+        self.mixed_blocks = self._forward(scaled_plans)
+        stacked = (np.sqrt(weights)[:, None, None] * self.mixed_blocks).reshape(-1, len(diagonal))
         self.schur = cho_factor(np.eye(len(diagonal)) + stacked.T @ stacked)
 
     def step(self, shortfall: Floats) -> Floats:
         """Return the change of the rows' potentials that makes up their relative shortfalls."""
-        sources = self._forward(self.roots * shortfall)
-        joint = cho_solve(self.schur, np.einsum("k,kij,ki->j", self.weights, self.joins, sources))
+        right_sides = self._forward(self.roots * shortfall)
+        joint = cho_solve(
+            self.schur, np.einsum("k,kij,ki->j", self.weights, self.mixed_blocks, right_sides)
+        )
         scaled = [
-            solve_triangular(factor, source, lower=True, trans="T", check_finite=False)
-            for factor, source in zip(self.factors, sources - self.joins @ joint, strict=True)
+            solve_triangular(factor, right_side, lower=True, trans="T", check_finite=False)
+            for factor, right_side in zip(
+                self.factors, right_sides - self.mixed_blocks @ joint, strict=True
+            )
         ]
         return np.clip(scaled / self.roots, -2 * LONGEST_STEP, 2 * LONGEST_STEP)
 
-    def _forward(self, sources: Floats) -> Floats:
+    def _forward(self, right_sides: Floats) -> Floats:
         return np.array(
             [
-                solve_triangular(factor, source, lower=True, check_finite=False)
-                for factor, source in zip(self.factors, sources, strict=True)
+                solve_triangular(factor, right_side, lower=True, check_finite=False)
+                for factor, right_side in zip(self.factors, right_sides, strict=True)
             ]
         )
 
@@ -202,7 +238,7 @@ def _log(masses: Floats) -> Floats:
 
 
 def _exp(logs: Floats) -> Floats:
-    return np.exp(np.maximum(logs, NEGLIGIBLE))
+    return np.exp(np.maximum(logs, LEAST_EXPONENT))
 
 
 def _log_sums(logs: Floats, axis: int) -> Floats:

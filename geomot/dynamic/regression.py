@@ -9,11 +9,14 @@ from geomot._base.arrays import Floats
 from geomot._linalg.hull import nearest_in_hull
 from geomot.dynamic import bregman
 from geomot.dynamic.results import Coordinates
+from geomot.errors import ConvergenceError
 
 NOISE = 10 * bregman.TOL  # In a residual, from the barycenter's own error.
 LEAST_GAIN = 1e-7  # The search ends when the squared residual falls by a smaller part.
 MAX_STEPS = 300
 CUTS_PER_REFERENCE = 10
+SAME_WEIGHTS = 1e-15  # Weights that differ by less are equal to rounding.
+NUDGE = 0.1  # The part of equal weights that is mixed into those whose barycenter cannot be found.
 
 
 class Fit(NamedTuple):
@@ -40,7 +43,7 @@ class Regression:
 
     def solve(self) -> Coordinates:
         """Search until the residual is noise, or stops falling."""
-        if self.costs.max() > bregman.WIDEST_KERNEL:
+        if self.costs.max() > bregman.LARGEST_EXPONENT:
             self._cut()
         converged = self.best.residual <= NOISE or self._descend()
         return Coordinates(
@@ -48,26 +51,35 @@ class Regression:
         )
 
     def _evaluate(self, weights: Floats, near: bregman.Coupling) -> Fit:
-        found = bregman.barycenter_of(self.costs, self.references, weights, near)
+        """Find the barycenter at these weights, or else at nearby ones.
+
+        It jumps where heavy references tie, and the plan of a light one may fail to follow.
+        """
+        try:
+            found = bregman.barycenter_of(self.costs, self.references, weights, near)
+        except ConvergenceError:
+            weights = (1 - NUDGE) * weights + NUDGE / len(weights)
+            found = bregman.barycenter_of(self.costs, self.references, weights)
         return Fit(weights, found, float(np.linalg.norm(found.masses - self.target)))
 
     def _try(self, weights: Floats) -> Fit:
         weights = weights.clip(0) / weights.clip(0).sum()
-        if abs(weights - self.last.weights).max() > 1e-15:
+        if abs(weights - self.last.weights).max() > SAME_WEIGHTS:
             self.last = self._evaluate(weights, self.last.barycenter)
             self.best = min(self.best, self.last, key=lambda fit: fit.residual)
         return self.last
 
-    def _slopes(self, fit: Fit) -> Floats:
+    def _jacobian(self, fit: Fit) -> Floats:
         """Return the derivative of the barycenter towards each corner of the simplex."""
-        slopes = bregman.derivative(self.costs, self.references, fit.weights, fit.barycenter)
-        return slopes - fit.weights @ slopes
+        jacobian = bregman.derivative(self.costs, self.references, fit.weights, fit.barycenter)
+        return jacobian - fit.weights @ jacobian
 
     def _cut(self) -> None:
         """Narrow the weights down by cutting planes, until none can make the target a barycenter.
 
-        At a small `reg` the potentials are loosely determined, and the barycenter moves in stairs.
-        But at the right weights, no other measure has a lower objective than the target.
+        At a small `reg` the potentials are loosely determined, and the barycenter is nearly
+        piecewise constant in the weights, so its derivative is no guide. But at the right weights,
+        no other measure has a lower objective than the target.
         """
         count = len(self.references)
         at_target = bregman.objectives(self.costs, self.references, self.to_target)
@@ -77,6 +89,7 @@ class Regression:
                 return
             cut = at_target - bregman.objectives(self.costs, self.references, self.last.barycenter)
             cuts.append(np.r_[cut / (np.ptp(cut) or 1), -1])
+            # The unknowns are the weights and the largest value of a cut, which is minimised.
             deepest = linprog(
                 np.r_[np.zeros(count), 1],
                 A_ub=cuts,
@@ -90,13 +103,13 @@ class Regression:
             self._try(deepest.x[:-1])
 
     def _descend(self) -> bool:
-        """Run SLSQP, in variables for which its first step is that of Gauss and Newton."""
+        """Run SLSQP, in variables for which its first step is that of the Gauss-Newton method."""
         count = len(self.references)
         self._try(np.full(count, 1 / count))
         start = self.last = self.best
-        first_slopes = self._slopes(start)
+        first_jacobian = self._jacobian(start)
         # The identity keeps steps within the simplex's size, where the barycenter hardly moves.
-        hessian = first_slopes @ first_slopes.T / start.residual**2 + np.eye(count)
+        hessian = first_jacobian @ first_jacobian.T / start.residual**2 + np.eye(count)
         curvatures, axes = np.linalg.eigh(hessian)
         basis = axes / np.sqrt(np.maximum(curvatures, 1))
 
@@ -105,8 +118,8 @@ class Regression:
 
         def gradient(point: Floats) -> Floats:
             fit = self._try(start.weights + basis @ point)
-            slopes = first_slopes if fit is start else self._slopes(fit)
-            return slopes @ (fit.barycenter.masses - self.target) @ basis / start.residual**2
+            jacobian = first_jacobian if fit is start else self._jacobian(fit)
+            return jacobian @ (fit.barycenter.masses - self.target) @ basis / start.residual**2
 
         found = minimize(
             loss,

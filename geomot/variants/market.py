@@ -9,21 +9,31 @@ from typing import NamedTuple
 import numpy as np
 
 from geomot._base.arrays import Floats, inner
-from geomot.dynamic.barrier import reach
+from geomot.dynamic.barrier import fraction_to_boundary
 from geomot.variants.convex import with_marginals
 from geomot.variants.production import log_power_means
 
 TOL = 1e-9  # The relative duality gap that is aimed at.
 MAX_STEPS = 1000
 ARMIJO = 0.01
-SHRINK = 0.2  # Of the barrier's gap, at each point of the central path.
-LEAST_GAP = 1e-12
+MAX_HALVINGS = 30  # Of a step, in the line search.
+ROUNDING = 1e-13  # Of the total output, relative to it.
 LEAST_AMOUNT = 1e-200  # Stands for zero in divisions and logarithms.
+LEAST_ELASTICITY_RATIO = 1e-3  # A dual elasticity stays above this part of the plan's own.
 RIDGE = 1e-13  # Lifts the null vector that firms of fixed sizes give the Newton system.
+
+# The barrier parameter is kept as `gap`: the duality gap at its point of the central path.
+SHRINK = 0.2  # The factor on `gap` once a plan is centred.
+LEAST_GAP = 1e-12  # Relative to the output. Below it the barrier is lost in rounding.
+CENTRED = 0.1  # The squared Newton decrement, over `gap`, at which a plan counts as centred.
+# Light firms hardly count in the decrement, but show in the bound if they lag behind. So while the
+# measured gap is this many times `gap`, the plan is centred more tightly.
+LAGGING = 3
+TIGHTLY_CENTRED = 1e-4
 
 
 class Matching(NamedTuple):
-    """A plan, its total output, and the part of that by which another plan may exceed it."""
+    """A plan, its total output, and its duality gap relative to that."""
 
     plan: Floats
     output: float
@@ -31,7 +41,10 @@ class Matching(NamedTuple):
 
 
 class _Duals(NamedTuple):
-    """The dual variables. The elasticities are a Newton step's, as a plan's own jump at a kink."""
+    """The dual variables.
+
+    The `elasticities` are those that a Newton step predicts, since a plan's own jump at a kink.
+    """
 
     slacks: Floats
     elasticities: Floats
@@ -65,11 +78,11 @@ class Market:
 
     def solve(self) -> Matching:
         """Follow the central path, and return the best plan and the best bound on the way."""
-        even = np.outer(self.firm_masses, self.worker_masses)
-        plan = even
-        best = Matching(plan, self._outputs(plan, self.rho)[0].sum(), gap=np.inf)
+        independent = np.outer(self.firm_masses, self.worker_masses)
+        plan = independent
+        best = Matching(plan, self.output(plan), gap=np.inf)
         bound = np.inf
-        gap = best.output  # That the barrier leaves.
+        gap = best.output
         rho = self._smoothed(plan, gap)
         duals = _Duals(
             slacks=np.full_like(plan, gap),
@@ -78,28 +91,54 @@ class Market:
             wages=np.zeros(plan.shape[1]),
         )
         for _ in range(MAX_STEPS):
-            step, decrement, duals = self._newton_step(plan, duals, gap * even, rho)
+            step, decrement, duals = self._newton_step(plan, duals, gap * independent, rho)
             bound = min(bound, self._bound(plan, duals))
-            plan = self._line_search(plan, step, decrement, gap * even, rho)
-            output = self._outputs(plan, self.rho)[0].sum()
+            plan = self._line_search(plan, step, decrement, gap * independent, rho)
+            output = self.output(plan)
             if output > best.output:
                 best = best._replace(plan=plan, output=output)
             best = best._replace(gap=bound / best.output - 1)
             if best.gap <= TOL or gap < LEAST_GAP * best.output:
                 break
-            # Firms that hardly count in the decrement show in the bound if they lag behind.
-            if decrement < (0.1 if bound - best.output < 3 * gap else 1e-4) * gap:
+            is_lagging = not bound - best.output < LAGGING * gap
+            if decrement < (TIGHTLY_CENTRED if is_lagging else CENTRED) * gap:
                 gap *= SHRINK
                 rho = self._smoothed(plan, gap)
         return best
+
+    def output(self, plan: Floats) -> float:
+        """Return the total output of a positive plan."""
+        return float(self._outputs(plan, self.rho)[0].sum())
+
+    def tangents(self, plan: Floats) -> Floats:
+        """Return the gradient of each firm's power mean by its total skills."""
+        log_totals = np.log(plan @ self.skills)
+        log_means, log_terms = log_power_means(self.weights, log_totals, self.rho)
+        return self.weights * np.exp(log_terms + log_means[:, None] - log_totals)
+
+    def margins(self, log_prices: Floats) -> Floats:
+        """Return each worker's marginal product at each firm, on a tangent plane of its output.
+
+        The firm's row of ``weights * exp(log_prices)`` is the plane's normal, of any length.
+        """
+        # By Hölder's inequality, the least cost of a unit of output is the conjugate power mean.
+        log_costs, _ = log_power_means(self.weights, log_prices, self.rho / (self.rho - 1))
+        prices = self.weights * np.exp((self.weights > 0) * (log_prices - log_costs[:, None]))
+        return self.gains[:, None] * prices @ self.skills.T
+
+    def balanced(self, plan: Floats) -> Floats:
+        """Restore the masses, which a step keeps only to the accuracy of its linear solve."""
+        if not self.has_fixed_sizes:
+            return plan * (self.worker_masses / plan.sum(axis=0))
+        return with_marginals(plan, self.firm_masses, self.worker_masses)
 
     def _smoothed(self, plan: Floats, gap: float) -> Floats:
         """Return a rho for each firm. A very negative one is nearly a minimum, so it is raised.
 
         That overstates the firm's output by about its part of the barrier's own `gap`.
         """
-        sharpness = self._outputs(plan, self.rho)[0] / (gap * self.firm_masses)
-        return np.maximum(self.rho, -1 - sharpness)[:, None]
+        output_over_gap = self._outputs(plan, self.rho)[0] / (gap * self.firm_masses)
+        return np.maximum(self.rho, -1 - output_over_gap)[:, None]
 
     def _outputs(self, plan: Floats, rho: Floats | float) -> tuple[Floats, Floats]:
         log_means, log_terms = log_power_means(self.weights, np.log(plan @ self.skills), rho)
@@ -110,10 +149,7 @@ class Market:
         is_used = self.weights > 0
         per_weight = np.divide(duals.elasticities, self.weights, where=is_used, out=1.0 * ~is_used)
         log_prices = np.log(per_weight) - np.log(plan @ self.skills)
-        # By Hölder's inequality, the least cost of a unit of output is the conjugate power mean.
-        log_costs, _ = log_power_means(self.weights, log_prices, self.rho / (self.rho - 1))
-        prices = self.weights * np.exp(is_used * (log_prices - log_costs[:, None]))
-        margins = self.gains[:, None] * prices @ self.skills.T
+        margins = self.margins(log_prices)
         if not self.has_fixed_sizes:
             return inner(self.worker_masses, margins.max(axis=0))
         profits = (margins - duals.wages).max(axis=1)
@@ -133,14 +169,13 @@ class Market:
         factors = (ratios - ratios @ elasticities[..., None]) * roots[:, None]
         step, multipliers, wage_step = self._solve(plan, plan / duals.slacks, factors, gradient)
 
-        falls = multipliers[:, :-1] * roots / np.maximum(outputs, LEAST_AMOUNT)[:, None]
-        predicted = elasticities - falls + elasticities * falls.sum(axis=1, keepdims=True)
-        predicted = np.maximum(
-            predicted, np.maximum(1e-3 * elasticities, LEAST_AMOUNT * self.weights)
-        )
+        decreases = multipliers[:, :-1] * roots / np.maximum(outputs, LEAST_AMOUNT)[:, None]
+        predicted = elasticities - decreases + elasticities * decreases.sum(axis=1, keepdims=True)
+        floor = np.maximum(LEAST_ELASTICITY_RATIO * elasticities, LEAST_AMOUNT * self.weights)
+        predicted = np.maximum(predicted, floor)
         slack_step = barrier / plan - duals.slacks * (1 + step / plan)
         moved = _Duals(
-            slacks=duals.slacks + reach(duals.slacks, slack_step) * slack_step,
+            slacks=duals.slacks + fraction_to_boundary(duals.slacks, slack_step) * slack_step,
             elasticities=predicted / predicted.sum(axis=1, keepdims=True),
             profits=duals.profits + multipliers[:, -1],
             wages=duals.wages + wage_step,
@@ -148,7 +183,7 @@ class Market:
         return step, inner(gradient, step), moved
 
     def _solve(
-        self, plan: Floats, compliances: Floats, factors: Floats, gradient: Floats
+        self, plan: Floats, inverse_curvatures: Floats, factors: Floats, gradient: Floats
     ) -> tuple[Floats, Floats, Floats]:
         """Return the changes of the plan, the firms' unknowns, and the wages.
 
@@ -157,20 +192,22 @@ class Market:
         """
         count, _, dim = factors.shape
         columns = np.dstack([factors, np.full(plan.shape, float(self.has_fixed_sizes))])
-        couplings = columns.transpose(0, 2, 1) * compliances[:, None]
+        couplings = columns.transpose(0, 2, 1) * inverse_curvatures[:, None]
         blocks = couplings @ columns + np.diag(np.r_[np.ones(dim), not self.has_fixed_sizes])
         blocks *= 1 + RIDGE * np.eye(dim + 1)
-        whiteners = np.linalg.inv(np.linalg.cholesky(blocks))
-        roots = np.sqrt(compliances.sum(axis=0))
-        cross = (whiteners @ couplings).reshape(-1, len(roots)) / roots
+        inverse_factors = np.linalg.inv(np.linalg.cholesky(blocks))
+        roots = np.sqrt(inverse_curvatures.sum(axis=0))
+        cross = (inverse_factors @ couplings).reshape(-1, len(roots)) / roots
 
         by_firm = couplings @ gradient[..., None]
         by_firm[:, -1, 0] -= self.has_fixed_sizes * (self.firm_masses - plan.sum(axis=1))
-        by_worker = (compliances * gradient + plan).sum(axis=0) - self.worker_masses
-        first, second = _solve_coupled(cross, (whiteners @ by_firm).ravel(), by_worker / roots)
-        multipliers = whiteners.transpose(0, 2, 1) @ first.reshape(count, -1, 1)
+        by_worker = (inverse_curvatures * gradient + plan).sum(axis=0) - self.worker_masses
+        first, second = _solve_coupled(
+            cross, (inverse_factors @ by_firm).ravel(), by_worker / roots
+        )
+        multipliers = inverse_factors.transpose(0, 2, 1) @ first.reshape(count, -1, 1)
         wages = second / roots
-        step = compliances * (gradient - wages - (columns @ multipliers)[..., 0])
+        step = inverse_curvatures * (gradient - wages - (columns @ multipliers)[..., 0])
         return step, multipliers[..., 0], wages
 
     def _line_search(
@@ -178,21 +215,13 @@ class Market:
     ) -> Floats:
         """Backtrack until the Armijo condition holds, to within rounding."""
         output = self._outputs(plan, rho)[0].sum()
-        for length in reach(plan, step) * 0.5 ** np.arange(30):
-            trial = self._balanced(plan + length * step)
+        for length in fraction_to_boundary(plan, step) * 0.5 ** np.arange(MAX_HALVINGS):
+            trial = self.balanced(plan + length * step)
             gain = self._outputs(trial, rho)[0].sum() - output
-            if (
-                gain + inner(barrier, np.log(trial / plan))
-                >= ARMIJO * length * decrement - 1e-13 * output
-            ):
+            gain += inner(barrier, np.log(trial / plan))
+            if gain >= ARMIJO * length * decrement - ROUNDING * output:
                 return trial
         return plan
-
-    def _balanced(self, plan: Floats) -> Floats:
-        """Restore the masses, which a step keeps only to the accuracy of its linear solve."""
-        if not self.has_fixed_sizes:
-            return plan * (self.worker_masses / plan.sum(axis=0))
-        return with_marginals(plan, self.firm_masses, self.worker_masses)
 
 
 def _solve_coupled(cross: Floats, first: Floats, second: Floats) -> tuple[Floats, Floats]:

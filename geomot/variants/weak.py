@@ -16,6 +16,7 @@ from geomot.discrete import solve
 from geomot.discrete.clouds import as_cloud
 from geomot.errors import ConvergenceError
 from geomot.variants.convex import ACCEPTED_GAP, cp, minimize, with_marginals
+from geomot.variants.cutting_planes import close_gap
 from geomot.variants.market import Market, Matching
 from geomot.variants.production import Ces
 
@@ -23,6 +24,10 @@ Production: TypeAlias = Callable[[Floats, Any], Any]
 Masses: TypeAlias = tuple[Floats, Floats]
 
 LARGEST_LOG_GAIN = 500  # With skills up to 1e50, outputs then fit in a double.
+BYTES_PER_PAIR = 3000
+SKILL_RANGE = (1e-3, 1e3)  # Of the largest skill in a conic program, whose tolerances are absolute.
+CONIC_TOL = 1e-10  # Far below the gap that is accepted, since the solver often stops short.
+FRANK_WOLFE_LENGTHS = 0.25 ** np.arange(8)  # The steps that are tried on the conic solver's plan.
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +100,7 @@ def weak_transport(
     second = as_shares(b, len(skills), "b")
     if not first.all():
         raise ValueError(f"a[{first.argmin()}] is 0; drop the firms that have no mass")
-    check_size("pairs of firms and workers", len(firms) * len(skills), 3000)
+    check_size("pairs of firms and workers", len(firms) * len(skills), BYTES_PER_PAIR)
     present = second > 0
     masses = first, second[present]
     if isinstance(production, Ces):
@@ -106,9 +111,11 @@ def weak_transport(
         check_not_negative("x", firms)
         if production.rho < 1:
             check_not_negative("y", skills)
-        found = _for_ces(firms, skills[present], masses, production.rho, unnormalized)
+        found = _for_ces(firms, skills[present], masses, production.rho, unnormalized=unnormalized)
     else:
-        found = _by_cones(firms, skills[present], masses, production, unnormalized)
+        found = _by_conic_program(
+            firms, skills[present], masses, production, unnormalized=unnormalized
+        )
     plan = np.zeros((len(firms), len(skills)))
     plan[:, present] = found.plan
     result = WeakPlan(
@@ -122,7 +129,7 @@ def weak_transport(
     return result
 
 
-def _for_margins(margins: Floats, masses: Masses, unnormalized: bool) -> Floats:
+def _for_margins(margins: Floats, masses: Masses, *, unnormalized: bool) -> Floats:
     """Return the best plan if each pair of a firm and a worker makes a fixed amount."""
     if unnormalized:
         is_best = margins == margins.max(axis=0)
@@ -131,11 +138,11 @@ def _for_margins(margins: Floats, masses: Masses, unnormalized: bool) -> Floats:
 
 
 def _for_ces(
-    firms: Floats, workers: Floats, masses: Masses, rho: float, unnormalized: bool
+    firms: Floats, workers: Floats, masses: Masses, rho: float, *, unnormalized: bool
 ) -> Matching:
     if rho == 1:
         margins = firms @ workers.T
-        plan = _for_margins(margins, masses, unnormalized)
+        plan = _for_margins(margins, masses, unnormalized=unnormalized)
         return Matching(plan, output=inner(plan, margins), gap=0.0)
     # A skill that nobody has adds nothing, or for rho < 0 stops the firms that need it.
     is_held = workers.any(axis=0)
@@ -162,16 +169,19 @@ def _for_ces(
         has_fixed_sizes=not unnormalized,
     )
     found = market.solve()
+    if found.gap > ACCEPTED_GAP:
+        found = close_gap(market, found)
     return found._replace(output=found.output * unit * np.exp(largest))
 
 
-def _by_cones(
-    firms: Floats, workers: Floats, masses: Masses, production: Production, unnormalized: bool
+def _by_conic_program(
+    firms: Floats, workers: Floats, masses: Masses, production: Production, *, unnormalized: bool
 ) -> Matching:
     """Solve a conic program, and take as its gap the most that other routes disagree with it."""
     first, second = masses
-    # The solver's tolerances are absolute, and only CES is known to scale with the skills.
-    if not 1e-3 <= (unit := abs(workers).max() or 1.0) <= 1e3:
+    # Only CES is known to scale with the skills, so other productions cannot be rescaled here.
+    unit = abs(workers).max() or 1.0
+    if not SKILL_RANGE[0] <= unit <= SKILL_RANGE[1]:
         raise ValueError(f"y reaches {unit:g}; for this production, rescale it to about 1")
     kernel = cp.Variable((len(firms), len(workers)), nonneg=True)
     skills = cp.Variable((len(firms), workers.shape[1]))
@@ -187,7 +197,7 @@ def _by_cones(
     constraints = [skills == kernel @ workers, first @ kernel == second]
     if not unnormalized:
         constraints.append(kernel.sum(axis=1) == 1)
-    claimed = -size * minimize(-output / size, constraints, tol=1e-10)
+    claimed = -size * minimize(-output / size, constraints, tol=CONIC_TOL)
     plan = first[:, None] * kernel.value.clip(0)
     plan = with_marginals(plan, plan.sum(axis=1) if unnormalized else first, second)
     reached = output_of(plan)
@@ -195,12 +205,14 @@ def _by_cones(
     # A Frank-Wolfe step improves a plan that is far from best.
     values = [claimed]
     with np.errstate(all="ignore"):
-        slopes = output.grad.get(skills)
-    if slopes is not None:
-        prices = sparse.csr_array(slopes).toarray().reshape(skills.shape, order="F")
+        gradient = output.grad.get(skills)
+    if gradient is not None:
+        prices = sparse.csr_array(gradient).toarray().reshape(skills.shape, order="F")
         if np.isfinite(prices).all():
-            goal = _for_margins(prices @ workers.T / first[:, None], masses, unnormalized)
-            trials = (output_of(plan + t * (goal - plan)) for t in 0.25 ** np.arange(8))
+            goal = _for_margins(
+                prices @ workers.T / first[:, None], masses, unnormalized=unnormalized
+            )
+            trials = (output_of(plan + t * (goal - plan)) for t in FRANK_WOLFE_LENGTHS)
             values.append(max(reached, *trials))
     gap = max(abs(value - reached) for value in values) / max(size, abs(claimed))
     return Matching(plan, output=reached, gap=gap)

@@ -82,7 +82,7 @@ def test_coordinates_inside_the_simplex_and_on_its_boundary(rng, weights, reg):
     assert_allclose(found.coordinates, weights / np.sum(weights), atol=1e-4)
 
 
-def test_coordinates_where_the_barycenter_moves_in_stairs():
+def test_coordinates_where_the_barycenter_is_piecewise_constant():
     """Many weights then give the same barycenter, and any of them will do."""
     costs, references = np.random.default_rng(1).random((10, 10)), draws(3, 10)
     middle = dynamic.entropic_barycenter(costs, references, [7, 1, 2], reg=1e-4)
@@ -109,3 +109,30 @@ def test_plans_that_miss_their_references_are_refused(monkeypatch):
     monkeypatch.setattr(bregman, "TOL", 0)
     with pytest.raises(gm.ConvergenceError, match="raise reg"):
         dynamic.entropic_barycenter(GRID_COSTS, draws(3, 25), reg=1)
+
+
+def bumps_on_a_line(seed):
+    rng = np.random.default_rng(seed)
+    x = np.linspace(0, 1, 48)
+    bumps = np.exp(-((x[rng.choice(48, 4, replace=False), None] - x) ** 2) / 0.005)
+    return abs(x[:, None] - x), bumps / bumps.sum(axis=1, keepdims=True), rng.dirichlet(np.ones(4))
+
+
+def test_references_without_weight_do_not_count_beside_a_near_tie():
+    costs, references, _ = bumps_on_a_line(0)
+    found = dynamic.entropic_barycenter(costs, references, [1 + 2e-6, 0, 0, 1], reg=1e-7)
+    alone = dynamic.entropic_barycenter(costs, references[[0, 3]], [1 + 2e-6, 1], reg=1e-7)
+    assert_allclose(found, alone, atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_coordinates_for_the_distance_on_a_line_give_the_same_median(seed):
+    """Without entropy, the barycenter's distribution function is the weighted median of theirs."""
+    costs, references, weights = bumps_on_a_line(seed)
+    middle = dynamic.entropic_barycenter(costs, references, weights, reg=1e-7)
+    found = dynamic.entropic_coordinates(costs, references, middle, reg=1e-7)
+    assert found.residual < 1e-8
+    distances = abs(references.cumsum(axis=1)[:, None] - references.cumsum(axis=1))
+    least = np.tensordot(found.coordinates, distances, 1).min(axis=0).sum()
+    reached = found.coordinates @ abs((references - middle).cumsum(axis=1)).sum(axis=1)
+    assert_allclose(reached, least, atol=1e-4)

@@ -2,10 +2,8 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import (
-    linprog,
-    minimize_scalar,
-)
+from scipy.optimize import LinearConstraint, linprog, minimize, minimize_scalar
+from scipy.special import logsumexp
 
 from geomot import ConvergenceError, discrete, variants
 
@@ -103,3 +101,44 @@ def test_a_conic_answer_that_misses_the_optimum_is_refused():
     firms, workers = abs(X[:4, :3]) + 0.05, abs(Y[:5, :3])
     with pytest.raises(ConvergenceError):
         variants.weak_transport(firms, workers, production=lambda x, z: variants.ces(-0.05)(x, z))
+
+
+def specialists(seed):
+    """Each worker has one skill, and the masses span many decades."""
+    rng = np.random.default_rng(seed)
+    firms = rng.dirichlet(np.full(4, 0.3), 20)
+    workers = np.eye(4)[np.arange(25) % 4] * rng.lognormal(0, 2, (25, 1))
+    return firms, workers, rng.random(20) ** 4, rng.random(25) ** 4
+
+
+@pytest.mark.parametrize("rho", [-5, -100])
+def test_specialists_in_firms_of_any_size_reach_the_dual_optimum(rho):
+    """The dual has a price for each skill, at which no firm makes a unit for less than 1."""
+    firms, workers, a, b = specialists(3)
+    supply = b @ workers / b.sum()
+    # In the powers q = price**s, with s = rho / (rho - 1), those constraints are linear.
+    needs = firms ** (1 / (1 - rho))
+    exponent = (rho - 1) / rho
+    dual = minimize(
+        lambda q: supply @ q**exponent / supply.min(),
+        np.ones(4),
+        jac=lambda q: exponent * supply * q ** (exponent - 1) / supply.min(),
+        method="SLSQP",
+        bounds=[(0, None)] * 4,
+        constraints=LinearConstraint(needs, lb=1),
+        tol=1e-13,
+    )
+    found = variants.weak_transport(
+        firms, workers, a, b, production=variants.ces(rho), unnormalized=True
+    )
+    assert_allclose(found.value, dual.fun * supply.min(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("rho", [-5, -100])
+def test_specialists_in_firms_of_fixed_sizes_make_the_certified_output(rho):
+    firms, workers, a, b = specialists(4)
+    found = variants.weak_transport(firms, workers, a, b, production=variants.ces(rho))
+    assert_allclose(found.plan.sum(axis=1), a / a.sum(), atol=1e-14)
+    assert_allclose(found.plan.sum(axis=0), b / b.sum(), atol=1e-14)
+    outputs = np.exp(logsumexp(rho * np.log(found.skills), b=firms, axis=1) / rho)
+    assert_allclose(found.value, outputs @ a / a.sum(), rtol=1e-9)

@@ -1,0 +1,106 @@
+"""The best plan for CES production, by Kelley's cutting planes (1960).
+
+Near Leontief's production, a firm's output has kinks at which Newton's method can jam. A few
+tangent planes describe those well, and the best plan for the tangents is a linear program.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import linprog
+
+from geomot._base.arrays import Floats
+from geomot.discrete import solve
+from geomot.variants.convex import ACCEPTED_GAP
+from geomot.variants.market import LEAST_AMOUNT, Market, Matching
+
+TOL = ACCEPTED_GAP / 10
+MAX_ROUNDS = 100  # About 30 suffice for four skills.
+INTERIOR = 1e-12  # The part of the independent plan that is mixed in, so that tangents exist.
+# HiGHS's tightest feasibility tolerance comes first. It can fail there, and then gets looser ones.
+LP_TOLERANCES = (1e-10, 1e-9, 1e-8, 1e-7)
+
+
+def close_gap(market: Market, best: Matching) -> Matching:
+    """Improve a plan and its bound, which holds however accurate the linear programs are."""
+    independent = np.outer(market.firm_masses, market.worker_masses)
+    relaxation = _Relaxation(market, unit=best.output)
+    tangents = [market.tangents(best.plan), market.tangents(independent)]
+    bound = best.output * (1 + best.gap)
+    for _ in range(MAX_ROUNDS):
+        if (solution := relaxation.solve(np.array(tangents))) is None:
+            break
+        plan, prices = solution
+        plan = market.balanced((1 - INTERIOR) * plan + INTERIOR * independent)
+        bound = min(bound, _bound(market, prices))
+        # A second cut, halfway to the best plan, damps the method's zigzag.
+        for trial in (plan, (plan + best.plan) / 2):
+            tangents.append(market.tangents(trial))
+            if (output := market.output(trial)) > best.output:
+                best = best._replace(plan=trial, output=output)
+        best = best._replace(gap=bound / best.output - 1)
+        if best.gap <= TOL:
+            break
+    return best
+
+
+def _bound(market: Market, prices: Floats) -> float:
+    """Return the most that any plan earns if each firm values its skills at these prices."""
+    weights = np.where(market.weights > 0, market.weights, 1)
+    margins = market.margins(np.log(np.maximum(prices, LEAST_AMOUNT) / weights))
+    if not market.has_fixed_sizes:
+        return float(market.worker_masses @ margins.max(axis=0))
+    return -solve(a=market.firm_masses, b=market.worker_masses, cost_matrix=-margins).dual_value
+
+
+class _Relaxation:
+    """The linear program in which each firm's power mean is at most each of its tangents.
+
+    The unknowns are the plan as fractions of `capacities`, then each firm's total skills, and then
+    its power mean. The last two are in the given `unit`, since HiGHS's tolerances are absolute.
+    """
+
+    def __init__(self, market: Market, unit: float) -> None:
+        a = market.firm_masses
+        b = market.worker_masses
+        n_totals = market.weights.size
+        self.capacities = np.minimum.outer(a if market.has_fixed_sizes else np.ones(len(a)), b)
+        marginals = sparse.kron(np.ones((1, len(a))), sparse.diags_array(1 / b))
+        if market.has_fixed_sizes:
+            by_firm = sparse.kron(sparse.diags_array(1 / a), np.ones((1, len(b))))
+            marginals = sparse.vstack([marginals, by_firm])
+        totals = sparse.kron(sparse.eye_array(len(a)), market.skills.T / unit)
+        to_plan = sparse.diags_array(self.capacities.ravel())
+        self.equations = sparse.block_array(
+            [
+                [totals @ to_plan, -sparse.eye_array(n_totals, n_totals + len(a))],
+                [marginals @ to_plan, None],
+            ]
+        )
+        self.right_side = np.r_[np.zeros(n_totals), np.ones(marginals.shape[0])]
+        self.costs = np.r_[np.zeros(self.capacities.size + n_totals), -market.gains]
+
+    def solve(self, tangents: Floats) -> tuple[Floats, Floats] | None:
+        """Return the best plan and each firm's prices, for tangents of shape (cuts, n, d)."""
+        n_cuts, n_firms, _ = tangents.shape
+        n_pairs = self.capacities.size
+        inequalities = sparse.hstack(
+            [
+                sparse.csr_array((n_cuts * n_firms, n_pairs)),
+                sparse.vstack([sparse.block_diag(list(-cut[:, None])) for cut in tangents]),
+                sparse.vstack([sparse.eye_array(n_firms)] * n_cuts),
+            ]
+        )
+        for tol in LP_TOLERANCES:
+            found = linprog(
+                self.costs,
+                A_ub=inequalities,
+                b_ub=np.zeros(n_cuts * n_firms),
+                A_eq=self.equations,
+                b_eq=self.right_side,
+                options={"primal_feasibility_tolerance": tol, "dual_feasibility_tolerance": tol},
+            )
+            if found.success:
+                plan = self.capacities * found.x[:n_pairs].reshape(n_firms, -1).clip(0)
+                multipliers = -found.ineqlin.marginals.reshape(n_cuts, n_firms, 1)
+                return plan, (multipliers * tangents).sum(axis=0)
+        return None
