@@ -14,9 +14,13 @@ from geomot.discrete.clouds import as_cloud, as_pair, distances
 from geomot.discrete.plans import Plan, solve
 from geomot.discrete.sinkhorn import soft_minimum
 
+LATEST_TIME = 1 - 1e-12  # The drift is singular at time 1.
+SIGMA_RANGE = (1e-100, 1e100)  # Keeps its square far from underflow and overflow.
+BYTES_PER_COORDINATE = 40  # Of the paths that are sampled.
+
 
 class Mixture(NamedTuple):
-    """Round Gaussians with `means` and `masses`, and one standard `deviation`."""
+    """Isotropic Gaussians with `means` and `masses`, and one standard `deviation`."""
 
     means: Floats
     masses: Floats
@@ -67,11 +71,11 @@ class Bridge(Immutable):
         -------
         ndarray, shape (k, d)
         """
-        left = 1 - as_number("t", t, or_zero=True, at_most=1 - 1e-12)
+        time_left = 1 - as_number("t", t, or_zero=True, at_most=LATEST_TIME)
         z = as_cloud("points", points, self.y.shape[1])
-        costs = distances(z, self.y) / left - self.plan.potentials[1]
-        shares = soft_minimum(costs, self.plan.plan.sum(axis=0), 2 * self.sigma**2)[1]
-        return (shares @ (self.y - self.y[0]) - (z - self.y[0])) / left
+        costs = distances(z, self.y) / time_left - self.plan.potentials[1]
+        conditional = soft_minimum(costs, self.plan.plan.sum(axis=0), 2 * self.sigma**2)[1]
+        return (conditional @ (self.y - self.y[0]) - (z - self.y[0])) / time_left
 
     def sample(self, count: int, n_steps: int = 100, *, rng: Seed = None) -> Floats:
         """Return exact paths at even times.
@@ -88,7 +92,7 @@ class Bridge(Immutable):
         """
         random = as_generator(rng)
         shape = (as_count("count", count), as_count("n_steps", n_steps), self.x.shape[1])
-        check_size("count times n_steps", shape[0] * shape[1], 40 * shape[2])
+        check_size("count times n_steps", shape[0] * shape[1], BYTES_PER_COORDINATE * shape[2])
         pairs = random.choice(self.plan.plan.size, count, p=self.plan.plan.ravel())
         rows, columns = np.divmod(pairs, len(self.y))
         steps = random.normal(0, self.sigma / np.sqrt(n_steps), shape)
@@ -133,6 +137,6 @@ def schrodinger_bridge(
     array([[4.]])
     """
     sources, targets, first, second = as_pair(x, y, a, b)
-    noise = as_number("sigma", sigma, above=1e-100, at_most=1e100)
+    noise = as_number("sigma", sigma, above=SIGMA_RANGE[0], at_most=SIGMA_RANGE[1])
     plan = solve(sources, targets, first, second, reg=2 * noise**2)
     return Bridge(sigma=noise, plan=plan, x=sources, y=targets)

@@ -17,9 +17,15 @@ from geomot._linalg.network_simplex import network, unit_for
 from geomot.discrete.clouds import compact_order
 from geomot.discrete.exact import EPSILON, Solution, as_integers, as_masses, gap_to_aim_for, refine
 
-RUN = 4
-MOST_DENSE = 5000
+RUN = 4  # Points that are merged into one on the next coarser level.
+MOST_DENSE = 5000  # Up to this many pairs, all are candidates.
 BYTES_PER_POINT = 2500
+NEIGHBOURS_PER_DIMENSION = 4  # A violated pair brings in the pairs with these neighbours of an end.
+SPARE_NODES = 1000  # Added to the node count that sets the unit of cost, as room against overflow.
+COST_ROUNDING = 16  # A reduced cost's error, in those units.
+POWER_ROUNDING = 4 * EPSILON  # A power's relative error. A smaller violation does not count.
+MEDIAN_SAMPLE = 32  # Sites, of which the median serves as the origin.
+HALF_WIDTH = 2.0  # Of a box round that origin that holds both clouds, once scaled to a width of 1.
 
 
 class Matching(NamedTuple):
@@ -90,13 +96,18 @@ def match_pairs(
     costs = squares - g[pairs.columns]
     f = pairs.row_minima(costs)
     costs -= f[pairs.rows]
-    unit = unit_for(max(costs.max(), squares.max(), abs(g).max()) * (len(x) + len(y) + 1000))
+    unit = unit_for(max(costs.max(), squares.max(), abs(g).max()) * (len(x) + len(y) + SPARE_NODES))
     amounts, potentials = pairs.flow(costs, unit)
     used = np.flatnonzero(amounts > 0)
+    rows, columns = pairs.ends(used)
     found = Matching(
-        *pairs.ends(used), amounts[used], f - potentials[: len(x)], g + potentials[len(x) :]
+        rows=rows,
+        columns=columns,
+        amounts=amounts[used],
+        f=f - potentials[: len(x)],
+        g=g + potentials[len(x) :],
     )
-    return found, 16 * unit
+    return found, COST_ROUNDING * unit
 
 
 def candidate_plan(x: Floats, y: Floats, a: Floats, b: Floats) -> Solution:
@@ -114,9 +125,9 @@ def candidate_plan(x: Floats, y: Floats, a: Floats, b: Floats) -> Solution:
     f[first] = found.f
     g[second] = found.g
     if not a.all():
-        f[a == 0] = _cheapest(x[a == 0], y[second], found.g)[1]
+        f[a == 0] = _c_transform(x[a == 0], y[second], found.g)[1]
     if not b.all():
-        g[b == 0] = _cheapest(y[b == 0], x, f)[1]
+        g[b == 0] = _c_transform(y[b == 0], x, f)[1]
     return Solution(
         rows=first[found.rows],
         columns=second[found.columns],
@@ -140,42 +151,52 @@ def _multiscale(x: Floats, y: Floats, a: Indices, b: Indices, *, prove: bool) ->
     coarse = _multiscale(coarse_x, coarse_y, coarse_a, coarse_b, prove=False)
     members = np.arange(RUN)
     rows = np.minimum(RUN * coarse.rows[:, None, None] + members[:, None], n - 1)
-    keys = (rows * m + np.minimum(RUN * coarse.columns[:, None, None] + members, m - 1)).ravel()
+    columns = np.minimum(RUN * coarse.columns[:, None, None] + members, m - 1)
+    keys = (rows * m + columns).ravel()
 
-    near_x, near_y = (
-        KDTree(each).query(each, min(len(each), 4 * x.shape[1]))[1] for each in (x, y)
-    )
-    g = _cheapest(y, coarse_x, coarse.f)[1]
-    targets, f = _cheapest(x, y, g)
-    sources = _cheapest(y, x, f)[0]
-    new = np.r_[np.arange(n), sources], np.r_[targets, np.arange(m)]
+    near_x = _neighbours(x)
+    near_y = _neighbours(y)
+    g = _c_transform(y, coarse_x, coarse.f)[1]
+    targets, f = _c_transform(x, y, g)
+    sources = _c_transform(y, x, f)[0]
+    new_rows = np.r_[np.arange(n), sources]
+    new_columns = np.r_[targets, np.arange(m)]
     for turn in range(n * m):
-        around = near_x[new[0]] * m + new[1][:, None], new[0][:, None] * m + near_y[new[1]]
-        keys = np.sort(np.concatenate([keys, *around, new[0] * m + new[1]], axis=None))
+        beside_rows = near_x[new_rows] * m + new_columns[:, None]
+        beside_columns = new_rows[:, None] * m + near_y[new_columns]
+        added = [beside_rows, beside_columns, new_rows * m + new_columns]
+        keys = np.sort(np.concatenate([keys, *added], axis=None))
         keys = keys[np.diff(keys, prepend=-1) > 0]
         pairs = SomePairs(a, b, keys)
         found = refine(pairs, pairs.squared_distances(x, y), g)
         g = found.g
-        targets, f = _cheapest(x, y, g)
+        targets, f = _c_transform(x, y, g)
         if turn and not prove:
             break
-        sources, lowest = _cheapest(y, x, found.f)
+        sources, lowest = _c_transform(y, x, found.f)
         allowed = gap_to_aim_for(found.masses, found.costs) / 2
-        rows = np.flatnonzero(found.f - f > allowed + 4 * EPSILON * abs(f))
-        columns = np.flatnonzero(g - lowest > allowed + 4 * EPSILON * abs(g))
-        new = np.r_[rows, sources[columns]], np.r_[targets[rows], columns]
-        wanted = new[0] * m + new[1]
-        if (keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted).all():
+        rows = np.flatnonzero(found.f - f > allowed + POWER_ROUNDING * abs(f))
+        columns = np.flatnonzero(g - lowest > allowed + POWER_ROUNDING * abs(g))
+        new_rows = np.r_[rows, sources[columns]]
+        new_columns = np.r_[targets[rows], columns]
+        violated = new_rows * m + new_columns
+        if (keys.take(np.searchsorted(keys, violated), mode="clip") == violated).all():
             break
     # A violation that is smaller than the rounding of the potentials cannot be seen.
     gap = found.gap + inner(pairs.a, abs(found.f - f)) + EPSILON * inner(pairs.b, abs(g))
     return found._replace(f=f, gap=gap)
 
 
-def _cheapest(points: Floats, sites: Floats, potential: Floats) -> tuple[Indices, Floats]:
-    """Return for each point the site with the least squared distance less potential, and that."""
-    centre = np.median(sites[:: len(sites) // 32 + 1], axis=0)
-    frame = Frame.between(np.full(points.shape[1], -2.0), np.full(points.shape[1], 2.0))
+def _neighbours(points: Floats) -> Indices:
+    count = min(len(points), NEIGHBOURS_PER_DIMENSION * points.shape[1])
+    return KDTree(points).query(points, count)[1]
+
+
+def _c_transform(points: Floats, sites: Floats, potential: Floats) -> tuple[Indices, Floats]:
+    """Return the Laguerre cell of each point, and its squared distance less potential there."""
+    centre = np.median(sites[:: len(sites) // MEDIAN_SAMPLE + 1], axis=0)
+    corner = np.full(points.shape[1], HALF_WIDTH)
+    frame = Frame.between(-corner, corner)
     nearest = frame.locate(sites - centre, potential, points - centre)[0]
     moves = points - sites.take(nearest, axis=0)
     return nearest.astype(np.int64), row_dots(moves, moves) - potential[nearest]

@@ -8,6 +8,8 @@ from geomot._base.arrays import Floats, Indices
 from geomot._base.resources import check_size
 from geomot._base.validation import as_numbers, as_points, as_shares
 
+BYTES_PER_PAIR = 60  # Of a dense problem: its costs, its plan, and the work of its solver.
+
 
 def as_cloud(name: str, points: ArrayLike, dim: int | None = None) -> Floats:
     """Return points as rows. A flat list is of points on a line."""
@@ -26,7 +28,7 @@ def as_pair(
 
 def distances(x: Floats, y: Floats, power: float = 2) -> Floats:
     """Return a power of the distance from each of `x` to each of `y`."""
-    check_size("the cost matrix", len(x) * len(y), 60)
+    check_size("the cost matrix", len(x) * len(y), BYTES_PER_PAIR)
     costs = cdist(x, y, "sqeuclidean")
     if power != 2:
         costs **= power / 2

@@ -7,6 +7,8 @@ from geomot._base.resources import check_size
 from geomot.discrete.exact import Solution, refine
 
 SIMPLEX_BYTES_PER_PAIR = 40
+NO_PIVOT_LIMIT = 2**62
+LIGHT = 1e-12  # A smaller mass may be lost in the rounding of the simplex.
 
 
 class AllPairs:
@@ -36,10 +38,16 @@ class AllPairs:
 
         scaled = np.minimum(costs, ceiling)
         scaled /= ceiling  # POT's tolerances are absolute.
-        # POT aborts the process if an allocation fails, so its share is checked at the last moment.
+        # POT aborts the process if an allocation fails, so check its memory just before the call.
         check_size("the cost matrix", costs.size, SIMPLEX_BYTES_PER_PAIR)
         plan, log = emd(
-            self.a, self.b, scaled, 2**62, log=True, center_dual=False, check_marginals=False
+            self.a,
+            self.b,
+            scaled,
+            numItermax=NO_PIVOT_LIMIT,
+            log=True,
+            center_dual=False,
+            check_marginals=False,
         )
         _place_lost(plan, scaled, self.a, log["v"])
         _place_lost(plan.T, scaled.T, self.b, log["u"])
@@ -49,7 +57,7 @@ class AllPairs:
 
 def _place_lost(plan: Floats, costs: Floats, a: Floats, g: Floats) -> None:
     """The simplex may leave out a row whose mass is below its rounding. Use its cheapest pair."""
-    if len(light := np.flatnonzero(a < 1e-12)):
+    if len(light := np.flatnonzero(a < LIGHT)):
         lost = light[~plan[light].any(axis=1)]
         plan[lost, (costs[lost] - g).argmin(axis=1)] = a[lost]
 

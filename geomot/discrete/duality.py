@@ -45,9 +45,10 @@ def sinkhorn_divergence(
     >>> round(gm.discrete.sinkhorn_divergence([0, 1], [3, 4], reg=5), 6)
     9.0
     """
-    pairs = (x, y, a, b), (x, x, a, a), (y, y, b, b)
-    across, first, second = (solve(*pair, reg=reg, p=p).dual_value for pair in pairs)
-    divergence = across - (first + second) / 2
+    across = solve(x, y, a, b, reg=reg, p=p).dual_value
+    within_x = solve(x, x, a, a, reg=reg, p=p).dual_value
+    within_y = solve(y, y, b, b, reg=reg, p=p).dual_value
+    divergence = across - (within_x + within_y) / 2
     return max(divergence, 0.0) if p <= 2 else divergence
 
 

@@ -17,6 +17,10 @@ RELATIVE_GAP = 1e-9
 EPSILON = float(np.finfo(float).eps)
 MASS_UNIT = unit_for(1)
 MAX_ROUNDS = 100  # Enough for the whole range of doubles.
+SUM_ROUNDING = 16 * EPSILON  # Of a total of 1, after its masses were normalised and summed.
+NEGLIGIBLE_PART = 1e-3  # A pair is rounding only if it has less than this of each end's mass.
+MEDIANS_RESOLVED = 1000  # The gap is relative to at most this many times the median pair's cost.
+RESTART_GAIN = 16  # The factor by which fresh potentials must lower the ceiling to be taken.
 
 
 class Solution(NamedTuple):
@@ -72,22 +76,22 @@ def as_masses(amounts: Indices) -> Floats:
 
 def mass_rounding(count: int) -> float:
     """Return how much mass can be out of balance because `count` masses were rounded."""
-    return 16 * EPSILON + count * MASS_UNIT
+    return SUM_ROUNDING + count * MASS_UNIT
 
 
 def is_rounding(rows: Indices, columns: Indices, masses: Floats, a: Floats, b: Floats) -> Bools:
     """Return which pairs only make up for rounded masses. At a huge cost, they would swamp it."""
     tiny = masses <= mass_rounding(len(a) + len(b))
-    tiny[tiny] = masses[tiny] <= 1e-3 * np.minimum(a[rows[tiny]], b[columns[tiny]])
+    tiny[tiny] = masses[tiny] <= NEGLIGIBLE_PART * np.minimum(a[rows[tiny]], b[columns[tiny]])
     return tiny
 
 
 def gap_to_aim_for(masses: Floats, costs: Floats) -> float:
-    """Return a closed gap that also resolves the typical pair, where a few make up the cost."""
+    """Return the gap to stop at. It resolves the median pair even if a few dominate the cost."""
     sizes = abs(costs[costs != 0])
     middle = len(sizes) // 2
     median = np.partition(sizes, middle)[middle] if len(sizes) else 0.0
-    return RELATIVE_GAP / 2 * min(inner(masses, abs(costs)), 1000 * median)
+    return RELATIVE_GAP / 2 * min(inner(masses, abs(costs)), MEDIANS_RESOLVED * median)
 
 
 def refine(network: Network, costs: Floats, guess: Floats | None = None) -> Solution:
@@ -114,7 +118,9 @@ def refine(network: Network, costs: Floats, guess: Floats | None = None) -> Solu
             break
         # Needlessly large potentials lose digits, so start afresh while that lowers the ceiling.
         plain = _reduce(network, costs)
-        if restart := (largest := plain[0].take(support).max()) <= capped_for / 16:
+        largest = plain[0].take(support).max()
+        restart = largest <= capped_for / RESTART_GAIN
+        if restart:
             reduced, f, g = plain
             capped_for = largest
         else:
@@ -126,7 +132,9 @@ def refine(network: Network, costs: Floats, guess: Floats | None = None) -> Solu
         if gap <= (0 if restart else aim):
             break
         ceiling = count * float(reduced.take(support).max())
-    return Solution(rows, columns, masses * real, np.where(real, paid, 0), f, g, gap)
+    return Solution(
+        rows, columns, masses=masses * real, costs=np.where(real, paid, 0), f=f, g=g, gap=gap
+    )
 
 
 def _reduce(

@@ -19,6 +19,7 @@ from geomot.discrete.clouds import as_cloud
 
 SINGLE_PRECISION = 1e-6  # How far from symmetric and semidefinite a covariance may be.
 NEGLIGIBLE = 1e-12  # Of a variance or a squared cosine: what rounding may have left of zero.
+GRADED = 1e-6  # Below this ratio of singular values, the usual SVD keeps under ten digits of them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class GaussianMap(Immutable):
 
         Parameters
         ----------
-        x : array_like, shape (k, d)
+        points : array_like, shape (k, d)
 
         Returns
         -------
@@ -133,12 +134,12 @@ def _factor(name: str, values: ArrayLike, dim: int) -> Floats:
     if rank < dim and (least := np.linalg.eigvalsh(matrix)[0]) < -allowed * dim**0.5:
         raise ValueError(f"{name} has the eigenvalue {least:.3g}; it must be positive semidefinite")
     upper = np.triu(upper[:rank])
-    # A pivot is rounding if it is so beside its own variance, whatever the units of the others, or
-    # if it does not lead its row, as it would in exact arithmetic.
-    leads = upper.diagonal()
-    real = leads**2 > dim * np.finfo(float).eps * matrix.diagonal()[pivots[:rank] - 1]
-    real &= 2 * leads >= abs(upper).max(axis=1)
-    return upper[real].T[np.argsort(pivots)]
+    # Drop a pivot that is rounding relative to its own variance, which is a test free of units.
+    # In exact arithmetic a pivot is the largest entry of its row, so drop a far smaller one too.
+    diagonal = upper.diagonal()
+    is_kept = diagonal**2 > dim * np.finfo(float).eps * matrix.diagonal()[pivots[:rank] - 1]
+    is_kept &= 2 * diagonal >= abs(upper).max(axis=1)
+    return upper[is_kept].T[np.argsort(pivots)]
 
 
 def _graded_svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
@@ -147,7 +148,7 @@ def _graded_svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
         left, values, right = _graded_svd(matrix.T)
         return right.T, values, left.T
     left, values, right = np.linalg.svd(matrix)
-    if not len(values) or values[-1] >= 1e-6 * values[0]:
+    if not len(values) or values[-1] >= GRADED * values[0]:
         return left, values, right
     # The options ask for row and column pivoting, a square U, and no perturbation.
     values, left, right, scales, _, failed = lapack.dgejsv(matrix, joba=2, jobu=1, jobp=0)

@@ -6,7 +6,7 @@ from geomot._base.arrays import Floats, Indices, inner
 from geomot.discrete.exact import EPSILON, Solution, as_integers, as_masses, is_rounding
 
 
-def staircase(a: Indices, b: Indices) -> tuple[Indices, Indices, Indices]:
+def north_west_corner(a: Indices, b: Indices) -> tuple[Indices, Indices, Indices]:
     """Return the rows, columns and amounts of the north-west corner rule's plan.
 
     Each pair is one row or one column on from the last, so some amounts are zero.
@@ -22,7 +22,7 @@ def line_plan(x: Floats, y: Floats, a: Floats, b: Floats, power: float) -> Solut
     """Solve for flat lists of points. The potentials are feasible for all pairs."""
     first = np.argsort(x)
     second = np.argsort(y)
-    rows, columns, amounts = staircase(*as_integers(a[first], b[second]))
+    rows, columns, amounts = north_west_corner(*as_integers(a[first], b[second]))
     used = np.flatnonzero(amounts)
     rows = first[rows[used]]
     columns = second[columns[used]]
@@ -36,7 +36,7 @@ def line_plan(x: Floats, y: Floats, a: Floats, b: Floats, power: float) -> Solut
     costs = abs(starts - ends) ** power
 
     # By the Monge property, potentials that are feasible for neighbouring pairs are so for all.
-    # The smallest such steps, summed outward, keep far points from costing the rest digits.
+    # Sum the smallest such steps outward from the median, so that outliers cost no digits.
     least = costs[1:] - abs(starts[:-1] - ends[1:]) ** power
     most = abs(starts[1:] - ends[:-1]) ** power - costs[:-1]
     steps = np.minimum(np.maximum(least, 0), most)
@@ -49,15 +49,15 @@ def line_plan(x: Floats, y: Floats, a: Floats, b: Floats, power: float) -> Solut
     for inward in (slice(median), slice(None, median - len(rows) - 1, -1)):
         g[columns[inward]] = costs[inward] - levels[inward]
     if not (a.all() and b.all()):
-        f[a == 0], partners = _c_transform(x[a == 0], starts, ends, g[columns], power)
+        f[a == 0], nearest_pairs = _c_transform(x[a == 0], starts, ends, g[columns], power)
         all_rows = np.concatenate([rows, np.flatnonzero(a == 0)])
-        all_ends = np.concatenate([ends, ends[partners]])
+        all_ends = np.concatenate([ends, ends[nearest_pairs]])
         order = np.lexsort((x[all_rows], all_ends))
         chain = all_rows[order]
         g[b == 0] = _c_transform(y[b == 0], all_ends[order], x[chain], f[chain], power)[0]
     # Slack within the rounding of the sum above says nothing of the plan.
     slack = abs(costs - levels - g[columns]) - len(levels) * EPSILON * (abs(levels) + costs)
-    return Solution(rows, columns, masses, costs, f, g, inner(masses, np.maximum(slack, 0)))
+    return Solution(rows, columns, masses, costs, f, g, gap=inner(masses, np.maximum(slack, 0)))
 
 
 def _c_transform(

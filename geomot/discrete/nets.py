@@ -1,4 +1,4 @@
-"""Groups of points at every scale, and how fast the mass of a group's cells follows its weight."""
+"""A net-tree of points, and the curvature of the dual in the weight of each of its groups."""
 
 import numpy as np
 from scipy import sparse
@@ -6,11 +6,11 @@ from scipy import sparse
 from geomot._base.arrays import Floats, Indices
 from geomot.discrete.clouds import distances
 
-RADIUS_RATIO = 3
+RADIUS_RATIO = 3  # The least factor between the ε of one level and that of the next.
 
 
 def net_tree(points: Floats) -> list[tuple[Indices, float]]:
-    """Return for each level, from single points up, what the groups of the last join, and its ε.
+    """Return for each level, from single points up, the parent of each finer group, and its ε.
 
     The centres of each level are an ε-net, by farthest-point sampling, and each centre joins the
     nearest of the coarser level. A tight cluster is therefore one whole group at some level.
@@ -66,7 +66,7 @@ class Groups:
             blocks.append(members[grown])
         self.members = sparse.vstack(blocks, format="csr")
 
-    def compliances(self, powers: Floats, masses: Floats) -> Floats:
+    def inverse_curvatures(self, powers: Floats, masses: Floats) -> Floats:
         """Estimate the change of each group's weight that moves a unit of mass across its border.
 
         `powers` has a row for each sample and a column for each point. This is the inverse of a
@@ -85,11 +85,11 @@ class Groups:
                 for label, row in zip(labels, finer, strict=True):
                     np.minimum(least[label], row, out=least[label])
                 owners = labels[owners]
-            # The margin of the owner is its lead over the runner-up.
+            # For the group that owns a sample, the margin is the gap to the second least power.
             least[owners, samples] = np.inf
             least[owners, samples] = least.min(axis=0)
             margins.append(np.sort(least[grown], axis=1))
             least[owners, samples] = 0
-        reach = np.concatenate(margins)[np.arange(len(ranks)), ranks - 1]
-        # A group that wins no sample has wide margins, however close a neighbour it contends with.
-        return 2 * count / ranks * np.minimum(reach, self._separations)
+        kth_margins = np.concatenate(margins)[np.arange(len(ranks)), ranks - 1]
+        # A group with no sample has wide margins even if a neighbour is close, so cap them.
+        return 2 * count / ranks * np.minimum(kth_margins, self._separations)

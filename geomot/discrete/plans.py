@@ -11,7 +11,7 @@ from geomot._base.immutable import Immutable
 from geomot._base.resources import check_size, honours_workers
 from geomot._base.validation import as_floats, as_number, as_numbers, as_shares, refuse_entries
 from geomot.discrete.candidates import candidate_plan
-from geomot.discrete.clouds import as_pair, distances
+from geomot.discrete.clouds import BYTES_PER_PAIR, as_pair, distances
 from geomot.discrete.dense import dense_plan
 from geomot.discrete.exact import Solution
 from geomot.discrete.line import line_plan
@@ -20,6 +20,7 @@ from geomot.errors import ConvergenceError
 
 LIGHT = 1e-6  # The simplex's rounding would show in the first twelve digits of a smaller mass.
 FAR_APART = 1000  # In widths of a cloud; the costs of all pairs then share their first digits.
+LARGEST_POWER = 6  # Keeps the cost of the longest accepted distance finite.
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +129,7 @@ def solve(
     >>> gm.discrete.solve([0, 1], [4, 3]).cost
     9.0
     """
-    power = as_number("p", p, at_most=6)
+    power = as_number("p", p, at_most=LARGEST_POWER)
     tol = as_number("tol", tol)
     reg = None if reg is None else as_number("reg", reg)
     if x is not None and y is not None and cost_matrix is None:
@@ -153,7 +154,7 @@ def as_costs(cost_matrix: ArrayLike, *, allow_inf: bool = False) -> Floats:
     numbers = as_numbers("cost_matrix", cost_matrix)
     if numbers.ndim != 2 or not numbers.size:
         raise ValueError(f"cost_matrix has shape {numbers.shape}; it must have shape (n, m)")
-    check_size("cost_matrix", numbers.size, 60)
+    check_size("cost_matrix", numbers.size, BYTES_PER_PAIR)
     if not allow_inf or np.isfinite(numbers).all():
         return as_floats("cost_matrix", numbers)
     remedy = "a cost must be finite, or inf to forbid its pair"
@@ -178,8 +179,8 @@ def _on_points(
 
 
 def _are_far_apart(x: Floats, y: Floats) -> bool:
-    reach = abs(x[0] - y[0]).max() / FAR_APART
-    return all(abs(each - each[0]).max() < reach for each in (x[-1:], x, y))
+    allowed_width = abs(x[0] - y[0]).max() / FAR_APART
+    return all(abs(each - each[0]).max() < allowed_width for each in (x[-1:], x, y))
 
 
 def _after_centring(
@@ -188,7 +189,7 @@ def _after_centring(
     """Moving a cloud adds a term in i and one in j to the squared distance, and keeps the plan."""
     near_x = x - x[0]
     near_y = y - y[0]
-    found = _on_points(near_x, near_y, a, b, 2, reg, tol)
+    found = _on_points(near_x, near_y, a, b, power=2, reg=reg, tol=tol)
     shift = y[0] - x[0]
     df = (shift / 2 - 2 * near_x) @ shift
     dg = (shift / 2 + 2 * near_y) @ shift
@@ -207,7 +208,7 @@ def _on_matrix(costs: Floats, a: Floats, b: Floats, reg: float | None, tol: floa
     if not (a.all() and b.all()):
         return _with_empty_points(costs, a, b, reg, tol)
     if reg is None:
-        return _from_solution(dense_plan(costs, a, b), a, b, None, None)
+        return _from_solution(dense_plan(costs, a, b), a, b, x=None, y=None)
     plan, f, g = entropic_plan(costs, a, b, reg, tol)
     excess = plan.sum(axis=0) - b
     return Plan(
@@ -249,7 +250,7 @@ def _from_solution(
     masses = found.masses
     for own, ends, other in ((a, rows, b[columns]), (b, columns, a[rows])):
         if own.min() < LIGHT:
-            # Give a light point its own mass back, at the expense of its heavier partners.
+            # Give a light point its own mass back, at the expense of the heavier ends of its pairs.
             light = (own[ends] < LIGHT) & (own[ends] <= other) & (masses > 0)
             masses = masses.copy()
             masses[light] *= own[ends[light]] / group_sums(ends, masses)[ends[light]]

@@ -19,7 +19,13 @@ MAX_PASSES = 4
 # a mean error of about 1, since those samples are noisy too.
 LARGEST_ERROR = 7
 MEAN_ERROR = 1.5
-RESOLUTION = 2e-5  # Of the total mass. So light a cell is hit too seldom to be steered.
+RESOLUTION = 2e-5  # Of the total mass. So light a cell is hit too seldom to be fitted.
+MEAN_ERROR_SPREAD = 3  # Standard errors of that mean, which are allowed on top of MEAN_ERROR.
+STEPS_PER_MEASURED_BATCH = 4
+BYTES_PER_ENTRY = 64  # Of a batch's coordinates and powers.
+# The exact start takes the larger number of samples for each point, or fewer to fit the budget.
+START_SAMPLES_PER_POINT = (4, 32)
+START_BUDGET = 3072
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,38 +119,40 @@ def from_sampler(
     given = as_shares(shares, len(given_points))
     n_steps = as_count("n_steps", n_steps)
     size = as_count("batch_size", batch_size, least=2)
-    check_size("batch_size", size, 64 * sum(given_points.shape))
+    check_size("batch_size", size, BYTES_PER_ENTRY * sum(given_points.shape))
     random = as_generator(rng)
 
     def draw() -> Floats:
         return as_cloud("the sample", sampler(size, random), given_points.shape[1])
 
     _, firsts, copies = np.unique(given_points, axis=0, return_index=True, return_inverse=True)
-    leaders = firsts[copies.ravel()]
-    pooled = group_sums(leaders, given, len(given))
+    first_copies = firsts[copies.ravel()]
+    pooled = group_sums(first_copies, given, len(given))
     rows = np.flatnonzero(pooled)
     sites = given_points[rows]
-    wanted = pooled[rows]
+    target_masses = pooled[rows]
 
-    # The exact start takes 32 samples for each point, or as few as 4 where there are many.
-    count = max(min(32 * len(sites), 3072), 4 * len(sites))
+    fewest, most = START_SAMPLES_PER_POINT
+    count = max(min(most * len(sites), START_BUDGET), fewest * len(sites))
     sample = np.concatenate([draw() for _ in range(0, count, size)])[:count]
-    cells = first_cells(sample, sites, wanted)
+    cells = first_cells(sample, sites, target_masses)
     # Two points are close if the sample hardly varies along the line between them.
     spread = np.asarray(np.linalg.qr(sample - sample.mean(axis=0), mode="r"))
     groups = Groups(cells.slopes @ spread.T / np.sqrt(len(sample)))
     residuals = []
     for _ in range(MAX_PASSES):
         if len(sites) > 1:
-            cells = ascend(draw, cells, groups, wanted, n_steps)
-        counts, cost = _measure(draw, cells, sites, max(n_steps // 4, 1))
-        residuals.append(abs(counts / counts.sum() - wanted).sum() / 2)
-        if converged := _is_noise(counts, wanted, groups):
+            cells = ascend(draw, cells, groups, target_masses, n_steps)
+        counts, cost = _measure(draw, cells, sites, max(n_steps // STEPS_PER_MEASURED_BATCH, 1))
+        residuals.append(abs(counts / counts.sum() - target_masses).sum() / 2)
+        if converged := _is_noise(counts, target_masses, groups):
             break
 
     weights = np.full(len(given), -np.inf)
     weights[rows] = ((sites - cells.origin) ** 2).sum(axis=1) - cells.heights
-    masses = group_sums(rows, counts / counts.sum() / wanted, len(given))[leaders] * given
+    masses = (
+        group_sums(rows, counts / counts.sum() / target_masses, len(given))[first_copies] * given
+    )
     return SampledTransport(
         cost=cost,
         points=given_points,
@@ -171,12 +179,11 @@ def _measure(
     return counts, float(total / counts.sum())
 
 
-def _is_noise(counts: Indices, wanted: Floats, groups: Groups) -> bool:
+def _is_noise(counts: Indices, target_masses: Floats, groups: Groups) -> bool:
     """Return whether the counts are as near to their targets as binomial noise allows."""
-    expected = groups.members @ wanted * counts.sum()
+    expected = groups.members @ target_masses * counts.sum()
     deviations = np.sqrt(np.maximum(expected * (1 - expected / counts.sum()), 0) + 1)
     deviations = np.hypot(deviations, RESOLUTION * counts.sum())
     errors = abs(groups.members @ counts - expected) / deviations
-    return bool(
-        errors.max() <= LARGEST_ERROR and errors.mean() <= MEAN_ERROR + 3 / len(errors) ** 0.5
-    )
+    allowed_mean = MEAN_ERROR + MEAN_ERROR_SPREAD / len(errors) ** 0.5
+    return bool(errors.max() <= LARGEST_ERROR and errors.mean() <= allowed_mean)

@@ -14,7 +14,8 @@ from geomot.discrete.clouds import as_cloud, as_pair, distances
 from geomot.discrete.plans import solve
 
 KINDS = ("w1", "bounded_lipschitz", "total_variation", "mmd")
-KERNEL_REACH = 10  # In bandwidths; farther out, the kernel is below rounding.
+KERNEL_CUTOFF = 10  # In bandwidths; farther out, the kernel is below rounding.
+MEDIAN_SAMPLE = 1000  # The most points among which the default bandwidth is measured.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Witness(Immutable):
             return (gaps == 0) @ self.coefficients
         if self.kind == "mmd":
             # The coefficients sum to zero, so the kernel's leading 1 would only cost digits.
-            np.minimum(gaps, KERNEL_REACH * self.bandwidth, out=gaps)
+            np.minimum(gaps, KERNEL_CUTOFF * self.bandwidth, out=gaps)
             gaps /= self.bandwidth
             return np.expm1(gaps**2 / -2) @ self.coefficients
         cones = (gaps - self.coefficients).min(axis=1)
@@ -104,7 +105,7 @@ def witness(
     if as_choice("kind", kind, KINDS) in ("w1", "bounded_lipschitz"):
         costs = distances(sources, targets, 1)
         if kind == "bounded_lipschitz":
-            np.minimum(costs, 2, out=costs)
+            np.minimum(costs, 2, out=costs)  # A function within ±1 changes by at most 2.
         plan = solve(a=first, b=second, cost_matrix=costs)
         g = plan.potentials[1]
         if kind == "bounded_lipschitz":
@@ -120,11 +121,11 @@ def witness(
         value = float(abs(excess).sum() / 2)
         return Witness(kind, value, centres, coefficients=np.sign(excess) / 2, bandwidth=0.0)
     width = as_number("bandwidth", _median_distance(centres) if bandwidth is None else bandwidth)
-    embedding = Witness(kind, 0.0, centres, coefficients=excess, bandwidth=width)
+    embedding = Witness(kind, value=0.0, centres=centres, coefficients=excess, bandwidth=width)
     value = max(inner(excess, embedding(centres)), 0) ** 0.5
     return Witness(kind, value, centres, coefficients=excess / (value or 1), bandwidth=width)
 
 
 def _median_distance(points: Floats) -> float:
-    gaps = pdist(points[:: len(points) // 1000 + 1])
+    gaps = pdist(points[:: len(points) // MEDIAN_SAMPLE + 1])
     return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0

@@ -13,12 +13,13 @@ from geomot._base.validation import as_choice, as_number, as_shares
 from geomot.dynamic.action import Action
 from geomot.dynamic.barrier import Barrier
 from geomot.dynamic.chains import Chain
-from geomot.dynamic.paths import LEAST_BLUR, Paths, links_along
-from geomot.dynamic.results import Barycenter, delivered
+from geomot.dynamic.paths import LEAST_UNIFORM_PART, Paths, links_along
+from geomot.dynamic.results import Barycenter, require_converged
 from geomot.spaces.measures import listed
 
 CONTRACTION = 0.5  # A gradient step must shrink the squared gradient to this part of it.
-EVEN_PART = 0.1  # Of the measure that the descent starts from, so that it has mass everywhere.
+UNIFORM_PART = 0.1  # Of the descent's first measure, so that it has mass everywhere.
+TIGHTENING = 10  # The descent solves its geodesics this much more accurately than `tol`.
 
 
 class _Estimate(NamedTuple):
@@ -72,7 +73,7 @@ def barycenter(
     >>> gm.dynamic.barycenter(gm.Box(0, 1), [[3, 1], [1, 3]]).masses.round(3)
     array([2., 2.])
     """
-    chain = Chain(space, listed("references", references), mean, normalize)
+    chain = Chain(space, listed("references", references), mean, normalize=normalize)
     weights = as_shares(coordinates, len(chain.measures), "coordinates")
     method = as_choice("method", method, ("joint", "descent"))
     n_steps = chain.as_steps(n_steps, len(chain.measures))
@@ -93,7 +94,7 @@ def barycenter(
         masses=chain.by_entry(masses),
         **convergence(history, converged=found.converged),
     )
-    return delivered(result, tol)
+    return require_converged(result, tol)
 
 
 def _jointly(
@@ -107,8 +108,10 @@ def _jointly(
     times = np.tile(np.arange(1, n_steps) / n_steps, count)
     start = weights @ ends
     inner_rows = ends.repeat(n_steps - 1, axis=0) * (1 - times[:, None]) + np.outer(times, start)
-    blur = np.r_[times, 1] * max(abs(ends - start).sum(axis=1).max() / 4, LEAST_BLUR)
-    found = Barrier(action, np.vstack([ends, inner_rows, start]), blur).minimize(tol, record)
+    # As in the middle of a geodesic's start, the uniform part peaks at half the total variation.
+    peak = max(abs(ends - start).sum(axis=1).max() / 4, LEAST_UNIFORM_PART)
+    barrier = Barrier(action, np.vstack([ends, inner_rows, start]), np.r_[times, 1] * peak)
+    found = barrier.minimize(tol, record)
     return _Estimate(found.masses[-1], 2 * found.motion.value, found.converged)
 
 
@@ -120,11 +123,11 @@ def _by_descent(paths: Paths, ends: Floats, weights: Floats, tol: float) -> _Est
     reasonable time. So stop at the first step that would empty a node, or fails to contract.
     """
     action = paths.action
-    even = action.rescaled(action.volumes[None])[0]
-    masses = (1 - EVEN_PART) * weights @ ends + EVEN_PART * even
+    uniform = action.rescaled(action.volumes[None])[0]
+    masses = (1 - UNIFORM_PART) * weights @ ends + UNIFORM_PART * uniform
     last_squared_norm = np.inf
     while True:
-        maps = paths.logarithms(masses, ends, tol / 10)
+        maps = paths.logarithms(masses, ends, tol / TIGHTENING)
         cost = inner(weights, maps.squared_distances)
         velocity = weights @ maps.velocities
         flux = paths.metric(masses) * velocity

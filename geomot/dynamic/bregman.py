@@ -191,7 +191,7 @@ class _LogPlans:
 class _NewtonSystem:
     """The Hessian of the dual, scaled by its diagonal.
 
-    It is a Laplacian on the rows of each plan, plus a term that couples them through the barycenter,
+    It is a Laplacian on the rows of each plan, plus a term for the barycenter that they share,
     whose Schur complement is `schur`. By the maximum principle, a Levenberg-Marquardt `damping` in
     proportion to each row's error bounds the step, where weak edges would make it enormous.
     """

@@ -1,7 +1,7 @@
 """Every space as a reversible Markov chain: edges with conductances, and nodes with volumes."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,18 +20,31 @@ from geomot.spaces.graph import Graph
 from geomot.spaces.grids import pixel_neighbours, pixel_sides
 from geomot.spaces.measures import Support
 
+# Estimates of memory, for refusing a problem that cannot fit.
+BYTES_PER_PIXEL = 200
+BYTES_PER_EDGE_STEP = 1500  # For the entries of the Newton system.
+BYTES_PER_FILL = 400  # For its factor, per node, step, and unit of the thickness in `as_steps`.
+
+
+class _FiniteVolumes(NamedTuple):
+    """The finite volumes of a space: pairs of neighbours, their conductances, and cell volumes."""
+
+    edges: Indices
+    conductances: Floats
+    volumes: Floats
+
 
 class Chain(Support):
     """A space with some measures on it, which are scaled to a total of 1."""
 
     def __init__(
-        self, space: Any, named: dict[str, ArrayLike], mean: str, normalize: bool = False
+        self, space: Any, named: dict[str, ArrayLike], mean: str, *, normalize: bool = False
     ) -> None:
         self.mean = MEANS[as_choice("mean", mean, tuple(MEANS))]
         first = next(iter(named))
         self._read(space, as_numbers(first, named[first]).shape)
-        self.carries = (self.conductances > 0) & np.not_equal(*self.edges.T)
-        self.labels = component_labels(len(self.volumes), *self.edges[self.carries].T)
+        self.conducts = (self.conductances > 0) & np.not_equal(*self.edges.T)
+        self.labels = component_labels(len(self.volumes), *self.edges[self.conducts].T)
         checked = [self.measure(name, values, normalize) for name, values in named.items()]
         for other in checked[1:]:
             self.check_balance(checked[0], other)
@@ -48,50 +61,47 @@ class Chain(Support):
         steps = as_count("n_steps", n_steps, least=2)
         count = len(self.volumes)
         # The factor fills in like that of a slab, until that is as thick as it is wide.
-        fill = 400 * min(steps, count**0.5)
-        check_size(
-            "nodes times steps", count * steps * n_paths, 1500 * len(self.edges) / count + fill
-        )
+        fill = BYTES_PER_FILL * min(steps, count**0.5)
+        entries = BYTES_PER_EDGE_STEP * len(self.edges) / count
+        check_size("nodes times steps", count * steps * n_paths, entries + fill)
         return steps
 
     def by_entry(self, masses: Floats) -> Floats:
-        """Return rows of masses in the user's shape and units. Vertices on a seam share alike."""
+        """Return rows of masses in the user's shape and units. Merged vertices split a mass."""
         shared = (self.total * masses / np.bincount(self.nodes))[..., self.nodes]
         return shared.reshape(*masses.shape[:-1], *self.shape)
 
     def _read(self, space: Any, shape: tuple[int, ...]) -> None:
-        nodes = None
+        """Set the graph of a space. A box takes its pixels from the `shape` of a measure."""
+        merged_nodes = None
         if isinstance(space, Graph):
             self.noun = "node"
             self.shape = (space.n_nodes,)
-            parts = _of_graph(space)
+            cells = _of_graph(space)
         elif isinstance(space, Box):
             self.noun = "pixel"
             self.shape = shape
-            parts = _of_box(space, shape)
+            cells = _of_box(space, shape)
         elif isinstance(space, PowerDiagram):
             self.noun = "cell"
             self.shape = (len(space),)
-            parts = _of_diagram(space)
+            cells = _of_diagram(space)
         elif is_mesh(space):
-            vertices, faces = as_triangles(space)
-            mesh = HalfedgeMesh.of(in_space(vertices), faces)
-            edges, conductances, areas = finite_volumes(mesh)
-            nodes = mesh.nodes
-            volumes = np.pad(areas * mesh.scale**2, (0, nodes.max() + 1 - len(areas)))
             self.noun = "vertex"
-            self.shape = (len(vertices),)
-            parts = (edges, conductances, volumes)
+            cells, merged_nodes = _of_mesh(space)
+            self.shape = (len(merged_nodes),)
         else:
             raise TypeError(
                 f"space is a {type(space).__name__}; it must be a Graph, a Box, a PowerDiagram "
                 "or a triangle mesh"
             )
-        self.edges, self.conductances, self.volumes = parts
-        self.nodes = np.arange(len(self.volumes)) if nodes is None else nodes
+        self.edges = cells.edges
+        self.conductances = cells.conductances
+        self.volumes = cells.volumes
+        self.nodes = np.arange(len(self.volumes)) if merged_nodes is None else merged_nodes
 
 
-def _of_graph(graph: Graph) -> tuple[Indices, Floats, Floats]:
+def _of_graph(graph: Graph) -> _FiniteVolumes:
     """The stationary measure of the random walk is the sum of conductances at each node."""
     if graph.conductances is None or graph.directed:
         raise ValueError(
@@ -100,20 +110,39 @@ def _of_graph(graph: Graph) -> tuple[Indices, Floats, Floats]:
     ends = np.c_[graph.conductances, graph.conductances * np.not_equal(*graph.edges.T)]
     volumes = group_sums(graph.edges.ravel(), ends.ravel(), graph.n_nodes)
     total = volumes.sum() or 1.0
-    return graph.edges, graph.conductances / total, volumes / total
+    return _FiniteVolumes(
+        graph.edges, conductances=graph.conductances / total, volumes=volumes / total
+    )
 
 
-def _of_box(box: Box, shape: tuple[int, ...]) -> tuple[Indices, Floats, Floats]:
+def _of_box(box: Box, shape: tuple[int, ...]) -> _FiniteVolumes:
     steps = pixel_sides(box, shape)
-    check_size("the grid", math.prod(shape), 200)
+    check_size("the grid", math.prod(shape), BYTES_PER_PIXEL)
     ahead = pixel_neighbours(box, shape)[1]
     axes, pixels = np.nonzero(ahead != np.arange(ahead.shape[1]))
     conductances = (steps.prod() / steps**2)[axes]
-    return np.c_[pixels, ahead[axes, pixels]], conductances, np.full(ahead.shape[1], steps.prod())
+    return _FiniteVolumes(
+        edges=np.c_[pixels, ahead[axes, pixels]],
+        conductances=conductances,
+        volumes=np.full(ahead.shape[1], steps.prod()),
+    )
 
 
-def _of_diagram(cells: PowerDiagram) -> tuple[Indices, Floats, Floats]:
+def _of_diagram(cells: PowerDiagram) -> _FiniteVolumes:
     """The Hessian holds the mass of each facet over twice the distance between its sites."""
     upper = sparse.triu(cells.hessian(), k=1, format="coo")
     edges = np.c_[upper.row, upper.col]
-    return edges, 2 * abs(upper.data) * (cells.masses[edges] > 0).all(axis=1), cells.masses
+    both_have_mass = (cells.masses[edges] > 0).all(axis=1)
+    return _FiniteVolumes(
+        edges, conductances=2 * abs(upper.data) * both_have_mass, volumes=cells.masses
+    )
+
+
+def _of_mesh(space: Any) -> tuple[_FiniteVolumes, Indices]:
+    """Also return the node of each vertex. Those in no face come last, and have no volume."""
+    vertices, faces = as_triangles(space)
+    mesh = HalfedgeMesh.of(in_space(vertices), faces)
+    edges, conductances, areas = finite_volumes(mesh)
+    n_unused = mesh.nodes.max() + 1 - len(areas)
+    volumes = np.pad(areas * mesh.scale**2, (0, n_unused))
+    return _FiniteVolumes(edges, conductances, volumes), mesh.nodes

@@ -13,7 +13,7 @@ from geomot._base.validation import as_number
 from geomot._linalg.hull import nearest_in_hull
 from geomot.dynamic.chains import Chain
 from geomot.dynamic.paths import Paths
-from geomot.dynamic.results import Coordinates, delivered
+from geomot.dynamic.results import Coordinates, require_converged
 from geomot.spaces.measures import listed
 
 EMPTY = 1e-5  # A density, relative to the mean, that a barrier method may leave in place of zero.
@@ -60,7 +60,8 @@ def coordinates(
     >>> gm.dynamic.coordinates(gm.Box(0, 1), [[3, 1], [1, 3]], [2, 2]).coordinates.round(3)
     array([0.5, 0.5])
     """
-    chain = Chain(space, listed("references", references) | {"measure": measure}, mean, normalize)
+    measures = listed("references", references) | {"measure": measure}
+    chain = Chain(space, measures, mean, normalize=normalize)
     n_steps = chain.as_steps(n_steps)
     tol = as_number("tol", tol, at_most=1)
     ends = chain.measures[:-1, chain.active]
@@ -72,14 +73,16 @@ def coordinates(
         paths = Paths(chain, n_steps, record)
         maps = paths.logarithms(masses, ends, tol)
     roots = np.sqrt(paths.metric(masses))
-    weights, nearest = nearest_in_hull(maps.velocities * roots, _slacks(paths, masses) * roots)
+    weights, nearest = nearest_in_hull(
+        maps.velocities * roots, _multiplier_directions(paths, masses) * roots
+    )
     result = Coordinates(
         coordinates=weights, residual=float(np.linalg.norm(nearest)), converged=maps.converged
     )
-    return delivered(result, tol)
+    return require_converged(result, tol)
 
 
-def _slacks(paths: Paths, masses: Floats) -> Floats:
+def _multiplier_directions(paths: Paths, masses: Floats) -> Floats:
     """Return velocities into each empty node beside a full one, for the multiplier of its bound."""
     action = paths.action
     is_empty = masses < EMPTY * action.rescaled(action.volumes[None])[0]

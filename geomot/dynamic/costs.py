@@ -12,6 +12,8 @@ from geomot.dynamic.chains import Chain
 from geomot.spaces.graph import Graph
 
 NOT_CONNECTED = "the graph is not connected; each node must be reached from every other"
+BYTES_PER_PAIR = 40
+STATIONARY_RATE = 3  # The walk's rates of decay are at most 2, so a mode with this one comes last.
 
 
 @honours_workers
@@ -46,7 +48,7 @@ def cost_matrix(
     array([0., 1., 9.])
     """
     check_type("graph", graph, Graph, "a Graph")
-    check_size("the cost matrix", graph.n_nodes**2, 40)
+    check_size("the cost matrix", graph.n_nodes**2, BYTES_PER_PAIR)
     if diffusion_time is None:
         return _by_shortest_paths(graph)
     return _by_diffusion(graph, as_number("diffusion_time", diffusion_time))
@@ -68,16 +70,16 @@ def _by_shortest_paths(graph: Graph) -> Floats:
 
 def _by_diffusion(graph: Graph, time: float) -> Floats:
     count = graph.n_nodes
-    chain = Chain(graph, {"nodes": np.ones(count)}, "arithmetic")
+    chain = Chain(graph, {"nodes": np.ones(count)}, mean="arithmetic")
     if chain.labels.any():
         raise ValueError(NOT_CONNECTED)
-    links = sparse.coo_array(
-        (chain.conductances * chain.carries, tuple(chain.edges.T)), (count, count)
+    adjacency = sparse.coo_array(
+        (chain.conductances * chain.conducts, tuple(chain.edges.T)), (count, count)
     )
     scale = np.where(chain.volumes > 0, chain.volumes, 1)[:, None] ** -0.5
-    symmetric = scale * laplacian((links + links.T).toarray()) * scale.T
+    symmetric = scale * laplacian((adjacency + adjacency.T).toarray()) * scale.T
     # The stationary mode is the same at every node, and its rounding would drown those that decay.
-    # Their rates are at most 2, so a rate of 3 sets it apart as the last.
-    rates, modes = np.linalg.eigh(symmetric + 3 / np.outer(scale, scale))
-    places = scale * modes[:, :-1] * np.exp(-time * abs(rates[:-1]))
-    return squareform(pdist(places, "sqeuclidean"))
+    # So it is given a rate that sets it apart, and is then left out.
+    rates, modes = np.linalg.eigh(symmetric + STATIONARY_RATE / np.outer(scale, scale))
+    diffusion_map = scale * modes[:, :-1] * np.exp(-time * abs(rates[:-1]))
+    return squareform(pdist(diffusion_map, "sqeuclidean"))

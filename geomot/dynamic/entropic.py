@@ -11,6 +11,8 @@ from geomot.dynamic.regression import Regression
 from geomot.dynamic.results import Coordinates
 from geomot.errors import ConvergenceError
 
+LEAST_REG = 1e-12  # Relative to the largest cost, so that costs / reg keeps a few decimals.
+
 
 @honours_workers
 def entropic_barycenter(
@@ -104,7 +106,7 @@ def entropic_coordinates(
     matrix, rows = _checked(costs, references, reg)
     result = Regression(matrix, rows, as_shares(measure, len(matrix), "measure")).solve()
     if not result.converged:
-        raise ConvergenceError("the coordinates did not settle; raise reg", result)
+        raise ConvergenceError("the coordinates did not converge; raise reg", result)
     return result
 
 
@@ -117,6 +119,6 @@ def _checked(costs: ArrayLike, references: ArrayLike, reg: float) -> tuple[Float
             f"costs has shape {matrix.shape} and references {rows.shape}; "
             "they must be (n, n) and (k, n)"
         )
-    shares = [as_shares(row, len(row), f"references[{k}]") for k, row in enumerate(rows)]
-    unit = as_number("reg", reg, above=1e-12 * matrix.max())
-    return (matrix - matrix.min(axis=1, keepdims=True)) / unit, np.array(shares)
+    masses = [as_shares(row, len(row), f"references[{k}]") for k, row in enumerate(rows)]
+    unit = as_number("reg", reg, above=LEAST_REG * matrix.max())
+    return (matrix - matrix.min(axis=1, keepdims=True)) / unit, np.array(masses)

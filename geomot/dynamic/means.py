@@ -14,17 +14,19 @@ from geomot._base.arrays import Floats
 Terms: TypeAlias = tuple[Floats, Floats, Floats]
 Mean: TypeAlias = Callable[[Floats, Floats], Terms]
 
+SERIES_BELOW = 1e-2  # Three terms of each Taylor series are then exact to rounding.
+
 
 def _logarithmic(s: Floats, t: Floats) -> Terms:
     x = np.log(s / t) / 2
-    small = abs(x) < 1e-2
+    small = abs(x) < SERIES_BELOW
     safe = np.where(small, 1, x)
     # The Langevin function coth(x) - 1 / x, over x. Near zero its series avoids cancellation.
     langevin = np.where(
         small, 1 / 3 - x**2 / 45 + 2 * x**4 / 945, (1 / np.tanh(safe) - 1 / safe) / safe
     )
-    gain = np.where(small, 1 + x**2 / 6 + x**4 / 120, np.sinh(safe) / safe)
-    return np.sqrt(s * t) * gain, (1 + x * langevin) / 2, langevin / 2
+    sinh_over_x = np.where(small, 1 + x**2 / 6 + x**4 / 120, np.sinh(safe) / safe)
+    return np.sqrt(s * t) * sinh_over_x, (1 + x * langevin) / 2, langevin / 2
 
 
 def _geometric(s: Floats, t: Floats) -> Terms:

@@ -12,9 +12,10 @@ from geomot._base.validation import as_number
 from geomot.dynamic.action import Action
 from geomot.dynamic.barrier import Barrier, Minimum
 from geomot.dynamic.chains import Chain
-from geomot.dynamic.results import Geodesic, delivered
+from geomot.dynamic.results import Geodesic, require_converged
 
-LEAST_BLUR = 1e-9  # The least part of an even measure in a starting path.
+LEAST_UNIFORM_PART = 1e-9  # The least part of the uniform measure in a starting path.
+LEAST_MASS = 1e-100  # Stands for zero in a mean of two densities.
 
 
 class Logarithms(NamedTuple):
@@ -37,20 +38,26 @@ class Paths:
     def __init__(self, chain: Chain, n_steps: int, record: Record) -> None:
         self.chain = chain
         self.record = record
-        self.rows = np.r_[0, 2 : n_steps + 1, 1]  # In the order of time.
-        self.action = Action(chain, 2, links_along(self.rows), np.full(n_steps, float(n_steps)))
+        self.rows = np.r_[
+            0, 2 : n_steps + 1, 1
+        ]  # In the order of time. The two ends are stored first.
+        self.action = Action(
+            chain, n_fixed=2, links=links_along(self.rows), weights=np.full(n_steps, float(n_steps))
+        )
         self.times = np.argsort(self.rows) / n_steps
 
     def between(self, a: Floats, b: Floats, tol: float) -> Minimum:
-        """The value is half the squared distance, and ``gradient[0]`` its derivative by `a`."""
+        """Its value is half the squared distance, and ``gradient[0]`` its derivative by `a`."""
         blend = np.outer(1 - self.times, a) + np.outer(self.times, b)
-        blur = np.minimum(self.times, 1 - self.times)[2:] * max(abs(a - b).sum() / 2, LEAST_BLUR)
-        return Barrier(self.action, blend, blur).minimize(tol, self.record)
+        # The start must be positive, and needs more mass in between the more the ends differ.
+        total_variation = max(abs(a - b).sum() / 2, LEAST_UNIFORM_PART)
+        uniform_parts = np.minimum(self.times, 1 - self.times)[2:] * total_variation
+        return Barrier(self.action, blend, uniform_parts).minimize(tol, self.record)
 
     def logarithms(self, base: Floats, ends: Floats, tol: float) -> Logarithms:
         """Take each velocity from the derivative of the discrete distance by `base`.
 
-        The first step's own would be right only to first order in time.
+        The velocity of the first time step would be right only to first order in time.
         """
         found = [self.between(base, end, tol) for end in ends]
         at_ends = np.array([each.motion.gradient[0] for each in found])[:, self.action.edges]
@@ -63,7 +70,7 @@ class Paths:
     def metric(self, masses: Floats) -> Floats:
         """Return the metric at a measure: each conductance times the mean density of its edge."""
         action = self.action
-        densities = np.maximum(masses, 1e-100) / action.volumes
+        densities = np.maximum(masses, LEAST_MASS) / action.volumes
         return self.chain.conductances[action.used] * action.mean(*densities[action.edges])[0]
 
 
@@ -116,7 +123,7 @@ def geodesic(
     >>> round(gm.dynamic.geodesic(pair, [1, 0], [0, 1], mean="arithmetic").distance, 4)
     1.4142
     """
-    chain = Chain(space, {"a": a, "b": b}, mean, normalize)
+    chain = Chain(space, {"a": a, "b": b}, mean, normalize=normalize)
     n_steps = chain.as_steps(n_steps)
     tol = as_number("tol", tol, at_most=1)
     masses = np.linspace(chain.measures[0], chain.measures[1], n_steps + 1)
@@ -131,7 +138,7 @@ def geodesic(
                 masses[0, chain.active], masses[-1, chain.active], tol
             )
         masses[1:-1, chain.active] = found[2:]
-        flux[:, paths.action.used] = n_steps * chain.total * motion.mobilities * motion.drops
+        flux[:, paths.action.used] = n_steps * chain.total * motion.mobilities * motion.differences
         distance = float(np.sqrt(2 * motion.value))
     result = Geodesic(
         distance=distance,
@@ -140,4 +147,4 @@ def geodesic(
         edges=np.unique(chain.nodes, return_index=True)[1][chain.edges],
         **convergence(history, converged=converged),
     )
-    return delivered(result, tol)
+    return require_converged(result, tol)

@@ -11,7 +11,8 @@ from geomot.dynamic import bregman
 from geomot.dynamic.results import Coordinates
 from geomot.errors import ConvergenceError
 
-NOISE = 10 * bregman.TOL  # In a residual, from the barycenter's own error.
+NOISE_MARGIN = 10
+NOISE = NOISE_MARGIN * bregman.TOL  # In a residual, from the barycenter's own error.
 LEAST_GAIN = 1e-7  # The search ends when the squared residual falls by a smaller part.
 MAX_STEPS = 300
 CUTS_PER_REFERENCE = 10
@@ -121,6 +122,7 @@ class Regression:
             jacobian = first_jacobian if fit is start else self._jacobian(fit)
             return jacobian @ (fit.barycenter.masses - self.target) @ basis / start.residual**2
 
+        relative_noise = NOISE / start.residual / NOISE_MARGIN
         found = minimize(
             loss,
             np.zeros(count),
@@ -130,6 +132,6 @@ class Regression:
                 LinearConstraint(basis, lb=-start.weights),
                 LinearConstraint(basis.sum(axis=0), lb=0, ub=0),
             ],
-            options={"ftol": LEAST_GAIN + NOISE / start.residual / 10, "maxiter": MAX_STEPS},
+            options={"ftol": LEAST_GAIN + relative_noise, "maxiter": MAX_STEPS},
         )
         return bool(found.success)

@@ -72,7 +72,7 @@ class GradientFlow(Iterative):
 Result = TypeVar("Result", Geodesic, Barycenter, Coordinates, GradientFlow)
 
 
-def delivered(result: Result, tol: float) -> Result:
+def require_converged(result: Result, tol: float) -> Result:
     """Return a result if it has converged."""
     if not result.converged:
         raise ConvergenceError(f"the solver stopped short of tol={tol:g}; raise tol", result)

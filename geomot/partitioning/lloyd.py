@@ -8,16 +8,19 @@ from scipy.spatial import KDTree
 from geomot._base.arrays import Floats, Indices, group_sums, inner, merge_runs
 from geomot.discrete.candidates import Matching, match_pairs
 from geomot.discrete.clouds import compact_order
-from geomot.discrete.line import staircase
+from geomot.discrete.line import north_west_corner
 
 RUN = 4  # Units that are merged into one on the next coarser level.
-LEAST_PER_PART = 8
-JUDGED_PER_PART = 200  # Starts are compared on the finest level with fewer units than this.
-OVER_RELAXATION = 1.8
+LEAST_PER_PART = 8  # Merged units, on the coarsest level.
+COMPARED_PER_PART = 200  # Starts are compared on the finest level with fewer units than this.
+OVER_RELAXATION = 1.8  # The step towards each centroid. Any under 2 lowers the cost of a plan.
 TOLERANCE = 1e-5  # The relative change of cost at which a level is done.
 VISITS_PER_PART = 4000  # Units that a level may visit, over all its iterations.
 ITERATION_RANGE = (3, 100)
-MOST_TURNED_AXES = 8
+MOST_ROTATED_AXES = 8
+# The nearest parts that each unit may join. On fine levels, borders move little and fewer suffice.
+COARSE_CANDIDATES = 4
+FINE_CANDIDATES = 2
 
 
 class Descent(NamedTuple):
@@ -34,7 +37,7 @@ def descend(
     """Return the best of `n_starts` local minima, for units in compact order."""
     n_units = len(points)
     n_parts = len(targets)
-    if n_starts > 1 and n_units < JUDGED_PER_PART * n_parts:
+    if n_starts > 1 and n_units < COMPARED_PER_PART * n_parts:
         descents = (descend(points, masses, targets, random, n_starts=1) for _ in range(n_starts))
         return min(descents, key=lambda descent: descent.cost)
     if n_units >= RUN * LEAST_PER_PART * n_parts:
@@ -44,11 +47,11 @@ def descend(
         keys = (rows * n_parts + plan.columns[:, None]).ravel()
         return _iterate(points, masses, targets, centers, keys, plan.g)
 
-    # The first plan fills the parts in turn, along axes that are turned at random.
+    # The first plan fills the parts in turn, along axes that are rotated at random.
     dim = points.shape[1]
-    rotation = np.linalg.qr(random.normal(size=(dim, min(dim, MOST_TURNED_AXES))))[0]
+    rotation = np.linalg.qr(random.normal(size=(dim, min(dim, MOST_ROTATED_AXES))))[0]
     order = compact_order(points @ rotation)
-    ranks, columns, _ = staircase(masses[order], targets)
+    ranks, columns, _ = north_west_corner(masses[order], targets)
     rows = order[ranks]
     centers = centroids(points[rows], columns, np.ones(len(rows)), np.tile(points[0], (n_parts, 1)))
     return _iterate(points, masses, targets, centers, rows * n_parts + columns, np.zeros(n_parts))
@@ -72,12 +75,12 @@ def _iterate(
     """Alternate plans and centres, from the feasible pairs ``unit * n_parts + part`` in `keys`."""
     n_units = len(points)
     n_parts = len(targets)
-    n_near = min(n_parts, 2 if n_units > JUDGED_PER_PART * n_parts else 4)
+    is_fine = n_units > COMPARED_PER_PART * n_parts
+    n_near = min(n_parts, FINE_CANDIDATES if is_fine else COARSE_CANDIDATES)
     cost = np.inf
     for _ in range(int(np.clip(VISITS_PER_PART * n_parts / n_units, *ITERATION_RANGE))):
-        near = np.arange(n_units)[:, None] * n_parts + _least_power(
-            points, centers, weights, n_near
-        )
+        near_parts = _least_power(points, centers, weights, n_near)
+        near = np.arange(n_units)[:, None] * n_parts + near_parts
         keys = np.sort(np.r_[keys, near.ravel()])
         keys = keys[np.diff(keys, prepend=-1) > 0]
         plan = match_pairs(points, centers, masses, targets, keys, weights)[0]

@@ -11,7 +11,7 @@ ROUNDING = 1e-12  # Of a total, relative to the whole mass.
 
 
 def whole_targets(count: int, shares: Floats) -> Indices:
-    """Share out equal units by largest remainders, with one at least each if there are enough."""
+    """Apportion equal units by largest remainders, with one each if there are enough."""
     exact = shares * count
     whole = np.maximum(exact.astype(np.int64), count >= len(shares))
     while (missing := count - whole.sum()) < 0:
@@ -32,10 +32,10 @@ def whole_units(plan: Matching, masses: Indices, labels: Indices) -> Indices:
     n_parts = len(plan.g)
     top = n_parts + len(units)  # Nodes are the parts, the split units, and one above all trees.
     roots = np.unique(component_labels(top, n_parts + nodes, plan.columns[split]))
-    ends = np.r_[n_parts + nodes, np.full(len(roots), top)], np.r_[plan.columns[split], roots]
-    forest = sparse.csr_array(
-        (np.r_[plan.amounts[split], np.ones(len(roots))], ends), shape=(top + 1,) * 2
-    )
+    tails = np.r_[n_parts + nodes, np.full(len(roots), top)]
+    heads = np.r_[plan.columns[split], roots]
+    amounts = np.r_[plan.amounts[split], np.ones(len(roots))]
+    forest = sparse.csr_array((amounts, (tails, heads)), shape=(top + 1, top + 1))
     order, parents = breadth_first_order(forest, top, directed=False)
     errors = np.zeros(n_parts)
     for node in order[(order >= n_parts) & (order < top)]:
@@ -44,11 +44,11 @@ def whole_units(plan: Matching, masses: Indices, labels: Indices) -> Indices:
         pieces = forest.data[span]
         unit = units[node - n_parts]
         errors[parts] -= pieces
-        taker = parents[node]
-        if errors[taker] + masses[unit] / 2 > 0:
-            taker = parts[np.argmax(pieces * (parts != taker))]
-        errors[taker] += masses[unit]
-        labels[unit] = taker
+        owner = parents[node]
+        if errors[owner] + masses[unit] / 2 > 0:
+            owner = parts[np.argmax(pieces * (parts != owner))]
+        errors[owner] += masses[unit]
+        labels[unit] = owner
     return labels
 
 

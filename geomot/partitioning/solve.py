@@ -29,6 +29,7 @@ from geomot.partitioning.rounding import (
 )
 
 BYTES_PER_UNIT = 900
+LARGEST_MASS = 1e200  # Keeps the total far from overflow.
 MOST_STARTS = 20
 PARTS_IN_ALL_STARTS = 600  # With many parts, local minima differ little, so fewer are tried.
 
@@ -98,7 +99,8 @@ def partition(
     shares = _as_part_shares(n_parts_or_shares, len(given))
     amounts = np.ones(len(given))
     if masses is not None:
-        amounts = check_amounts("masses", as_vector("masses", masses, len(given), limit=1e200))
+        amounts = as_vector("masses", masses, len(given), limit=LARGEST_MASS)
+        amounts = check_amounts("masses", amounts)
     fractions = amounts / amounts.sum()
     origin = given[amounts.argmax()]
     offsets = given - origin
@@ -106,9 +108,8 @@ def partition(
     units = np.flatnonzero(fractions)
     parts = np.flatnonzero(shares)
     labels = np.zeros(len(given), dtype=int)
-    labels[units] = parts[
-        _assign(offsets[units], fractions[units], shares[parts], as_generator(rng))
-    ]
+    chosen = _assign(offsets[units], fractions[units], shares[parts], as_generator(rng))
+    labels[units] = parts[chosen]
     totals = group_sums(labels, amounts, len(shares))
     middle = (fractions[:, None] * offsets).sum(axis=0)
     centers = centroids(offsets, labels, fractions, np.tile(middle, (len(shares), 1)))
@@ -155,7 +156,7 @@ def _assign(points: Floats, masses: Floats, shares: Floats, random: np.random.Ge
 
 
 def _count_alone(masses: Floats, shares: Floats) -> int:
-    """Return how many units, of descending masses, each fill a part, of descending shares.
+    """Return how many of the heaviest units each fill a part, for descending arguments.
 
     Such a unit gets the part to itself, and the other parts share what is left. In a plan it would
     take up the room of several parts, and leave them nothing.

@@ -17,6 +17,9 @@ from geomot.errors import ConvergenceError
 from geomot.variants.convex import ACCEPTED_GAP, cp, minimize
 
 LEAST_SCALE = 1e-8  # Of the identity's terms, in units of `reg`. Below it they are rounding.
+LARGEST_EXPONENT = 700  # exp overflows just above 709.
+BYTES_PER_PAIR = 2000  # In the quadratic program.
+QUADRATIC_TOL = 1e-12  # Far below the gap that is accepted, since the solver often stops short.
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,13 +90,15 @@ def adversarial_cost(
         independent = np.outer(first, second)
         ratios = np.divide(plan, independent, out=np.ones_like(plan), where=independent > 0)
         regulariser = reg * inner(independent, _relative_entropies(ratios))
-        penalty = reg * inner(independent, np.expm1(np.minimum((worst - costs) / reg, 700)))
+        exponents = np.minimum((worst - costs) / reg, LARGEST_EXPONENT)
+        penalty = reg * inner(independent, np.expm1(exponents))
         # Against a cost that is a sum of two potentials, every plan is exact.
         exact_cost = inner(independent, worst)
     else:
         plan = _quadratic_plan(costs, first, second, reg)
         worst = costs + reg * plan
-        regulariser = penalty = reg * inner(plan, plan) / 2
+        regulariser = reg * inner(plan, plan) / 2
+        penalty = regulariser
         exact_cost = solve(a=first, b=second, cost_matrix=worst).cost
     used = plan > 0
     result = Adversary(
@@ -121,7 +126,7 @@ def _quadratic_plan(costs: Floats, a: Floats, b: Floats, reg: float) -> Floats:
     Mass on a pair whose reduced cost is above `reg` could be sent back round a cycle to the exact
     plan, which would save more cost than it could add to the regulariser.
     """
-    check_size("cost_matrix", costs.size, 2000)
+    check_size("cost_matrix", costs.size, BYTES_PER_PAIR)
     exact = solve(a=a, b=b, cost_matrix=costs)
     in_exact = sparse.csr_array(exact.plan).toarray() > 0
     reduced = np.where(in_exact, 0, costs - np.add.outer(*exact.potentials)).clip(0)
@@ -134,7 +139,7 @@ def _quadratic_plan(costs: Floats, a: Floats, b: Floats, reg: float) -> Floats:
     minimize(
         size * (reduced[rows, columns] / reg) @ amounts + cp.sum_squares(amounts) / 2,
         [by_row @ amounts == size * a, by_column @ amounts == size * b],
-        tol=1e-12,
+        tol=QUADRATIC_TOL,
     )
     plan = np.zeros(costs.shape)
     plan[rows, columns] = amounts.value.clip(0) / size

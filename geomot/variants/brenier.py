@@ -126,7 +126,9 @@ def brenier_map(
     held = first > 0
     sources = sources[held]
     first = first[held]
-    wanted = targets[held] if paired else _destinations(sources, targets, first, second)[0]
+    wanted = (
+        targets[held] if paired else _barycentric_projection(sources, targets, first, second)[0]
+    )
     bounds = choices[0]
     if len(choices) > 1:
         bounds = min(choices, key=lambda each: _held_out_error(sources, wanted, first, *each))
@@ -135,7 +137,7 @@ def brenier_map(
         fitted = _fit(sources, wanted, first, *bounds)
         if paired or sources.shape[1] == 1:
             return fitted
-        wanted, cost = _destinations(fitted(sources), targets, first, second)
+        wanted, cost = _barycentric_projection(fitted(sources), targets, first, second)
         if cost >= (1 - LEAST_GAIN) * last_cost:
             return fitted
         last_cost = cost
@@ -147,8 +149,8 @@ def _as_stretches(name: str, values: ArrayLike) -> list[float]:
     return stretches.ravel().tolist()
 
 
-def _destinations(x: Floats, y: Floats, a: Floats, b: Floats) -> tuple[Floats, float]:
-    """Return the mean of where an exact plan sends each source, and the plan's cost."""
+def _barycentric_projection(x: Floats, y: Floats, a: Floats, b: Floats) -> tuple[Floats, float]:
+    """Return the mean target of each source under an exact plan, and the plan's cost."""
     # The plan does not change if either sample is shifted or scaled, but its rounding does.
     standard = [(z - z.mean(axis=0)) / (np.ptp(z, axis=0).max() or 1) for z in (x, y)]
     pairs = sparse.coo_array(solve(standard[0], standard[1], a, b).plan)

@@ -16,7 +16,8 @@ from geomot.variants.market import LEAST_AMOUNT, Market, Matching
 TOL = ACCEPTED_GAP / 10
 MAX_ROUNDS = 100  # About 30 suffice for four skills.
 INTERIOR = 1e-12  # The part of the independent plan that is mixed in, so that tangents exist.
-# HiGHS's tightest feasibility tolerance comes first. It can fail there, and then gets looser ones.
+# HiGHS's tightest tolerance comes first, and looser ones if it fails there. Presolve is off, since
+# with nearly parallel cuts it can give back a solution that is not feasible.
 LP_TOLERANCES = (1e-10, 1e-9, 1e-8, 1e-7)
 
 
@@ -97,7 +98,11 @@ class _Relaxation:
                 b_ub=np.zeros(n_cuts * n_firms),
                 A_eq=self.equations,
                 b_eq=self.right_side,
-                options={"primal_feasibility_tolerance": tol, "dual_feasibility_tolerance": tol},
+                options={
+                    "presolve": False,
+                    "primal_feasibility_tolerance": tol,
+                    "dual_feasibility_tolerance": tol,
+                },
             )
             if found.success:
                 plan = self.capacities * found.x[:n_pairs].reshape(n_firms, -1).clip(0)

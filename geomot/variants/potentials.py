@@ -18,10 +18,14 @@ from geomot.variants.convex import ACCEPTED_GAP, cp, minimize
 
 LIFT = 1e3  # Each round of `lowest_gradient` divides its error by about this.
 MAX_ROUNDS = 10
+MIXTURE_TOL = 1e-10  # The Frank-Wolfe gap at which a mixture is accepted.
+# The conic solver is asked for far more accuracy than is needed, since it often stops short.
+LINE_TOL = 1e-12
+SPACE_TOL = 1e-10
 
 
 class _Fit(NamedTuple):
-    """With `error`: the duality gap or the worst breach of a bound, in the program's units."""
+    """With `error`: the duality gap or the worst violation of a bound, in the program's units."""
 
     gradients: Floats
     heights: Floats
@@ -64,19 +68,19 @@ def lowest_gradient(
     tangents = heights + row_dots(gradients, offsets)
     unit = float(np.sqrt(row_dots(gradients, gradients).max()))
     # A tangent that is further than this below the highest has no part in the mixture.
-    reach = 2 * unit**2 / smoothness
-    is_near = tangents.max() - tangents <= reach
-    if is_near.sum() == 1 or not reach:
+    window = 2 * unit**2 / smoothness
+    is_near = tangents.max() - tangents <= window
+    if is_near.sum() == 1 or not window:
         return gradients[tangents.argmax()]
     corners = gradients[is_near] / unit
-    levels = 2 * (tangents[is_near] - tangents.max()) / reach + row_dots(corners, corners) / 2
+    levels = 2 * (tangents[is_near] - tangents.max()) / window + row_dots(corners, corners) / 2
     mixed_level = 0.0
     for _ in range(MAX_ROUNDS):
         lifted = np.c_[corners, (levels - mixed_level - LIFT) / np.sqrt(LIFT)]
         mixture, _ = nearest_in_hull(lifted)
         mixed_level = mixture @ levels
         slopes = levels - corners @ (mixture @ corners)
-        if slopes.max() - mixture @ slopes <= 1e-10:
+        if slopes.max() - mixture @ slopes <= MIXTURE_TOL:
             return unit * mixture @ corners
     raise ConvergenceError("the map could not be extended to a point", None)
 
@@ -96,7 +100,7 @@ def _on_a_line(x: Floats, wanted: Floats, weights: Floats, smoothness: float) ->
         gradients = cp.Variable(x.shape)
         changes = cp.diff(gradients[:, 0])
         constraints = [changes >= 0, changes <= limits, weights / weights.sum() @ gradients == 0]
-        minimize(_squared_error(gradients, wanted, weights), constraints, tol=1e-12)
+        minimize(_squared_error(gradients, wanted, weights), constraints, tol=LINE_TOL)
         rises = changes.value.clip(0, limits)
     fitted = np.r_[0, rises.cumsum()]
     fitted -= np.average(fitted, weights=weights)
@@ -110,25 +114,27 @@ def _in_space(x: Floats, wanted: Floats, weights: Floats, smoothness: float) -> 
     gradients = cp.Variable(x.shape)
     heights = cp.Variable(count)
     i, j = np.nonzero(~np.eye(count, dtype=bool))
-    breaches = heights[j] - heights[i] + cp.sum(cp.multiply(gradients[j], x[i] - x[j]), axis=1)
+    violations = heights[j] - heights[i] + cp.sum(cp.multiply(gradients[j], x[i] - x[j]), axis=1)
     if smoothness < np.inf:
         changes = (gradients[i] - gradients[j]) / np.sqrt(2 * smoothness)
-        breaches += cp.sum(cp.square(changes), axis=1)
-    conditions = breaches <= 0
+        violations += cp.sum(cp.square(changes), axis=1)
+    conditions = violations <= 0
     constraints = [conditions, heights[0] == 0, weights / weights.sum() @ gradients == 0]
-    minimize(_squared_error(gradients, wanted, weights), constraints, tol=1e-10)
+    minimize(_squared_error(gradients, wanted, weights), constraints, tol=SPACE_TOL)
 
     # The gap is the complementary slackness, plus what the Lagrangian could still fall.
     fitted = gradients.value
     multipliers = np.zeros((count, count))
     multipliers[i, j] = conditions.dual_value.clip(0) / count
-    stiffness = laplacian(multipliers + multipliers.T) / smoothness
-    forces = weights[:, None] * (fitted - wanted) + stiffness @ fitted
-    forces += group_sums(j, multipliers[i, j, None] * (x[i] - x[j]))
-    forces -= np.outer(weights, forces.sum(axis=0) / weights.sum())
-    shifts = np.linalg.lstsq(np.diag(weights) + stiffness, forces, rcond=None)[0]
+    constraint_hessian = laplacian(multipliers + multipliers.T) / smoothness
+    lagrangian_gradient = weights[:, None] * (fitted - wanted) + constraint_hessian @ fitted
+    lagrangian_gradient += group_sums(j, multipliers[i, j, None] * (x[i] - x[j]))
+    lagrangian_gradient -= np.outer(weights, lagrangian_gradient.sum(axis=0) / weights.sum())
+    newton_step = np.linalg.lstsq(
+        np.diag(weights) + constraint_hessian, lagrangian_gradient, rcond=None
+    )[0]
     imbalance = abs(multipliers.sum(axis=0) - multipliers.sum(axis=1)).sum()
-    gap = inner(forces, shifts) / 2 - inner(multipliers[i, j], breaches.value)
+    gap = inner(lagrangian_gradient, newton_step) / 2 - inner(multipliers[i, j], violations.value)
     gap += imbalance * np.ptp(heights.value)
-    tilted = heights.value - x @ fitted.mean(axis=0)
-    return _Fit(fitted, tilted, max(gap, breaches.value.max()))
+    centred_heights = heights.value - x @ fitted.mean(axis=0)
+    return _Fit(fitted, centred_heights, max(gap, violations.value.max()))

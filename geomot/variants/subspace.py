@@ -18,22 +18,23 @@ from geomot.discrete.clouds import as_pair
 from geomot.errors import ConvergenceError
 
 MAX_STEPS = 1000
-STRIDE = 2  # The proximal step, relative to the length of the first view.
-SERIOUS = 0.1  # The part of its promised gain that a step must deliver to move the centre.
+PROXIMAL_STEP = 2  # The proximal step, relative to the norm of the first projection.
+SERIOUS_STEP = 0.1  # The part of its predicted gain that a step needs to move the centre.
 UNUSED = 1e-12  # A plan with a smaller part in the mixture is dropped.
 INNER_TOL = 1e-7  # Of a proximal step, relative to `tol`. Looser ones stall the upper bound.
+LEAST_TOL = 1e-9  # The duality gap of each exact plan.
 
 
 @dataclass(frozen=True, eq=False)
 class RobustDistance(Immutable):
-    """W2 in the view in which two samples differ most.
+    """W2 after the projection under which two samples differ most.
 
     Attributes
     ----------
     distance : float
-        That `plan` moves mass within `subspace`, which is more than within any other.
+        The root mean square move of `plan` within `subspace`. No other subspace gives more.
     lower_bound : float
-        W2 in the best view that was tried.
+        W2 under the best relaxed projection that was tried.
     subspace : ndarray, shape (d, k)
         Orthonormal columns.
     plan : sparse array
@@ -46,7 +47,7 @@ class RobustDistance(Immutable):
 
 
 class _Cut(NamedTuple):
-    """A plan, and the second moments of its moves, whose product with a view is its cost there."""
+    """A plan, and the second moments of its moves. Their product with P is its cost under P."""
 
     plan: sparse.csr_array
     moments: Floats
@@ -63,10 +64,10 @@ def subspace_robust(
     tol: float = 1e-3,
     workers: int | None = None,
 ) -> RobustDistance:
-    """Maximise W2 over the views P of trace `k` with 0 ≤ P ≤ I, to a relative gap of `tol`.
+    """Maximise W2 over relaxed projections: the matrices P of trace `k` with 0 ≤ P ≤ I.
 
-    Each step solves exact transport in one view, and a proximal bundle method chooses the next.
-    The best view bounds the distance from below, and a mixture of the plans from above.
+    Each step solves exact transport for one P, and a proximal bundle method chooses the next.
+    The best P bounds the distance from below, and a mixture of the plans from above.
 
     Parameters
     ----------
@@ -95,45 +96,46 @@ def subspace_robust(
     """
     sources, targets, first, second = as_pair(x, y, a, b)
     dim = sources.shape[1]
-    tol = as_number("tol", tol, above=1e-9, at_most=1)
+    tol = as_number("tol", tol, above=LEAST_TOL, at_most=1)
     if as_count("k", k) > dim:
         raise ValueError(f"k is {k}; it must be at most the dimension, {dim}")
 
-    def exact_plan(view: Floats) -> _Cut:
-        gains, axes = np.linalg.eigh(view)
-        root = axes * np.sqrt(gains.clip(0))
+    def exact_plan(projection: Floats) -> _Cut:
+        eigenvalues, axes = np.linalg.eigh(projection)
+        root = axes * np.sqrt(eigenvalues.clip(0))
         # No shift of a sample changes the plan, and centred ones round the least.
-        seen = [(z - m @ z) @ root for z, m in ((sources, first), (targets, second))]
-        plan = sparse.csr_array(solve(seen[0], seen[1], first, second).plan)
+        projected = [(z - m @ z) @ root for z, m in ((sources, first), (targets, second))]
+        plan = sparse.csr_array(solve(projected[0], projected[1], first, second).plan)
         pairs = plan.tocoo()
         moves = sources[pairs.row] - targets[pairs.col]
         return _Cut(plan, moves.T @ (pairs.data[:, None] * moves))
 
     centre = np.eye(dim) * k / dim
     cuts = [exact_plan(centre)]
-    lower = at_centre = inner(centre, cuts[0].moments)
-    stride = STRIDE * np.linalg.norm(centre) / (np.linalg.norm(cuts[0].moments) or 1)
+    at_centre = inner(centre, cuts[0].moments)
+    lower = at_centre
+    step_size = PROXIMAL_STEP * np.linalg.norm(centre) / (np.linalg.norm(cuts[0].moments) or 1)
     mixture = np.ones(1)
     for _ in range(MAX_STEPS):
         moments = np.array([cut.moments for cut in cuts])
-        view, mixture = _proximal_step(centre, stride * moments, k, mixture, tol)
-        spreads, axes = np.linalg.eigh(np.tensordot(mixture, moments, 1))
-        upper = float(spreads[-k:].sum())
+        projection, mixture = _proximal_step(centre, step_size * moments, k, mixture, tol)
+        variances, axes = np.linalg.eigh(np.tensordot(mixture, moments, 1))
+        upper = float(variances[-k:].sum())
         if converged := lower >= (1 - tol) ** 2 * upper:
             break
-        promised = min(inner(view, each) for each in moments) - at_centre
-        cuts = [*compress(cuts, mixture > UNUSED), exact_plan(view)]
+        predicted = min(inner(projection, each) for each in moments) - at_centre
+        cuts = [*compress(cuts, mixture > UNUSED), exact_plan(projection)]
         mixture = np.r_[mixture[mixture > UNUSED], 0]
-        value = inner(view, cuts[-1].moments)
+        value = inner(projection, cuts[-1].moments)
         lower = max(lower, value)
-        if value - at_centre >= SERIOUS * promised:
-            centre = view
+        if value - at_centre >= SERIOUS_STEP * predicted:
+            centre = projection
             at_centre = value
     result = RobustDistance(
         distance=upper**0.5,
         lower_bound=max(lower, 0) ** 0.5,
         subspace=axes[:, ::-1][:, :k],
-        plan=sum(share * cut.plan for share, cut in zip(mixture, cuts, strict=True)),
+        plan=sum(weight * cut.plan for weight, cut in zip(mixture, cuts, strict=True)),
     )
     if not converged:
         raise ConvergenceError(f"the bounds did not meet; raise tol={tol:g}", result)
@@ -145,20 +147,21 @@ def _proximal_step(
 ) -> tuple[Floats, Floats]:
     """Maximise the least cost of the plans, less half the squared distance from `centre`.
 
-    Return the view, and the mixture of plans that solves the dual. Any mixture gives true bounds.
+    Return that projection, and the mixture of plans that solves the dual. Any mixture gives true
+    bounds.
     """
     rows = moments.reshape(len(moments), -1)
     # Only differences between plans count on the simplex, and their size sets the curvature.
     scale = ((rows - start @ rows) ** 2).sum(axis=1).max() or 1.0
     base = start @ rows @ centre.ravel()
 
-    def view_for(mixture: Floats) -> Floats:
-        return _nearest_view(centre + (mixture @ rows).reshape(centre.shape), k)
+    def projection_for(mixture: Floats) -> Floats:
+        return _onto_fantope(centre + (mixture @ rows).reshape(centre.shape), k)
 
     def dual(mixture: Floats) -> tuple[float, Floats]:
-        view = view_for(mixture)
-        costs = rows @ view.ravel()
-        value = mixture @ costs - inner(view - centre, view - centre) / 2
+        projection = projection_for(mixture)
+        costs = rows @ projection.ravel()
+        value = mixture @ costs - inner(projection - centre, projection - centre) / 2
         return (value - base * mixture.sum()) / scale, (costs - base) / scale
 
     found = minimize(
@@ -171,10 +174,10 @@ def _proximal_step(
         options={"ftol": INNER_TOL * tol},
     )
     mixture = found.x.clip(0) / found.x.clip(0).sum()
-    return view_for(mixture), mixture
+    return projection_for(mixture), mixture
 
 
-def _nearest_view(matrix: Floats, k: int) -> Floats:
+def _onto_fantope(matrix: Floats, k: int) -> Floats:
     """Project onto the Fantope: shift the eigenvalues so that, clipped to [0, 1], they sum to k."""
     values, axes = np.linalg.eigh(matrix)
     values -= values[-k]
