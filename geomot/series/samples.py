@@ -26,6 +26,13 @@ def unrolled(samples: Floats, period: float | None) -> Floats:
     return (samples - origin) % period
 
 
+def quartiles(rows: Floats) -> tuple[Floats, Floats]:
+    """Return the lower and upper quartile of each row."""
+    ordered = np.sort(rows)
+    quarter = rows.shape[-1] // 4
+    return ordered[..., quarter], ordered[..., -1 - quarter]
+
+
 def squared_w2(a: Floats, b: Floats, period: float | None) -> Floats:
     """Return W2² between sorted rows. On a circle, the best plan is a cyclic shift of the sort."""
     if period is None:

@@ -1,8 +1,9 @@
 """Cuts a series where its law changes.
 
-A scan of intervals of many lengths proposes cuts generously. Backward elimination then drops the
-least significant cut and moves its neighbours to their best places, until all are significant.
-Every test is relative to the samples round one cut, so changes elsewhere cannot hide it.
+Plain shifts of level are cut first, and stay. For the rest, a scan of intervals of many lengths
+proposes cuts generously. Backward elimination then drops the least significant cut and moves its
+neighbours to their best places, until all are significant. Every test is relative to the samples
+round one cut, so changes elsewhere cannot hide it.
 """
 
 import heapq
@@ -12,9 +13,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from geomot._base.arrays import Floats, Indices
-from geomot.series.jumps import is_jump
 from geomot.series.samples import unrolled
-from geomot.series.two_sample import N_SCORES, VARIANCE_FLOOR, evidence, scores
+from geomot.series.shifts import plain_shifts
+from geomot.series.steps import step_evidence
+from geomot.series.two_sample import N_SCORES, VARIANCE_FLOOR, scores
 
 FALSE_ALARM_RATE = 0.02  # Shared among all places and scores, by Bonferroni's bound.
 PROPOSAL_EVIDENCE = 7.0  # Well below what a cut needs, since an interval sees only part of it.
@@ -22,7 +24,7 @@ PROPOSAL_EVIDENCE = 7.0  # Well below what a cut needs, since an interval sees o
 # cuts with twice the evidence that they need, and covers this many samples.
 RUN_SURPLUS = 7
 RUN_SAMPLES = 250
-TREND_EVIDENCE = 1.0  # The log likelihood ratio by which a line must beat a step.
+TAIL_IN_WINDOWS = 2  # For which a transition may go on after its middle.
 REACH_IN_WINDOWS = 16
 LEAST_REACH = 512
 LEAST_INTERVAL = 8
@@ -45,24 +47,36 @@ class Segmenter:
 
     def cuts(self) -> Indices:
         """Return the significant cuts, in order."""
-        needed = np.log(N_SCORES * self.components.size / FALSE_ALARM_RATE)
-        return self._eliminate(self._proposals(), needed)
+        for_one_test = np.log(self.components.size / FALSE_ALARM_RATE)
+        shifts = [
+            plain_shifts(row, self.window, self.period, for_one_test) for row in self.components
+        ]
+        plain = self._spaced(np.concatenate(shifts))
+        proposed = self._spaced(np.r_[plain, self._proposals()])
+        return self._eliminate(proposed, set(plain.tolist()), for_one_test + np.log(N_SCORES))
+
+    def _spaced(self, places: Indices) -> Indices:
+        """Sort the places, without those that are within a window of an earlier one."""
+        count = self.components.shape[1]
+        blocked = np.zeros(count, dtype=bool)
+        kept = []
+        for place in places.clip(self.window, count - self.window).tolist():
+            if not blocked[place]:
+                kept.append(place)
+                blocked[place - self.window + 1 : place + self.window] = True
+        return np.sort(np.array(kept, dtype=int))
 
     def _proposals(self) -> Indices:
         """Return the best splits of seeded intervals, narrowest first (Kovács et al., 2023)."""
         count = self.components.shape[1]
-        blocked = np.zeros(count, dtype=bool)
-        cuts = []
+        splits = []
         length = min(max(2 * self.window, LEAST_INTERVAL), count)
         while length <= 2 * self.reach:
-            for place in self._scan(length).clip(self.window, count - self.window):
-                if not blocked[place]:
-                    cuts.append(place)
-                    blocked[place - self.window + 1 : place + self.window] = True
+            splits.append(self._scan(length))
             if length == count:
                 break
             length = min(2 * length, count)
-        return np.sort(np.array(cuts, dtype=int))
+        return np.concatenate(splits)
 
     def _scan(self, length: int) -> Indices:
         """Return the promising splits of half-overlapping intervals, the strongest first."""
@@ -78,8 +92,8 @@ class Segmenter:
         promising = strengths > PROPOSAL_EVIDENCE
         return (starts + offsets)[promising][np.argsort(-strengths[promising], kind="stable")]
 
-    def _eliminate(self, cuts: Indices, needed: float) -> Indices:
-        """Drop the weakest cut until each has the `needed` evidence between its neighbours."""
+    def _eliminate(self, cuts: Indices, plain: set[int], needed: float) -> Indices:
+        """Drop the weakest cut until each is `plain` or has the `needed` evidence."""
         places = [0, *cuts.tolist(), self.components.shape[1]]
         previous = list(range(-1, len(places) - 1))
         following = list(range(1, len(places) + 1))
@@ -101,7 +115,10 @@ class Segmenter:
         def judge(cut: int) -> None:
             start = places[previous[cut]]
             stop = places[following[cut]]
-            place, strength = self._relocate(start, places[cut], stop)
+            if places[cut] in plain:
+                strengths[cut] = np.inf
+                return
+            place, strength = self._relocate(start, places[cut], stop, plain)
             # A change that is missed makes its segment look autocorrelated. If that could unseat
             # a run of significant cuts, the loss would spread along the whole series.
             if strength < needed <= strengths[cut] and is_in_run(cut):
@@ -125,46 +142,32 @@ class Segmenter:
                         judge(neighbour)
         return np.array([places[cut] for cut in strengths], dtype=int)
 
-    def _relocate(self, start: int, cut: int, stop: int) -> tuple[int, float]:
+    def _relocate(self, start: int, cut: int, stop: int, plain: set[int]) -> tuple[int, float]:
         """Return the best place for a cut between its neighbours, and the evidence for it."""
-        if self._is_jump(start, cut, stop):
-            return cut, np.inf
         start = max(start, cut - self.reach)
         stop = min(stop, cut + self.reach)
         scored = self._scores(self.components[:, start:stop])
         offsets, bounds = _best_splits(scored, margin=self.window)
         # Each component has its own best place, or one that drifts would hide a step in another.
         strongest = -1.0
+        tail = TAIL_IN_WINDOWS * self.window
         for component in np.argsort(-bounds):
             if bounds[component] < strongest:
                 break
-            strength = _step_evidence(scored[:, component], offsets[component])
+            offset = int(offsets[component])
+            strength = step_evidence(
+                scored[:, component],
+                offset,
+                settling=start in plain and offset <= tail,
+                leaving=stop in plain and stop - start - offset <= tail,
+            )
             if strength > strongest:
                 strongest = strength
-                cut = start + int(offsets[component])
-        return cut, np.inf if self._is_jump(start, cut, stop) else strongest
-
-    def _is_jump(self, start: int, cut: int, stop: int) -> bool:
-        before = self.components[:, start:cut]
-        after = self.components[:, cut:stop]
-        return is_jump(before, after, self.window, self.period)
+                cut = start + offset
+        return cut, strongest
 
     def _scores(self, intervals: Floats) -> Floats:
         return scores(unrolled(intervals, self.period), n_outliers=self.window // 4)
-
-
-def _step_evidence(scored: Floats, offset: int) -> float:
-    """Return the most evidence of a step at `offset`, among scores that are not on a trend."""
-    length = scored.shape[1]
-    times = np.arange(length)
-    shapes = np.array([times, times >= offset], dtype=float)
-    shapes -= shapes.mean(axis=1, keepdims=True)
-    centred = scored - scored.mean(axis=1, keepdims=True)
-    explained = np.einsum("st,kt->sk", shapes, centred) ** 2 / (shapes**2).sum(axis=1)[:, None]
-    off_line, off_step = (centred**2).sum(axis=1) - explained
-    on_trend = off_step > off_line * np.exp(2 * TREND_EVIDENCE / length)
-    strengths = evidence(scored, np.array([offset, length - offset]), np.array([True, False]))
-    return strengths.max(where=~on_trend, initial=0.0)
 
 
 def _best_splits(scored: Floats, *, margin: int) -> tuple[Indices, Floats]:

@@ -12,13 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
-from scipy.special import gammaln
 
 from geomot._base.arrays import Bools, Floats, Indices, ranges
 from geomot._base.resources import check_size, honours_workers
 from geomot._base.validation import as_count, as_numbers, refuse_entries
 from geomot.series.samples import as_components, squared_w2, unrolled
-from geomot.series.two_sample import N_SCORES, VARIANCE_FLOOR, evidence, scores
+from geomot.series.two_sample import N_SCORES, VALUE, VARIANCE_FLOOR, evidence, log_binomial, scores
 
 FALSE_SPLIT_RATE = 0.01  # Shared among all components and scores, by Bonferroni's bound.
 N_QUANTILES = 32  # That stand for a group's law in W2.
@@ -186,14 +185,16 @@ class _Segments:
 
 def _surpluses(scored: Floats, sizes: Indices, chosen: Bools, needed: float) -> Floats:
     """Return the evidence for each score's division, less what it needs to be significant."""
-    bars = needed + _log_binomial(len(sizes), chosen.sum(axis=1))
-    surpluses = evidence(scored, sizes, chosen, independent=True) - bars
+    thresholds = needed + log_binomial(len(sizes), chosen.sum(axis=1))
+    surpluses = evidence(scored, sizes, chosen, independent=True) - thresholds
     # Autocorrelation can only lower the evidence, so most scores need no estimate of it.
     best = 0.0
+    of_values = np.arange(len(scored)) >= VALUE * len(scored) // N_SCORES
     for row in np.argsort(-surpluses):
         if surpluses[row] <= best:
             break
-        surpluses[row] = evidence(scored[[row]], sizes, chosen[row])[0] - bars[row]
+        found = evidence(scored[[row]], sizes, chosen[row], of_values=of_values[row])
+        surpluses[row] = found[0] - thresholds[row]
         best = max(best, surpluses[row])
     return surpluses
 
@@ -211,10 +212,6 @@ def _best_thresholds(scored: Floats, sizes: Indices) -> Bools:
     lower_sums = np.take_along_axis(sums[None], orders, axis=2).cumsum(axis=2)[..., :-1]
     lower_sizes = sizes[orders].cumsum(axis=2)[..., :-1]
     between = lower_sums**2 / lower_sizes / (1 - lower_sizes / sizes.sum())
-    gains = between / (2 * variances) - _log_binomial(len(sizes), np.arange(1, len(sizes)))
+    gains = between / (2 * variances) - log_binomial(len(sizes), np.arange(1, len(sizes)))
     divisions = orders.argsort() <= gains.argmax(axis=2, keepdims=True)
     return divisions[gains.max(axis=2).argmax(axis=0), np.arange(len(scored))]
-
-
-def _log_binomial(n: int, k: Indices) -> Floats:
-    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)

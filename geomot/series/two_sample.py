@@ -7,14 +7,20 @@ effective sample sizes. Evidence is measured in nats: it is minus the logarithm 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from scipy import fft
+from scipy.special import gammaln
 
 from geomot._base.arrays import Bools, Floats, Indices
 
 N_COSINES = 6  # They respond to location, spread, skewness, tails and further modes.
+VALUE = N_COSINES  # The place of the value among the scores. Its spread follows.
 N_SCORES = N_COSINES + 2
 VARIANCE_FLOOR = 1e-20  # Scores are at most 1 in size, so a lesser variance is rounding.
 LEAST_EFFECTIVE_SIZE = 1.5  # Of a segment. At 1, it would say nothing of its own variance.
 LEAST_KEPT = 0.5  # The correction of a sum of autocorrelations is first-order, so limit it.
+# Groups whose means are this many standard deviations apart hardly overlap. Their correlation time
+# counts as this long at most, and as less in proportion if they are further apart.
+APART = 3.0
+LONGEST_TIME = 8.0
 STANDARD_ERRORS = 2  # An autocorrelation counts if it is this far above zero.
 
 
@@ -43,7 +49,14 @@ def scores(samples: Floats, n_outliers: int) -> Floats:
     return np.concatenate([cosines, [values, np.sqrt(abs(values))]])
 
 
-def evidence(scored: Floats, sizes: Indices, chosen: Bools, *, independent: bool = False) -> Floats:
+def evidence(
+    scored: Floats,
+    sizes: Indices,
+    chosen: Bools,
+    *,
+    independent: bool = False,
+    of_values: Bools | bool = True,
+) -> Floats:
     """Return, for each score, the evidence that the chosen segments differ from the others.
 
     Parameters
@@ -54,6 +67,8 @@ def evidence(scored: Floats, sizes: Indices, chosen: Bools, *, independent: bool
     chosen : ndarray of bool, shape (m,) or (k, m)
     independent : bool
         Skip the correction for autocorrelation, which gives a cheap upper bound.
+    of_values : ndarray of bool, shape (k,)
+        Which scores are of values and not of ranks, and so can show that groups lie far apart.
     """
     starts = sizes.cumsum() - sizes
     sums = np.add.reduceat(scored, starts, axis=1)
@@ -64,6 +79,12 @@ def evidence(scored: Floats, sizes: Indices, chosen: Bools, *, independent: bool
     groups = np.broadcast_to(chosen, sums.shape) == np.array([True, False])[:, None, None]
     counts = (groups * sizes).sum(axis=2)
     means = (groups * sums).sum(axis=2) / counts
+    squared_gap = (means[0] - means[1]) ** 2
+    widest = ((groups * squares).sum(axis=2) / counts).max(axis=0) + VARIANCE_FLOOR
+    separations = np.sqrt(squared_gap / widest)
+    # A smooth passage looks like slow noise, which must not hide groups that hardly overlap.
+    limits = np.maximum(LONGEST_TIME * APART / np.maximum(separations, APART), 1)
+    times = np.where(of_values & (separations > APART), np.minimum(times, limits), times)
     effective_sizes = np.maximum(sizes / times[:, None], 1)
     effective_counts = (groups * effective_sizes).sum(axis=2)
     freedoms = np.maximum(effective_counts - groups.sum(axis=2), 1)
@@ -71,13 +92,17 @@ def evidence(scored: Floats, sizes: Indices, chosen: Bools, *, independent: bool
     variances += VARIANCE_FLOOR
 
     # Student's test is fooled by an outlier in the smaller group, and Welch's by a run of ties.
-    squared_gap = (means[0] - means[1]) ** 2
     pooled = np.average(variances, axis=0, weights=freedoms) / effective_counts
     student = _t_evidence(squared_gap / pooled.sum(axis=0), freedoms.sum(axis=0))
     errors = variances / effective_counts
     satterthwaite = errors.sum(axis=0) ** 2 / (errors**2 / freedoms).sum(axis=0)
     welch = _t_evidence(squared_gap / errors.sum(axis=0), satterthwaite)
     return np.minimum(student, welch)
+
+
+def log_binomial(n: int | Indices, k: Indices) -> Floats:
+    """Return the logarithm of the number of ways to choose `k` of `n`."""
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
 def _t_evidence(t_squared: Floats, freedom: Floats) -> Floats:

@@ -45,7 +45,6 @@ CHANGES = {
     "skewness": (2, 500, 100, lambda r, odd: (r.exponential(size=1000) - 1) * (2 * odd - 1)),
     "counts": (6, 100, 20, lambda r, odd: r.poisson(1 + 5 * odd)),
     "autocorrelation": (4, 300, 50, lambda r, odd: 6 * odd + autoregressive(r, 1200, 0.9)),
-    "a random walk": (4, 100, 30, lambda r, odd: 25 * odd + normal(r, odd).cumsum()),
     "a little in many components": (
         2, 100, 30, lambda r, odd: 0.6 * odd[:, None] + r.normal(size=(200, 30))
     ),
@@ -81,6 +80,12 @@ def test_a_trend_in_one_component_hides_no_step_in_another():
     values = np.c_[np.arange(360), 5 * (np.arange(360) // 60 % 2) + NOISE[:360, 0]]
     misses = abs(cuts(values, 20) - np.arange(60, 360, 60)[:, None]).min(axis=1)
     assert misses.max() <= 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_jumps_in_a_random_walk_are_found(seed):
+    walk = np.random.default_rng(seed).normal(size=400).cumsum()
+    assert {100, 200, 300} <= set(cuts(25 * (np.arange(400) // 100 % 2) + walk, 30))
 
 
 def test_one_doubtful_step_does_not_take_its_neighbours_with_it():
