@@ -4,6 +4,9 @@ Near Leontief's production, a firm's output has kinks at which Newton's method c
 tangent planes describe those well, and the best plan for the tangents is a linear program.
 """
 
+from itertools import product
+from typing import Literal
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
@@ -16,9 +19,10 @@ from geomot.variants.market import LEAST_AMOUNT, Market, Matching
 TOL = ACCEPTED_GAP / 10
 MAX_ROUNDS = 100  # About 30 suffice for four skills.
 INTERIOR = 1e-12  # The part of the independent plan that is mixed in, so that tangents exist.
-# HiGHS's tightest tolerance comes first, and looser ones if it fails there. Presolve is off, since
-# with nearly parallel cuts it can give back a solution that is not feasible.
+# Nearly parallel cuts can defeat either of HiGHS's methods, and its presolve, which is left off.
+# Its tightest tolerance comes first, and looser ones if both methods fail there.
 LP_TOLERANCES = (1e-10, 1e-9, 1e-8, 1e-7)
+LP_METHODS: tuple[Literal["highs-ds", "highs-ipm"], ...] = ("highs-ds", "highs-ipm")
 
 
 def close_gap(market: Market, best: Matching) -> Matching:
@@ -91,13 +95,14 @@ class _Relaxation:
                 sparse.vstack([sparse.eye_array(n_firms)] * n_cuts),
             ]
         )
-        for tol in LP_TOLERANCES:
+        for tol, method in product(LP_TOLERANCES, LP_METHODS):
             found = linprog(
                 self.costs,
                 A_ub=inequalities,
                 b_ub=np.zeros(n_cuts * n_firms),
                 A_eq=self.equations,
                 b_eq=self.right_side,
+                method=method,
                 options={
                     "presolve": False,
                     "primal_feasibility_tolerance": tol,
