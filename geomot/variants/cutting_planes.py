@@ -9,15 +9,16 @@ from typing import Literal
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
+from scipy.optimize import linprog, minimize_scalar
 
-from geomot._base.arrays import Floats
+from geomot._base.arrays import Floats, group_sums
 from geomot.discrete import solve
 from geomot.variants.convex import ACCEPTED_GAP
 from geomot.variants.market import LEAST_AMOUNT, Market, Matching
 
 TOL = ACCEPTED_GAP / 10
-MAX_ROUNDS = 100  # About 30 suffice for four skills.
+MAX_ROUNDS = 300  # About 30 suffice for four skills, and 70 for ten.
+IDLE_ROUNDS = 15  # A cut that is inactive for so long is dropped. At 5, the method can cycle.
 INTERIOR = 1e-12  # The part of the independent plan that is mixed in, so that tangents exist.
 # Nearly parallel cuts can defeat either of HiGHS's methods, and its presolve, which is left off.
 # Its tightest tolerance comes first, and looser ones if both methods fail there.
@@ -29,23 +30,34 @@ def close_gap(market: Market, best: Matching) -> Matching:
     """Improve a plan and its bound, which holds however accurate the linear programs are."""
     independent = np.outer(market.firm_masses, market.worker_masses)
     relaxation = _Relaxation(market, unit=best.output)
-    tangents = [market.tangents(best.plan), market.tangents(independent)]
+    relaxation.add_cuts(market.tangents(best.plan))
+    relaxation.add_cuts(market.tangents(independent))
     bound = best.output * (1 + best.gap)
     for _ in range(MAX_ROUNDS):
-        if (solution := relaxation.solve(np.array(tangents))) is None:
+        if (solution := relaxation.solve()) is None:
             break
         plan, prices = solution
         plan = market.balanced((1 - INTERIOR) * plan + INTERIOR * independent)
         bound = min(bound, _bound(market, prices))
         # A second cut, halfway to the best plan, damps the method's zigzag.
-        for trial in (plan, (plan + best.plan) / 2):
-            tangents.append(market.tangents(trial))
-            if (output := market.output(trial)) > best.output:
-                best = best._replace(plan=trial, output=output)
+        relaxation.add_cuts(market.tangents(plan))
+        relaxation.add_cuts(market.tangents((plan + best.plan) / 2))
+        best = _best_between(market, best, plan)
         best = best._replace(gap=bound / best.output - 1)
         if best.gap <= TOL:
             break
     return best
+
+
+def _best_between(market: Market, best: Matching, other: Floats) -> Matching:
+    """Return the best mixture with another plan. The output is concave along that segment."""
+
+    def mixture(part: float) -> Floats:
+        return (1 - part) * best.plan + part * other
+
+    found = minimize_scalar(lambda part: -market.output(mixture(part)), bounds=(0, 1))
+    plan = max(best.plan, mixture(found.x), other, key=market.output)
+    return best._replace(plan=plan, output=market.output(plan))
 
 
 def _bound(market: Market, prices: Floats) -> float:
@@ -83,23 +95,33 @@ class _Relaxation:
         )
         self.right_side = np.r_[np.zeros(n_totals), np.ones(marginals.shape[0])]
         self.costs = np.r_[np.zeros(self.capacities.size + n_totals), -market.gains]
+        self.n_firms = len(a)
+        # Each cut has a firm, a tangent, and the number of rounds since it was last active.
+        self.firms = np.zeros(0, dtype=np.int64)
+        self.tangents = np.zeros((0, market.weights.shape[1]))
+        self.ages = np.zeros(0)
 
-    def solve(self, tangents: Floats) -> tuple[Floats, Floats] | None:
-        """Return the best plan and each firm's prices, for tangents of shape (cuts, n, d)."""
-        n_cuts, n_firms, _ = tangents.shape
+    def add_cuts(self, tangents: Floats) -> None:
+        """Add a tangent for each firm, and drop the cuts that are idle."""
+        kept = self.ages < IDLE_ROUNDS
+        self.firms = np.concatenate([self.firms[kept], np.arange(self.n_firms)])
+        self.tangents = np.concatenate([self.tangents[kept], tangents])
+        self.ages = np.concatenate([self.ages[kept], np.zeros(self.n_firms)])
+
+    def solve(self) -> tuple[Floats, Floats] | None:
+        """Return the best plan and each firm's prices for the skills, or None if HiGHS fails."""
+        n_cuts, n_skills = self.tangents.shape
         n_pairs = self.capacities.size
-        inequalities = sparse.hstack(
-            [
-                sparse.csr_array((n_cuts * n_firms, n_pairs)),
-                sparse.vstack([sparse.block_diag(list(-cut[:, None])) for cut in tangents]),
-                sparse.vstack([sparse.eye_array(n_firms)] * n_cuts),
-            ]
-        )
+        totals = n_pairs + n_skills * self.firms[:, None] + np.arange(n_skills)
+        means = n_pairs + n_skills * self.n_firms + self.firms
+        entries = np.c_[-self.tangents, np.ones(n_cuts)].ravel()
+        places = np.arange(n_cuts).repeat(n_skills + 1), np.c_[totals, means].ravel()
+        inequalities = sparse.coo_array((entries, places), shape=(n_cuts, len(self.costs)))
         for tol, method in product(LP_TOLERANCES, LP_METHODS):
             found = linprog(
                 self.costs,
                 A_ub=inequalities,
-                b_ub=np.zeros(n_cuts * n_firms),
+                b_ub=np.zeros(n_cuts),
                 A_eq=self.equations,
                 b_eq=self.right_side,
                 method=method,
@@ -110,7 +132,8 @@ class _Relaxation:
                 },
             )
             if found.success:
-                plan = self.capacities * found.x[:n_pairs].reshape(n_firms, -1).clip(0)
-                multipliers = -found.ineqlin.marginals.reshape(n_cuts, n_firms, 1)
-                return plan, (multipliers * tangents).sum(axis=0)
+                plan = self.capacities * found.x[:n_pairs].reshape(self.n_firms, -1).clip(0)
+                multipliers = -found.ineqlin.marginals
+                self.ages = np.where(multipliers > 0, 0, self.ages + 1)
+                return plan, group_sums(self.firms, multipliers[:, None] * self.tangents)
         return None
