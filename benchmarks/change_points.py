@@ -2,6 +2,7 @@
 
 import numpy as np
 from harness import Table, parser
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
 
 import geomot as gm
@@ -27,6 +28,8 @@ NOISES = {
     "AR(1), 0.9": lambda rng: autoregressive(rng, LENGTH, 0.9),
     "AR(1), 0.95, plus white": lambda rng: rng.normal(autoregressive(rng, LENGTH, 0.95)),
     "Random walk": lambda rng: rng.normal(size=LENGTH).cumsum(),
+    "Trend": lambda rng: rng.normal(0.02 * np.arange(LENGTH)),
+    "Rounded trend": lambda rng: rng.normal(0.02 * np.arange(LENGTH), 0.3).round(),
 }
 # The length of 20 segments, and their values given which are odd.
 SIGNALS = {
@@ -40,7 +43,17 @@ SIGNALS = {
     "Spread times 3": (100, lambda rng, odd: rng.normal(0, 1 + 2 * odd)),
     "One mode or two": (200, lambda rng, odd: rng.normal(odd * rng.choice([-1, 1], 4000), 1 - odd)),
     "5 sd in AR(1), 0.9": (200, lambda rng, odd: 5 * odd + autoregressive(rng, 4000, 0.9)),
+    "Short steps of 100 sd": (5, lambda rng, odd: rng.normal(100 * odd)),
+    "Short steps of 5 sd": (6, lambda rng, odd: rng.normal(5 * odd)),
+    "Ramps of 100 sd": (200, lambda rng, odd: rng.normal(uniform_filter1d(100.0 * odd, 80))),
+    "Ramps of 10 sd": (200, lambda rng, odd: rng.normal(uniform_filter1d(10.0 * odd, 80))),
+    "Relaxations of 100 sd": (200, lambda rng, odd: rng.normal(lfilter([5], [1, -0.95], odd))),
+    "Steps of 6 sd on a trend": (
+        100,
+        lambda rng, odd: rng.normal(6 * (np.arange(2000) // 100) + 0.02 * np.arange(2000)),
+    ),
 }
+NEVER_RECURRING = {"Steps of 3 to 3,000 sd", "Steps of 6 sd on a trend"}
 
 
 def false_alarms(rng: np.random.Generator) -> None:
@@ -63,7 +76,7 @@ def detection(rng: np.random.Generator) -> None:
     for name, (length, draw) in SIGNALS.items():
         odd = np.arange(20).repeat(length) % 2
         truth = length * np.arange(1, 20)
-        n_states = 20 if name == "Steps of 3 to 3,000 sd" else 2
+        n_states = 20 if name in NEVER_RECURRING else 2
         states = np.arange(20) % n_states
         hits = n_found = n_right = 0
         for _ in range(N_SIGNALS):

@@ -48,8 +48,9 @@ def change_points(
 ) -> Changes:
     """Find where the mean, the spread or the shape of a series changes.
 
-    A change is kept if the segments on its two sides differ by more than chance allows anywhere in
-    a series of this length. The test allows for heavy tails, ties and autocorrelation.
+    A shift of level that stands far out from the local noise is a change, whether it is abrupt or
+    gradual. Any other is kept if the segments on its two sides differ by more than chance allows
+    anywhere in a series of this length, given its tails, ties and autocorrelation.
 
     Parameters
     ----------

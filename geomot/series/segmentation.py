@@ -8,6 +8,7 @@ round one cut, so changes elsewhere cannot hide it.
 
 import heapq
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -99,13 +100,15 @@ class Segmenter:
         following = list(range(1, len(places) + 1))
         strengths = dict.fromkeys(range(1, len(places) - 1), 0.0)
         queue: list[tuple[float, int]] = []
+        relocate = cache(partial(self._relocate, plain=plain, needed=needed))
 
         def is_in_run(cut: int) -> bool:
             surplus = 0.0
             span = 0
             for other, links in ((cut, previous), (following[cut], following)):
                 while strengths.get(other, 0.0) >= needed:
-                    surplus += min(strengths[other] / needed - 1, 1)
+                    if places[other] not in plain:
+                        surplus += min(strengths[other] / needed - 1, 1)
                     span += places[other] - places[previous[other]]
                     if surplus >= RUN_SURPLUS and span >= RUN_SAMPLES:
                         return True
@@ -118,7 +121,7 @@ class Segmenter:
             if places[cut] in plain:
                 strengths[cut] = np.inf
                 return
-            place, strength = self._relocate(start, places[cut], stop, plain)
+            place, strength = relocate(start, places[cut], stop)
             # A change that is missed makes its segment look autocorrelated. If that could unseat
             # a run of significant cuts, the loss would spread along the whole series.
             if strength < needed <= strengths[cut] and is_in_run(cut):
@@ -142,13 +145,17 @@ class Segmenter:
                         judge(neighbour)
         return np.array([places[cut] for cut in strengths], dtype=int)
 
-    def _relocate(self, start: int, cut: int, stop: int, plain: set[int]) -> tuple[int, float]:
+    def _relocate(
+        self, start: int, cut: int, stop: int, plain: set[int], needed: float
+    ) -> tuple[int, float]:
         """Return the best place for a cut between its neighbours, and the evidence for it."""
         start = max(start, cut - self.reach)
         stop = min(stop, cut + self.reach)
         scored = self._scores(self.components[:, start:stop])
         offsets, bounds = _best_splits(scored, margin=self.window)
         # Each component has its own best place, or one that drifts would hide a step in another.
+        if bounds.max() < needed:
+            return start + int(offsets[bounds.argmax()]), bounds.max()
         strongest = -1.0
         tail = TAIL_IN_WINDOWS * self.window
         for component in np.argsort(-bounds):

@@ -12,7 +12,7 @@ from geomot._base.arrays import Bools, Floats, Indices
 from geomot.series.samples import quartiles, unrolled
 from geomot.series.two_sample import log_binomial
 
-LEAST_DURATION = 4  # For which a level must last, however short the window.
+LEAST_DURATION = 3  # For which a level must last, however short the window.
 MOST_OVERLAP = 1 / 8  # The fraction of two windows that may lie on the wrong side of their middle.
 PROMINENCE = 5.5  # In standard deviations of the shift that noise gives.
 NORMAL_IQR = 1.349  # In standard deviations.
@@ -20,8 +20,10 @@ N_PROBES = 48  # The differences on each side of a shift that measure the noise.
 LEAST_BLOCKS = 16  # That the series must hold, for blocks of a length to measure the noise.
 LEAST_CONTEXT = 128  # The samples round a shift that show it to be more than a lucky run.
 CONTEXT_IN_WINDOWS = 4
-SEPARATION = 4.0  # Of two levels, in standard deviations. The halves of a normal law have 2.65.
-ABRUPTNESS = 0.7  # The part of the way between two levels that a switch covers in one sample.
+# Of two levels, in standard deviations. The halves of normal noise have 2.65, and of a sine 4.14.
+SEPARATION = 4.8
+ABRUPT_SEPARATION = 4.0
+ABRUPTNESS = 0.7  # The part of the way between two levels that an abrupt switch covers at once.
 RESOLUTION = 1e-10  # A lesser fraction of the largest value is rounding.
 JUMP_SCALES = (1, 4)  # The block lengths, beside the window, that suit abrupt steps.
 BASE_IN_SCALES = 64  # The stretch in which a peak's prominence is measured.
@@ -35,10 +37,10 @@ def plain_shifts(series: Floats, window: int, period: float | None, needed: floa
     random walk explains, or be one of many switches between two levels.
     """
     width = max(window, LEAST_DURATION)
-    if len(series) < 2 * width or not series.any():
+    if len(series) < 2 * width:
         return np.array([], dtype=int)
     path = series if period is None else np.unwrap(series, period=period)
-    sums = np.r_[0, np.cumsum(path - np.median(path))] / abs(path).max()
+    sums = np.r_[0, np.cumsum(path - np.median(path))]
     return np.concatenate(
         [
             _shifts_at(scale, series, sums, width, period, needed)
@@ -51,13 +53,14 @@ def _shifts_at(
     scale: int, series: Floats, sums: Floats, width: int, period: float | None, needed: float
 ) -> Indices:
     """Return the plain shifts among the peaks of the difference between blocks of `scale`."""
-    shifts = np.round(_differences(sums, scale) / RESOLUTION) * RESOLUTION
+    rounding = max(RESOLUTION * abs(series).max(), np.finfo(float).tiny)
+    shifts = np.round(_differences(sums, scale) / rounding) * rounding
     peaks, prominences = _peaks(shifts, scale, width)
     heights = shifts[peaks]
     peaks += scale
     starts = (peaks - width).clip(0, len(series) - 2 * width)
     levels, offsets, apart = _crossings(
-        sliding_window_view(series, 2 * width)[starts], np.sign(heights), period
+        sliding_window_view(series, 2 * width)[starts], heights, period
     )
     if not apart.any():
         return peaks[apart]
@@ -68,7 +71,7 @@ def _shifts_at(
     context = sliding_window_view(series, length)[starts] - levels[apart]
     if period is not None:
         context = (context + period / 2) % period - period / 2
-    plain = _exceed_noise(sums, scale, peaks[apart], heights[apart], prominences[apart])
+    plain = _exceed_noise(sums, scale, peaks[apart], heights[apart], prominences[apart], rounding)
     plain |= _have_two_levels(context)
     plain &= _runs_evidence(context > 0) > needed
     return places[plain][np.argsort(-abs(heights[apart][plain]), kind="stable")]
@@ -98,60 +101,68 @@ def _peaks(shifts: Floats, scale: int, width: int) -> tuple[Indices, Floats]:
     return np.concatenate(peaks), np.concatenate(prominences)
 
 
-def _crossings(pairs: Floats, signs: Floats, period: float | None) -> tuple[Floats, Indices, Bools]:
-    """Find where pairs of windows cross the level between their medians, in the given directions.
+def _crossings(
+    pairs: Floats, heights: Floats, period: float | None
+) -> tuple[Floats, Indices, Bools]:
+    """Find where pairs of windows cross the level between their medians, by shifts of `heights`.
 
     Return the levels, the offsets of the crossings, and whether the windows hardly overlap.
     """
     width = pairs.shape[1] // 2
     rows = unrolled(pairs, period)
-    levels = np.median(rows.reshape(-1, 2, width), axis=2).mean(axis=1, keepdims=True)
-    sides = signs[:, None] * np.sign(rows - levels)
+    before, after = np.median(rows.reshape(-1, 2, width), axis=2).T
+    levels = (before + after)[:, None] / 2
+    sides = np.sign(heights)[:, None] * np.sign(rows - levels)
     balances = sides.cumsum(axis=1)
     offsets = balances[:, :-1].argmin(axis=1) + 1
-    # Samples on the right side count one, and those on the wrong side minus one.
+    # Samples on the right side count one, and the others minus one. Each sample by which the
+    # crossing is off centre costs one, so that both levels must last.
     agreement = balances[:, -1] - 2 * balances[:, :-1].min(axis=1) - abs(offsets - width)
     apart = agreement > (1 - 2 * MOST_OVERLAP) * 2 * width
+    apart &= abs(after - before) > abs(heights) / 2  # Otherwise, an outlier made the height.
     return levels + (pairs - rows)[:, :1], offsets, apart
 
 
 def _exceed_noise(
-    sums: Floats, width: int, places: Indices, heights: Floats, prominences: Floats
+    sums: Floats, scale: int, places: Indices, heights: Floats, prominences: Floats, rounding: float
 ) -> Bools:
     """Tell which shifts stand out from the drift, and from the noise on their noisier side.
 
     In a random walk, differences of blocks grow as the root of their length, and in stationary
-    noise more slowly. Blocks of any length up to the window thus give a bound.
+    noise more slowly. Blocks of any length up to `scale` thus give a bound.
     """
     exceed = np.zeros(len(places), dtype=bool)
     probes = np.outer([-1, 1], np.arange(1, N_PROBES + 1))
-    for length in {width >> halvings for halvings in range(width.bit_length())}:
+    for length in {scale >> halvings for halvings in range(scale.bit_length())}:
         if LEAST_BLOCKS * length > len(sums):
             continue
         differences = _differences(sums, length)
-        spacing = max(length / 2, 2 * width / N_PROBES, 1)
+        spacing = max(length / 2, 2 * scale / N_PROBES, 1)
         chosen = (places[:, None, None] - length + spacing * probes).astype(int)
         last = len(differences) - 1
         reflected = last - abs(last - chosen % (2 * last))
         probed = np.sign(heights)[:, None, None] * differences[reflected]
         low, high = quartiles(probed)
-        are_tied = high - low < RESOLUTION
+        are_tied = high - low < rounding
         spreads = np.where(are_tied, probed.std(axis=2), (high - low) / NORMAL_IQR)
-        noise = spreads.max(axis=1) * np.sqrt(width / length) + RESOLUTION
-        drift = low.max(axis=1) * width / length
+        noise = spreads.max(axis=1) * np.sqrt(scale / length) + rounding
+        drift = low.max(axis=1) * scale / length
         exceed |= np.minimum(prominences, abs(heights) - drift) > PROMINENCE * noise
     return exceed
 
 
 def _have_two_levels(rows: Floats) -> Bools:
-    """Tell which rows switch abruptly between a level below zero and one above it."""
+    """Tell which rows switch between two levels that have zero in the middle half of their gap."""
     above = rows > 0
     high = (rows * above).sum(axis=1) / above.sum(axis=1).clip(min=1)
     low = (rows * ~above).sum(axis=1) / (~above).sum(axis=1).clip(min=1)
     spreads = (rows - np.where(above, high[:, None], low[:, None])).std(axis=1)
     switches = np.diff(above)
     steps = (abs(np.diff(rows)) * switches).sum(axis=1) / switches.sum(axis=1).clip(min=1)
-    return (high - low > SEPARATION * spreads) & (steps > ABRUPTNESS * (high - low))
+    are_abrupt = steps > ABRUPTNESS * (high - low)
+    separations = np.where(are_abrupt, ABRUPT_SEPARATION, SEPARATION)
+    are_centred = abs(high + low) < (high - low) / 2
+    return are_centred & (high - low > separations * spreads)
 
 
 def _runs_evidence(above: Bools) -> Floats:

@@ -17,10 +17,10 @@ N_SCORES = N_COSINES + 2
 VARIANCE_FLOOR = 1e-20  # Scores are at most 1 in size, so a lesser variance is rounding.
 LEAST_EFFECTIVE_SIZE = 1.5  # Of a segment. At 1, it would say nothing of its own variance.
 LEAST_KEPT = 0.5  # The correction of a sum of autocorrelations is first-order, so limit it.
-# Groups whose means are this many standard deviations apart hardly overlap. Their correlation time
-# counts as this long at most, and as less in proportion if they are further apart.
-APART = 3.0
-LONGEST_TIME = 8.0
+# The correlation time of groups whose means are APART standard deviations apart counts as at most
+# LONGEST_TIME, which is that of AR(0.9). Beyond that, the limit falls with the squared distance.
+APART = 2.0
+LONGEST_TIME = 19.0
 STANDARD_ERRORS = 2  # An autocorrelation counts if it is this far above zero.
 
 
@@ -83,7 +83,7 @@ def evidence(
     widest = ((groups * squares).sum(axis=2) / counts).max(axis=0) + VARIANCE_FLOOR
     separations = np.sqrt(squared_gap / widest)
     # A smooth passage looks like slow noise, which must not hide groups that hardly overlap.
-    limits = np.maximum(LONGEST_TIME * APART / np.maximum(separations, APART), 1)
+    limits = np.maximum(LONGEST_TIME * (APART / separations.clip(min=APART)) ** 2, 1)
     times = np.where(of_values & (separations > APART), np.minimum(times, limits), times)
     effective_sizes = np.maximum(sizes / times[:, None], 1)
     effective_counts = (groups * effective_sizes).sum(axis=2)

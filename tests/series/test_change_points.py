@@ -2,6 +2,7 @@ import numpy as np
 import ot
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.optimize import linear_sum_assignment
 from scipy.signal import lfilter
 
@@ -45,6 +46,13 @@ CHANGES = {
     "skewness": (2, 500, 100, lambda r, odd: (r.exponential(size=1000) - 1) * (2 * odd - 1)),
     "counts": (6, 100, 20, lambda r, odd: r.poisson(1 + 5 * odd)),
     "autocorrelation": (4, 300, 50, lambda r, odd: 6 * odd + autoregressive(r, 1200, 0.9)),
+    "short steps": (20, 5, 2, lambda r, odd: 100 * odd + normal(r, odd)),
+    "short steps of a few deviations": (40, 6, 4, lambda r, odd: 7 * odd + normal(r, odd)),
+    "steps every three samples": (60, 3, 2, lambda r, odd: 100 * odd + normal(r, odd)),
+    "short ramps": (6, 20, 8, lambda r, odd: uniform_filter1d(10.0 * odd, 6) + normal(r, odd)),
+    "ramps in one component": (
+        4, 200, 50, lambda r, odd: np.c_[normal(r, odd), gaussian_filter1d(1.0 * odd, 20)]
+    ),
     "a little in many components": (
         2, 100, 30, lambda r, odd: 0.6 * odd[:, None] + r.normal(size=(200, 30))
     ),
@@ -57,6 +65,58 @@ def test_every_clear_change_is_found(name, seed):
     count, length, window, draw = CHANGES[name]
     values = draw(np.random.default_rng(seed), np.arange(count).repeat(length) % 2)
     assert_allclose(cuts(values, window), length * np.arange(1, count), atol=window / 4)
+
+
+PASSAGES = {
+    "short ramps": lambda levels: uniform_filter1d(levels, 40),
+    "long ramps": lambda levels: uniform_filter1d(levels, 80),
+    "sigmoids": lambda levels: gaussian_filter1d(levels, 15),
+    "fast relaxations": lambda levels: lfilter([0.1], [1, -0.9], levels),
+    "slow relaxations": lambda levels: lfilter([0.05], [1, -0.95], levels),
+}
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.1, 1])
+@pytest.mark.parametrize("name", PASSAGES)
+def test_each_gradual_passage_is_one_change_between_two_states(name, noise):
+    states = np.arange(1200) // 200 % 2
+    values = PASSAGES[name](10.0 * states) + noise * NOISE[:, 0]
+    truth = np.arange(200, 1200, 200)
+    assert_allclose(cuts(values, 80), truth, atol=20)
+    # A window shorter than the passage may cut it twice, but must not miss it.
+    assert abs(cuts(values, 40) - truth[:, None]).min(axis=1).max() <= 20
+    assert_array_equal(series.cluster_segments(values, truth), states)
+
+
+def test_gradual_turns_of_an_angle():
+    angles = uniform_filter1d(120.0 * (np.arange(1200) // 200), 60) + 3 * NOISE[:, 0]
+    assert_allclose(cuts(angles % 360, 60, period=360), np.arange(200, 1200, 200), atol=5)
+
+
+@pytest.mark.parametrize(("slope", "step"), [(0.02, 6), (0.02, 20), (0.5, 8), (0.02, -15)])
+def test_a_step_on_a_trend_parts_two_states(slope, step):
+    times = np.arange(500)
+    for seed in range(4):
+        values = np.random.default_rng(seed).normal(slope * times + step * (times >= 250))
+        assert abs(cuts(values, 20) - 250).min() <= 1
+        assert_array_equal(series.cluster_segments(values, [250]), times >= 250)
+
+
+@pytest.mark.parametrize("name", ["cauchy", "autoregressive"])
+def test_a_short_window_seldom_cuts_the_noise_between_steps(name, rng):
+    truth = np.arange(100, 800, 100)
+    n_extra = 0
+    for _ in range(5):
+        found = cuts(50 * (np.arange(800) // 100 % 2) + STATIONARY[name](rng), 4)
+        assert abs(found - truth[:, None]).min(axis=1).max() <= 2
+        n_extra += len(found) - len(truth)
+    assert n_extra <= 2
+
+
+def test_a_run_of_three_rare_events_is_no_change(rng):
+    events = rng.random(1000) < 0.05
+    events[500:503] = True
+    assert not len(cuts(events, 3))
 
 
 STATIONARY = {
@@ -96,6 +156,8 @@ def test_one_doubtful_step_does_not_take_its_neighbours_with_it():
 
 def test_a_steady_trend_is_not_cut_into_steps():
     assert not len(cuts(0.05 * np.arange(1200) + NOISE[:, 0], 10))
+    assert not len(cuts(0.1 * np.arange(500), 20))
+    assert not len(cuts(np.round(0.02 * np.arange(500) + 0.3 * NOISE[:500, 0]), 20))
 
 
 def test_a_gradual_change_is_one_change_inside_its_transition():
