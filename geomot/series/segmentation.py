@@ -15,9 +15,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from geomot._base.arrays import Floats, Indices
 from geomot.series.samples import unrolled
+from geomot.series.scoring import N_SCORES, VARIANCE_FLOOR, scores
 from geomot.series.shifts import plain_shifts
 from geomot.series.steps import step_evidence
-from geomot.series.two_sample import N_SCORES, VARIANCE_FLOOR, scores
 
 FALSE_ALARM_RATE = 0.02  # Shared among all places and scores, by Bonferroni's bound.
 PROPOSAL_EVIDENCE = 7.0  # Well below what a cut needs, since an interval sees only part of it.
@@ -183,12 +183,14 @@ def _best_splits(scored: Floats, *, margin: int) -> tuple[Indices, Floats]:
     The first axis is of scores. All of them place the split, and the best one measures it.
     """
     length = scored.shape[-1]
-    centred = scored - scored.mean(axis=-1, keepdims=True)
+    centred = scored - scored.sum(axis=-1, keepdims=True) / length
     totals = np.einsum("...t,...t", centred, centred)[..., None] + length * VARIANCE_FLOOR
     offsets = np.arange(margin, length - margin + 1)
-    explained = centred.cumsum(axis=-1)[..., margin - 1 : length - margin] ** 2 / totals
+    explained = centred[..., : length - margin].cumsum(axis=-1)[..., margin - 1 :] ** 2
+    explained /= totals
     explained *= length / (offsets * (length - offsets))
-    unexplained = np.maximum(1 - explained, LEAST_UNEXPLAINED)
+    unexplained = np.maximum(1 - explained, LEAST_UNEXPLAINED, out=explained)
     best = unexplained.prod(axis=0).argmin(axis=-1)
-    least = np.take_along_axis(unexplained, best[None, ..., None], axis=-1).min(axis=(0, -1))
+    by_row = unexplained.reshape(len(scored), best.size, -1)
+    least = by_row[:, np.arange(best.size), best.ravel()].min(axis=0).reshape(best.shape)
     return offsets[best], -length / 2 * np.log(least)

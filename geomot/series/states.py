@@ -17,7 +17,8 @@ from geomot._base.arrays import Bools, Floats, Indices, ranges
 from geomot._base.resources import check_size, honours_workers
 from geomot._base.validation import as_count, as_numbers, refuse_entries
 from geomot.series.samples import as_components, squared_w2, unrolled
-from geomot.series.two_sample import N_SCORES, VALUE, VARIANCE_FLOOR, evidence, log_binomial, scores
+from geomot.series.scoring import N_SCORES, VALUE, VARIANCE_FLOOR, scores
+from geomot.series.two_sample import Comparison, SegmentScores, log_binomial
 
 FALSE_SPLIT_RATE = 0.01  # Shared among all components and scores, by Bonferroni's bound.
 N_QUANTILES = 32  # That stand for a group's law in W2.
@@ -116,7 +117,7 @@ class _Segments:
         groups = []
         while pending:
             group = pending.pop()
-            split = self._best_split(group)
+            split = self._best_split(group, floor=0.0)
             if split.surplus > 0:
                 pending += split.halves
             else:
@@ -127,7 +128,7 @@ class _Segments:
         """Make the likeliest splits, significant or not, until there are `wanted` groups."""
         splits: list[_Split] = []
         while len(groups) < wanted:
-            splits += map(self._best_split, groups[len(splits) :])
+            splits += [self._best_split(group, floor=-np.inf) for group in groups[len(splits) :]]
             best = int(np.argmax([split.surplus for split in splits]))
             groups = groups[:best] + groups[best + 1 :] + splits.pop(best).halves
         return groups
@@ -150,29 +151,32 @@ class _Segments:
             groups = [*untouched.values(), *unions]
         return groups
 
-    def _best_split(self, group: Indices) -> _Split:
-        """Sort the segments by each score, and try the threshold that explains the most."""
+    def _best_split(self, group: Indices, *, floor: float) -> _Split:
+        """Sort the segments by each score, and try the threshold that explains the most.
+
+        The halves are arbitrary unless their surplus exceeds `floor`.
+        """
         if len(group) == 1:
             return _Split(surplus=-np.inf, halves=[])
-        sizes = self.sizes[group]
         scored = self._scores(group)
-        chosen = _best_thresholds(scored, sizes)
-        surpluses = _surpluses(scored, sizes, chosen, self.needed)
-        best = chosen[surpluses.argmax()]
-        return _Split(surplus=surpluses.max(), halves=[group[best], group[~best]])
+        chosen = _best_thresholds(scored)
+        row, surplus = scored.strongest(_comparisons(scored, chosen, self.needed), floor)
+        return _Split(surplus=surplus, halves=[group[chosen[row]], group[~chosen[row]]])
 
     def _differ(self, first: Indices, second: Indices, needed: float) -> bool:
         union = np.r_[first, second]
         scored = self._scores(union)
-        chosen = np.tile(np.arange(len(union)) < len(first), (len(scored), 1))
-        return bool(_surpluses(scored, self.sizes[union], chosen, needed).max() > 0)
+        chosen = np.broadcast_to(np.arange(len(union)) < len(first), scored.means.shape)
+        return scored.strongest(_comparisons(scored, chosen, needed), floor=0.0)[1] > 0
 
     def _pooled(self, group: Indices) -> Floats:
-        return self.samples[:, ranges(self.starts[group], self.sizes[group])]
+        return self.samples.take(ranges(self.starts[group], self.sizes[group]), axis=1)
 
-    def _scores(self, group: Indices) -> Floats:
+    def _scores(self, group: Indices) -> SegmentScores:
         samples = unrolled(self._pooled(group), self.period)
-        return np.concatenate(scores(samples, n_outliers=self.sizes[group].min() // 4))
+        sizes = self.sizes[group]
+        scored = scores(samples, n_outliers=sizes.min() // 4)
+        return SegmentScores(scored.reshape(-1, samples.shape[1]), sizes)
 
     def _distances(self, groups: list[Indices]) -> Floats:
         """Return W2 between the pooled samples of each two groups."""
@@ -183,35 +187,33 @@ class _Segments:
         return np.sqrt(np.sum(squares, axis=0))
 
 
-def _surpluses(scored: Floats, sizes: Indices, chosen: Bools, needed: float) -> Floats:
-    """Return the evidence for each score's division, less what it needs to be significant."""
-    thresholds = needed + log_binomial(len(sizes), chosen.sum(axis=1))
-    surpluses = evidence(scored, sizes, chosen, independent=True) - thresholds
-    # Autocorrelation can only lower the evidence, so most scores need no estimate of it.
-    best = 0.0
-    of_values = np.arange(len(scored)) >= VALUE * len(scored) // N_SCORES
-    for row in np.argsort(-surpluses):
-        if surpluses[row] <= best:
-            break
-        found = evidence(scored[[row]], sizes, chosen[row], of_values=of_values[row])
-        surpluses[row] = found[0] - thresholds[row]
-        best = max(best, surpluses[row])
-    return surpluses
+def _comparisons(scored: SegmentScores, chosen: Bools, needed: float) -> list[Comparison]:
+    """Return each score's comparison of the segments that it has chosen with the others."""
+    thresholds = needed + log_binomial(len(scored.sizes), chosen.sum(axis=1))
+    return [
+        Comparison(
+            row,
+            scored.group(row, half),
+            scored.group(row, ~half),
+            of_values=row >= VALUE * len(chosen) // N_SCORES,
+            needed=float(thresholds[row]),
+        )
+        for row, half in enumerate(chosen)
+    ]
 
 
-def _best_thresholds(scored: Floats, sizes: Indices) -> Bools:
+def _best_thresholds(scored: SegmentScores) -> Bools:
     """Return for each score the most significant division of the segments by a threshold.
 
     The threshold is on their means, or on their z-scores, where short ones cannot hide a long one.
     """
-    centred = scored - scored.mean(axis=1, keepdims=True)
-    sums = np.add.reduceat(centred, sizes.cumsum() - sizes, axis=1)
-    within = (centred**2).sum(axis=1) - (sums**2 / sizes).sum(axis=1)
-    variances = np.maximum(within / sizes.sum(), VARIANCE_FLOOR)[:, None]
+    sizes = scored.sizes
+    sums = (scored.means - np.average(scored.means, axis=1, weights=sizes, keepdims=True)) * sizes
+    variances = np.maximum(scored.within / sizes.sum(), VARIANCE_FLOOR)[:, None]
     orders = np.argsort([sums / sizes, sums / np.sqrt(sizes)], kind="stable")
     lower_sums = np.take_along_axis(sums[None], orders, axis=2).cumsum(axis=2)[..., :-1]
     lower_sizes = sizes[orders].cumsum(axis=2)[..., :-1]
     between = lower_sums**2 / lower_sizes / (1 - lower_sizes / sizes.sum())
     gains = between / (2 * variances) - log_binomial(len(sizes), np.arange(1, len(sizes)))
     divisions = orders.argsort() <= gains.argmax(axis=2, keepdims=True)
-    return divisions[gains.max(axis=2).argmax(axis=0), np.arange(len(scored))]
+    return divisions[gains.max(axis=2).argmax(axis=0), np.arange(len(sums))]

@@ -87,6 +87,18 @@ def test_two_wells_and_the_transition_between_them():
     assert_allclose(np.sort(np.bincount(states, path) / np.bincount(states)), [-1, 0, 1], atol=0.15)
 
 
+def test_a_forced_split_allows_for_autocorrelation():
+    """The shift is seldom significant. A threshold halfway on the means gets 92% right."""
+    rng = np.random.default_rng(0)
+    states = np.arange(12).repeat(100) % 2
+    accuracies = []
+    for _ in range(200):
+        values = 1.2 * states + lfilter([0.436], [1, -0.9], normal(rng, states))
+        agreement = np.mean(series.cluster_segments(values, range(0, 1200, 100), 2) == states)
+        accuracies.append(max(agreement, 1 - agreement))
+    assert np.mean(accuracies) > 0.79
+
+
 def test_constants_and_single_samples():
     assert not series.cluster_segments(np.ones(10), []).any()
     assert not series.cluster_segments(np.full(10, 0.1), [3, 4, 10]).any()
