@@ -80,9 +80,10 @@ def write_geojson(path: Path, polygons: NDArray[Any], fields: Fields) -> None:
     texts = shapely.to_geojson(shapely.orient_polygons(polygons))
     texts[shapely.is_empty(polygons)] = '{"type":"Polygon","coordinates":[]}'
     features = []
-    for row, text in enumerate(texts):
-        numbers = {name: values[row].item() for name, values in fields.items()}
-        properties = json.dumps({"cell": row} | numbers)
+    names = ("cell", *fields)
+    columns = [values.tolist() for values in fields.values()]
+    for text, *numbers in zip(texts, range(len(texts)), *columns, strict=True):
+        properties = json.dumps(dict(zip(names, numbers, strict=True)))
         features.append(f'{{"type":"Feature","properties":{properties},"geometry":{text}}}')
     body = ",\n".join(features)
     collection = f'{{"type":"FeatureCollection","features":[\n{body}\n]}}\n'
