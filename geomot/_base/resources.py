@@ -25,6 +25,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
+# Looked up once for a solver, which would otherwise ask the system before each of its kernels.
+_default_workers: ContextVar[int | None] = ContextVar("default_workers", default=None)
 
 
 @contextmanager
@@ -72,10 +74,15 @@ def honours_workers(solver: Callable[P, R]) -> Callable[P, R]:
     @wraps(solver)
     def limited(*args: P.args, **kwargs: P.kwargs) -> R:
         workers: Any = kwargs.get("workers")
+        default = thread_count()
         if workers is None and _cpu_quota() < MAX_WORKERS:
-            workers = thread_count()  # BLAS does not see a container's quota by itself.
-        with threads(workers):
-            return solver(*args, **kwargs)
+            workers = default  # BLAS does not see a container's quota by itself.
+        token = _default_workers.set(default)
+        try:
+            with threads(workers):
+                return solver(*args, **kwargs)
+        finally:
+            _default_workers.reset(token)
 
     return limited
 
@@ -87,7 +94,7 @@ def thread_limit() -> int | None:
 
 def thread_count() -> int:
     """Return the number of threads that a kernel may use here and now."""
-    if (chosen := _workers.get()) is not None:
+    if chosen := _workers.get() or _default_workers.get():
         return chosen
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     # OpenMP takes a list, with a number for each level of nesting.

@@ -4,6 +4,8 @@ import math
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from geomot._base.arrays import Floats, inner
 from geomot._base.resources import thread_limit, threads
 from geomot._linalg.laplacian import Laplacian, LinearSolution
@@ -30,15 +32,15 @@ class Backend:
 
     def sum(self, values: Floats) -> float:
         """Return the sum of the entries."""
-        return float(values.sum())
+        return float(np.add.reduce(values, axis=None))
 
     def min(self, values: Floats) -> float:
         """Return the least entry."""
-        return float(values.min())
+        return float(values.item(values.argmin()))  # It starts several times sooner than `min`.
 
     def max(self, values: Floats) -> float:
         """Return the greatest entry."""
-        return float(values.max())
+        return float(values.item(values.argmax()))
 
     def inner(self, a: Floats, b: Floats) -> float:
         """Return the dot product."""

@@ -7,7 +7,7 @@ import numpy as np
 from geomot._base.arrays import TINY, Floats, Indices
 from geomot._engine.backend import Backend
 from geomot._engine.cells import Cells
-from geomot._engine.costs import Cost, FirstGuess, QuadraticCost
+from geomot._engine.costs import Cost, QuadraticCost
 from geomot._engine.density import Density
 from geomot._engine.sites import Sites
 
@@ -32,6 +32,8 @@ class PartialCost(QuadraticCost):
     A cell is then where its site's power is least and also negative, so its weight is the squared
     radius of a ball that caps it. Weights count in full, not only by their differences.
     """
+
+    guess_is_local = True
 
     def offsets(self, sites: Floats) -> Floats:
         return self.squared_gaps(sites)
@@ -63,10 +65,12 @@ class PartialCost(QuadraticCost):
     def clip_powers(self, powers: Floats, targets: Floats) -> Floats:
         return np.where(powers < 0, powers, -(self._lone_radii(targets) ** 2))
 
-    def first_guess(self, density: Density, sites: Floats, targets: Floats) -> FirstGuess:
+    def guess_fills_cells(self, density: Density) -> bool:
+        return False
+
+    def first_guess(self, sites: Floats, targets: Floats) -> Floats:
         """Give each site the ball that would hold its target if it were alone."""
-        potentials = self._lone_radii(targets) ** 2 - self.squared_gaps(sites)
-        return FirstGuess(potentials, fills_cells=False, is_local=True)
+        return self._lone_radii(targets) ** 2 - self.squared_gaps(sites)
 
     def reported_weights(self, sites: Sites, potentials: Floats, owner: Indices) -> Floats:
         return sites.spread(self.caps(sites.points, potentials), len(owner))[owner]

@@ -7,7 +7,7 @@ the Kantorovich potential of an equivalent cost, and stays small however far awa
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -59,17 +59,12 @@ class Cost:
         return np.zeros(len(sites))
 
 
-class FirstGuess(NamedTuple):
-    """Potentials in closed form, from which Newton's method may start."""
-
-    potentials: Floats
-    fills_cells: bool  # Whether every cell is sure to have mass.
-    is_local: bool = False  # Whether most cells are about right, though some may be empty.
-
-
 @dataclass(frozen=True, eq=False)
 class QuadraticCost(Cost):
     """What solving for the weights needs too, if all mass moves. Other costs override it."""
+
+    # Whether most cells of `first_guess` are about right, though some may be empty.
+    guess_is_local: ClassVar[bool] = False
 
     def fix_gauge(self, potentials: Floats, backend: Backend) -> Floats:
         """Move most potentials near zero, where doubles are densest, if a shift changes nothing."""
@@ -102,7 +97,11 @@ class QuadraticCost(Cost):
         """Return powers at which points would belong to a cell that has them there."""
         return powers
 
-    def first_guess(self, density: Density, sites: Floats, targets: Floats) -> FirstGuess:
+    def guess_fills_cells(self, density: Density) -> bool:
+        """Say whether every cell of `first_guess` is sure to have mass."""
+        return density.is_uniform
+
+    def first_guess(self, sites: Floats, targets: Floats) -> Floats:
         """Give each site its Voronoi cell in a copy of the cloud that just fills the box.
 
         Stretching along the axes is the gradient of a convex function, so these are Laguerre cells.
@@ -127,7 +126,7 @@ class QuadraticCost(Cost):
             convex_term = offset * (stretch * offset + side + 2 * (frame.origin[axis] - origin))
             step = anchor - origin
             potentials -= step * (step - 2 * (x - origin)) + convex_term
-        return FirstGuess(potentials, fills_cells=density.is_uniform)
+        return potentials
 
     def reported_weights(self, sites: Sites, potentials: Floats, owner: Indices) -> Floats:
         """Return a weight for each of the user's rows, of mean zero. `owner` has a site's row."""

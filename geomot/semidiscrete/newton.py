@@ -45,7 +45,7 @@ def newton_steps(problem: Problem, state: State, tol: float) -> Iterator[State]:
         # Test.
         if state.residual <= tol:
             return
-        damping *= DAMPING_DECAY if step == 1 else np.clip(0.5 / step, 1, DAMPING_GROWTH)
+        damping *= DAMPING_DECAY if step == 1 else min(max(0.5 / step, 1), DAMPING_GROWTH)
 
 
 def _initial_damping(problem: Problem) -> float:

@@ -22,7 +22,7 @@ class State:
     potentials: Floats
     cells: Cells
 
-    @property
+    @cached_property
     def masses(self) -> Floats:
         """The mass of each cell."""
         return self.cells.moments.masses

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from geomot._base.arrays import Floats, group_sums, merge_runs
-from geomot._engine.costs import FirstGuess
 from geomot.semidiscrete.insertion import insertion_potentials, reinsert_empty_cells
 from geomot.semidiscrete.merging import first_inseparable
 from geomot.semidiscrete.methods import roughly_solved
@@ -71,35 +70,33 @@ def _mended(
     return state if state.rms_log_error < USABLE_ERROR else None
 
 
-def _first_guess(problem: Problem) -> FirstGuess:
-    guess = problem.cost.first_guess(problem.engine.density, problem.points, problem.targets)
-    return guess._replace(potentials=problem.fix_gauge(guess.potentials))
+def _first_guess(problem: Problem) -> Floats:
+    return problem.fix_gauge(problem.cost.first_guess(problem.points, problem.targets))
 
 
 def _guessed_start(problem: Problem) -> State | None:
     """Return the state at the cost's first guess, if that is about right."""
-    guess = _first_guess(problem)
-    if guess.is_local:
-        return _mended(problem, guess.potentials, COLD_FLOOR, None)
-    if not guess.fills_cells:
+    if problem.cost.guess_is_local:
+        return _mended(problem, _first_guess(problem), COLD_FLOOR, None)
+    if not problem.cost.guess_fills_cells(problem.engine.density):
         return None
     is_torus = problem.engine.frame.periodic.all()
     if len(problem) <= LARGE:
-        state = problem.evaluate(guess.potentials, None)
+        state = problem.evaluate(_first_guess(problem), None)
         return (
             state if state.rms_log_error < (USABLE_ON_TORUS if is_torus else USABLE_ERROR) else None
         )
     coarse = _coarsened(problem, COARSE_RUN)
-    error = coarse.evaluate(_first_guess(coarse).potentials, None).rms_log_error
+    error = coarse.evaluate(_first_guess(coarse), None).rms_log_error
     if error < (USABLE_COARSE_ON_TORUS if is_torus else USABLE_COARSE):
-        return reinsert_empty_cells(problem, guess.potentials, EMPTY_FLOOR)
+        return reinsert_empty_cells(problem, _first_guess(problem), EMPTY_FLOOR)
     return None
 
 
 def _multiscale_start(problem: Problem) -> State:
     """Solve a coarser problem roughly, and insert the sites into its cells (Mérigot, 2011)."""
     if len(problem) == 1:
-        return reinsert_empty_cells(problem, _first_guess(problem).potentials, EMPTY_FLOOR)
+        return reinsert_empty_cells(problem, _first_guess(problem), EMPTY_FLOOR)
     coarse = _smoothed(_coarsened(problem, 2**problem.engine.rank), SMOOTHING)
     state = roughly_solved(coarse, _multiscale_start(coarse), ROUGH_ACCURACY)
     potentials = problem.fix_gauge(insertion_potentials(coarse, state, problem.points))
