@@ -56,6 +56,15 @@ def largest_in_groups(groups: Indices, values: NDArray[Any]) -> Indices:
     return places[np.unique(groups[places], return_index=True)[1]]
 
 
+def row_codes(*columns: NDArray[Any]) -> Indices:
+    """Number the distinct rows of a table from 0, in sorted order."""
+    codes = np.zeros(len(columns[0]), dtype=np.int64)
+    for column in columns:
+        values, places = np.unique(column, return_inverse=True)
+        codes = np.unique(codes * len(values) + places, return_inverse=True)[1]
+    return codes
+
+
 def in_space(points: Floats) -> Floats:
     """Return rows of points with zeros added, up to three coordinates."""
     return np.pad(points, ((0, 0), (0, 3 - points.shape[1])))

@@ -140,12 +140,12 @@ def write_vtu(
     kind = {1: "line", 2: "polygon", 3: "polyhedron{}"}[rank]
     cells = [(kind.format(size), [items[k] for k in block]) for size, block in blocks.items()]
     data = {
-        _as_attribute(name): [values[block] for block in blocks.values()]
+        as_xml_attribute(name): [values[block] for block in blocks.values()]
         for name, values in fields.items()
     }
     meshio.write(path, meshio.Mesh(vertices, cells, cell_data=data), "vtu")
 
 
-def _as_attribute(name: str) -> str:
+def as_xml_attribute(name: str) -> str:
     """Escape a name for XML. meshio writes it as it is, in the locale's encoding."""
     return html.escape(name).encode("ascii", "xmlcharrefreplace").decode()

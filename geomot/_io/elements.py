@@ -1,12 +1,23 @@
 """Turns the elements of a finite-element mesh into linear tetrahedra or triangles."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from geomot._base.arrays import Floats, Indices, in_space
 from geomot._io.polygons import as_corners, check_vertices
-from geomot._io.surfaces import FileSurface
+from geomot._io.surfaces import (
+    COLOUR,
+    PHYSICAL,
+    REFERENCE,
+    TEXCOORD,
+    Attributes,
+    FileSurface,
+    as_rgba,
+    stacked,
+)
 
 
 class Block(NamedTuple):
@@ -14,6 +25,7 @@ class Block(NamedTuple):
 
     kind: str
     nodes: Indices
+    data: Mapping[str, NDArray[Any]] = {}  # A row for each element.
 
 
 class Elements(NamedTuple):
@@ -21,6 +33,10 @@ class Elements(NamedTuple):
 
     points: Floats
     blocks: list[Block]
+    point_data: Mapping[str, NDArray[Any]] = {}
+    label_names: Mapping[int, str] = {}
+    line_names: Mapping[int, str] = {}
+    left_out: Sequence[str] = ()
 
 
 # The polygons that tile each kind of face through all its nodes.
@@ -32,6 +48,7 @@ FACES = {
     "quad8": [[0, 4, 7], [1, 5, 4], [2, 6, 5], [3, 7, 6], [4, 5, 6], [4, 6, 7]],
     "quad9": [[0, 4, 8, 7], [4, 1, 5, 8], [8, 5, 2, 6], [7, 8, 6, 3]],
 }
+LINES = {"line": [[0, 1]], "line3": [[0, 2], [2, 1]]}
 # Nodes 4 to 9 of a quadratic tetrahedron lie on these edges.
 EDGES = np.array([[0, 1], [1, 2], [0, 2], [0, 3], [1, 3], [2, 3]])
 MOST_BULGE = 0.51  # Of an edge's length. A half circle has 0.5; more means nodes out of order.
@@ -44,6 +61,11 @@ INNER_TETRAHEDRA = np.array(
         [[6, 8, 4, 5], [6, 8, 5, 9], [6, 8, 9, 7], [6, 8, 7, 4]],
     ]
 )
+
+
+def is_face(kind: str) -> bool:
+    """Say whether elements of a kind are read as faces."""
+    return kind in FACES or kind == "polygon"
 
 
 def to_simplices(elements: Elements, *, surface: bool) -> FileSurface | tuple[Floats, Indices]:
@@ -62,17 +84,67 @@ def to_simplices(elements: Elements, *, surface: bool) -> FileSurface | tuple[Fl
         raise ValueError("it has no faces")
     points = in_space(np.asarray(elements.points[:, :3], dtype=float))
     check_vertices(points)
-    blocks = [Block(kind, as_corners(np.asarray(nodes), len(points))) for kind, nodes in blocks]
+    blocks = [b._replace(nodes=as_corners(np.asarray(b.nodes), len(points))) for b in blocks]
 
-    solids = [_tetrahedra(points, nodes) for kind, nodes in blocks if kind.startswith("tetra")]
+    solids = [_tetrahedra(points, nodes) for kind, nodes, _ in blocks if kind.startswith("tetra")]
     if solids and not surface:
         return points, np.concatenate(solids)
-    faces = [_polygons(block) for block in blocks if not block.kind.startswith("tetra")]
+    blocks = [block for block in blocks if is_face(block.kind)]
+    faces = [_polygons(block) for block in blocks]
     if not faces:
         raise ValueError("it has no faces, only tetrahedra; save its boundary as triangles")
     corners = np.concatenate([polygons.ravel() for polygons in faces])
     sizes = np.repeat([polygons.shape[1] for polygons in faces], list(map(len, faces)))
-    return FileSurface.from_polygons(points, corners, sizes)
+    left_out = [*elements.left_out, *["its tetrahedra"] * bool(solids)]
+    tables = [
+        {k: v.repeat(len(polygons) // len(block.nodes), axis=0) for k, v in block.data.items()}
+        for block, polygons in zip(blocks, faces, strict=True)
+    ]
+    found = FileSurface.from_polygons(
+        points,
+        corners,
+        sizes,
+        vertex_attributes=_as_attributes(elements.point_data),
+        polygon_attributes=_as_attributes(stacked(tables, list(map(len, faces)), left_out)),
+    )
+    found.label_names = dict(elements.label_names)
+    found.left_out = left_out
+    _add_lines(found, elements)
+    return found
+
+
+def _add_lines(surface: FileSurface, elements: Elements) -> None:
+    """Keep the lines that have a physical group or a reference."""
+    lines = []
+    tables = []
+    for kind, nodes, data in elements.blocks:
+        if not (len(nodes) and kind.startswith(("vertex", "line"))):
+            continue
+        labels = data.get(PHYSICAL, data.get(REFERENCE, np.zeros(len(nodes))))
+        rows = np.flatnonzero(labels if kind in LINES and labels.ndim == 1 else [])
+        if len(rows) < len(nodes):
+            surface.left_out.append(
+                "its points" if kind == "vertex" else "its lines without labels"
+            )
+        if len(rows):
+            corners = as_corners(np.asarray(nodes)[rows], len(surface.vertices))
+            lines.append(corners[:, LINES[kind]].reshape(-1, 2))
+            tables.append({k: v[rows].repeat(len(LINES[kind]), axis=0) for k, v in data.items()})
+    if lines:
+        surface.lines = np.concatenate(lines)
+        surface.line_attributes = stacked(tables, list(map(len, lines)), surface.left_out)
+        surface.line_names = dict(elements.line_names)
+
+
+def _as_attributes(data: Mapping[str, NDArray[Any]]) -> Attributes:
+    """Rename the arrays whose names would give them a meaning that they do not have."""
+    attributes = {}
+    for name, values in data.items():
+        if name == COLOUR and values.dtype == np.uint8 and values.shape[1:] in ((3,), (4,)):
+            attributes[name] = as_rgba(values)
+        else:
+            attributes[f"input_{name}" if name in (COLOUR, TEXCOORD) else name] = values
+    return attributes
 
 
 def _polygons(block: Block) -> Indices:

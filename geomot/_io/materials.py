@@ -3,14 +3,51 @@
 import io
 import re
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from geomot._base.arrays import Floats
 from geomot._io.reading import MOST_BYTES
 from geomot._io.words import as_utf8
 
 # In an MTL file, options such as "-s 2 2 1" or "-clamp on" may come before an image's name.
 MAP_OPTIONS = re.compile(r"^(-[a-z]+(\s+([-+.\d]+|on|off|[rgbmlz])(?=\s))+\s+)+")
 MATERIAL_COLOURS = ("ambient", "diffuse", "specular")
+MAP_STATEMENT = re.compile(r"map_\w+|bump|disp|decal|norm|refl")
+
+
+class Map(NamedTuple):
+    """A picture of an MTL file, other than that of the colour, which trimesh reads."""
+
+    options: str
+    suffix: str
+    content: bytes
+
+
+def picture_of(material: Any) -> Any:
+    """Return the PIL image that gives a material its colour, or None."""
+    return getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
+
+
+def base_colour(material: Any) -> Floats:
+    """Return the RGBA, from 0 to 1, that a material's picture is multiplied by, if it has one."""
+    from trimesh.visual.color import DEFAULT_COLOR
+
+    colour = getattr(material, "diffuse", getattr(material, "baseColorFactor", None))
+    if colour is None:
+        return np.ones(4)
+    # trimesh gives its grey to a material that states no colour, which would darken the picture.
+    is_unstated = "kd" not in getattr(material, "kwargs", {"kd"})
+    if is_unstated and picture_of(material) and np.array_equal(colour, DEFAULT_COLOR):
+        return np.ones(4)
+    return colour / 255
+
+
+def map_options(statement: str) -> str:
+    """Return the options before the name of a picture, with the blank that follows them."""
+    found = MAP_OPTIONS.match(statement)
+    return found[0] if found else ""
 
 
 class Companions:
@@ -65,8 +102,17 @@ class Companions:
         for name in names:
             found = described.get(name, {})
             colours = {key: _as_rgb(found[key]) for key in MATERIAL_COLOURS if key in found}
-            materials.append(SimpleMaterial(**found | colours | {"name": name}))  # type: ignore[no-untyped-call]
+            maps = self._maps(found)
+            materials.append(SimpleMaterial(**found | colours | maps | {"name": name}))  # type: ignore[no-untyped-call]
         return materials
+
+    def _maps(self, statements: dict[str, Any]) -> dict[str, Map]:
+        """Read the pictures of bumps, gloss and the like. One that is missing has no content."""
+        lines = {k: " ".join(v) for k, v in statements.items() if MAP_STATEMENT.fullmatch(k)}
+        return {
+            key: Map(map_options(line), PureWindowsPath(line.strip('"')).suffix, self.get(line))
+            for key, line in lines.items()
+        }
 
     def image_material(self, name: str) -> Any:
         """Return a material whose texture is an image file."""

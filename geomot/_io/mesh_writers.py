@@ -1,5 +1,6 @@
 """Writes triangle meshes. The same mesh always gives the same bytes."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,37 +10,70 @@ from numpy.typing import NDArray
 
 from geomot._base.arrays import Floats, Indices
 from geomot._base.files import replacing
+from geomot._io.label_writers import write_gmsh, write_medit, write_surface_vtu
+from geomot._io.surfaces import COLOUR, Attributes, FileSurface
+from geomot._io.texture_writers import vertex_lines, write_glb, write_textured_obj
+from geomot._io.words import format_rows
 
-MESH_SUFFIXES = (".ply", ".obj", ".stl", ".off", ".glb")
+MESH_SUFFIXES = (".ply", ".obj", ".stl", ".off", ".glb", ".msh", ".vtu", ".mesh")
 CHANNELS = ("red", "green", "blue", "alpha")
 PLY_TYPES = {"uint8": "uchar", "int32": "int", "float64": "double"}
+PLY_RESERVED = ("x", "y", "z", "vertex_indices", *CHANNELS)
 MOST_ROUNDING = 0.01  # How far single precision may move a vertex, in median edges.
 
 Colours = NDArray[np.uint8]
 
 
-def write_mesh(path: Path, mesh: Any) -> None:
-    """Write a Trimesh with its vertex colours, or refuse a format that would spoil its faces."""
+def write_mesh(path: Path, surface: FileSurface) -> None:
+    """Write a surface that is `cut_down` to a format, unless that would spoil its faces."""
     suffix = path.suffix.lower()
-    vertices = np.asarray(mesh.vertices)
-    faces = np.asarray(mesh.faces)
-    colours = np.asarray(mesh.visual.vertex_colors) if mesh.visual.kind == "vertex" else None
+    vertices = surface.vertices
+    faces = surface.faces
+    colours = surface.vertex_attributes.get(COLOUR)
+    face_colours = surface.face_attributes.get(COLOUR)
     if suffix in (".stl", ".glb"):
         rounding = abs(vertices.astype(np.float32) - vertices).max()
-        if rounding > MOST_ROUNDING * np.median(mesh.edges_unique_length):
+        lengths = np.linalg.norm(vertices[faces] - vertices[np.roll(faces, 1, axis=1)], axis=2)
+        if rounding > MOST_ROUNDING * np.median(lengths):
             raise ValueError(
-                f"{path} has too few digits for a mesh so far from the origin; write a .ply"
+                f"{path} has too few digits for a mesh so far from the origin; write a .ply or .obj"
             )
     with replacing(path) as scratch:
         match suffix:
             case ".ply":
-                write_ply(scratch, vertices, faces, colours=colours)
+                fields = _as_properties(surface.vertex_attributes)
+                face_fields = _as_properties(surface.face_attributes)
+                write_ply(scratch, vertices, faces, fields=fields, face_fields=face_fields)
             case ".obj":
-                write_obj(scratch, vertices, {"mesh": faces}, colours=colours)
+                write_textured_obj(scratch, surface, path)
             case ".off":
-                write_off(scratch, vertices, faces, colours=colours)
+                write_off(scratch, vertices, faces, colours=colours, face_colours=face_colours)
+            case ".glb":
+                write_glb(scratch, surface)
+            case ".msh":
+                write_gmsh(scratch, surface)
+            case ".mesh":
+                write_medit(scratch, surface)
+            case ".vtu":
+                write_surface_vtu(scratch, surface)
             case _:
-                mesh.export(scratch, file_type=suffix[1:])
+                surface.to_trimesh().export(scratch, file_type="stl")
+
+
+def _as_properties(table: Attributes) -> Attributes:
+    """Return a column for each component of each attribute, with a name and a type of PLY's."""
+    columns = dict(zip(CHANNELS, table[COLOUR].T, strict=True)) if COLOUR in table else {}
+    for title, values in table.items():
+        if title == COLOUR:
+            continue
+        is_int32 = values.dtype.kind != "f" and (values.astype(np.int32) == values).all()
+        components = values.astype(np.int32 if is_int32 else float).reshape(len(values), -1).T
+        for k, column in enumerate(components):
+            name = re.sub(r"[^!-~]", "_", title) + f"_{k}" * (len(components) > 1)
+            while not name or name in columns or name in PLY_RESERVED:
+                name = f"input_{name}"
+            columns[name] = column
+    return columns
 
 
 def write_ply(
@@ -49,8 +83,9 @@ def write_ply(
     *,
     colours: Colours | None = None,
     fields: Mapping[str, NDArray[Any]] | None = None,
+    face_fields: Mapping[str, NDArray[Any]] | None = None,
 ) -> None:
-    """Write binary PLY in double precision, with RGB or RGBA and other numbers on the vertices."""
+    """Write binary PLY in double precision, with RGB or RGBA on vertices, and other numbers."""
     columns: dict[str, NDArray[Any]] = dict(zip("xyz", vertices.T, strict=True))
     if colours is not None:
         columns.update(zip(CHANNELS, colours.T, strict=False))
@@ -59,9 +94,13 @@ def write_ply(
     vertex_rows = np.empty(len(vertices), dtype=layout)
     for name, values in columns.items():
         vertex_rows[name] = values
-    face_rows = np.empty(len(faces), dtype=[("size", "u1"), ("corners", "<i4", 3)])
-    face_rows["size"] = 3
-    face_rows["corners"] = faces
+    on_faces = face_fields or {}
+    face_layout = [(name, values.dtype.newbyteorder("<")) for name, values in on_faces.items()]
+    # A property has no blank in its name.
+    list_layout = [("list size", "u1"), ("list corners", "<i4", 3)]
+    face_rows = np.empty(len(faces), dtype=[*list_layout, *face_layout])
+    for name, given in ({"list size": 3, "list corners": faces} | dict(on_faces)).items():
+        face_rows[name] = given
     header = [
         "ply",
         "format binary_little_endian 1.0",
@@ -69,6 +108,7 @@ def write_ply(
         *(f"property {PLY_TYPES[kind.name]} {name}" for name, kind in layout),
         f"element face {len(faces)}",
         "property list uchar int vertex_indices",
+        *(f"property {PLY_TYPES[kind.name]} {name}" for name, kind in face_layout),
         "end_header\n",
     ]
     with path.open("wb") as file:
@@ -80,28 +120,29 @@ def write_obj(
 ) -> None:
     """Write named sets of triangles with every digit of their vertices."""
     with path.open("w", encoding="ascii", newline="\n") as file:
-        if colours is None:
-            file.write(_lines("v %r %r %r\n", vertices))
-        else:
-            file.write(_lines("v %r %r %r %.6f %.6f %.6f\n", np.c_[vertices, colours[:, :3] / 255]))
+        file.write(vertex_lines(vertices, colours))
         for name, faces in objects.items():
-            file.write(f"o {name}\n" + _lines("f %d %d %d\n", faces + 1))
+            file.write(f"o {name}\n" + format_rows("f %d %d %d\n", faces + 1))
 
 
 def write_off(
-    path: Path, vertices: Floats, faces: Indices, *, colours: Colours | None = None
+    path: Path,
+    vertices: Floats,
+    faces: Indices,
+    *,
+    colours: Colours | None,
+    face_colours: Colours | None,
 ) -> None:
     """Write OFF, or with RGBA colours COFF, with every digit of the vertices."""
     counts = f"{len(vertices)} {len(faces)} 0\n"
     with path.open("w", encoding="ascii", newline="\n") as file:
         if colours is None:
-            file.write("OFF\n" + counts + _lines("%r %r %r\n", vertices))
+            file.write("OFF\n" + counts + format_rows("%r %r %r\n", vertices))
         else:
             file.write(
-                "COFF\n" + counts + _lines("%r %r %r %d %d %d %d\n", np.c_[vertices, colours])
+                "COFF\n" + counts + format_rows("%r %r %r %d %d %d %d\n", np.c_[vertices, colours])
             )
-        file.write(_lines("3 %d %d %d\n", faces))
-
-
-def _lines(template: str, table: NDArray[Any]) -> str:
-    return template * len(table) % tuple(table.ravel().tolist())
+        if face_colours is None:
+            file.write(format_rows("3 %d %d %d\n", faces))
+        else:
+            file.write(format_rows("3 %d %d %d %d %d %d %d\n", np.c_[faces, face_colours]))

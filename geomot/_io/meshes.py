@@ -69,6 +69,7 @@ def read_mesh(
         The arrays, of shapes (n, 3) and (m, 4), if the file holds tetrahedra. A Trimesh has the
         colours in ``visual``, the UVs of each face's corners in ``face_attributes["texcoord"]``,
         and in ``face_attributes["material"]`` each face's place in ``metadata["materials"]``.
+        Labels and other data are in the attributes too.
 
     Raises
     ------
@@ -90,14 +91,26 @@ def read_mesh(
     ([[1, 2, 3], [1, 3, 0]], 1.0)
     """
     check_type("path", path, (str, os.PathLike), "the path of a file")
-    path = Path(path)
+    found = _read_path(Path(path), surface=surface)
+    with reading(Path(path)):
+        return found.to_trimesh() if isinstance(found, FileSurface) else found
+
+
+def read_surface(path: Path) -> FileSurface:
+    """Return the faces of a file, with all that it says of them."""
+    found = _read_path(path, surface=True)
+    if not isinstance(found, FileSurface) or not len(found.faces):
+        raise ValueError(f"{path} cannot be read: it has no faces")
+    return found
+
+
+def _read_path(path: Path, *, surface: bool) -> FileSurface | tuple[Floats, Indices]:
     if not path.is_file():
         raise FileNotFoundError(f"{path} is not a file")
     check_bytes(str(path), path.stat().st_size)
     with reading(path):
         read = _read_archive if path.suffix.lower() in ARCHIVES else _read_file
-        found = read(path, surface=surface)
-        return found.to_trimesh() if isinstance(found, FileSurface) else found
+        return read(path, surface=surface)
 
 
 def _read_file(path: Path, *, surface: bool) -> FileSurface | tuple[Floats, Indices]:

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from geomot._io.elements import Block, Elements
+from geomot._io.gmsh_groups import with_groups
 from geomot._io.polygons import CUT_IN_NUMBER, MOST_DIGITS
+from geomot._io.surfaces import Attributes
 
 # meshio.read exits the process on a bad file, so each format's own module is called.
 FORMATS = {
@@ -93,12 +95,33 @@ def read_with_meshio(path: Path) -> Elements:
         ) from error
     if np.any(mesh.point_data.get("nastran:ref", 0) > 0) and b"\nCORD" in data:
         raise ValueError("it has nodes in local coordinate systems; save it as VTU")
-    blocks = [Block(block.type, block.data) for block in mesh.cells]
+    cell_data = {k: v for k, v in mesh.cell_data.items() if _says_anything(k, v)}
+    blocks = [
+        Block(block.type, block.data, _rows({k: v[n] for k, v in cell_data.items()}, len(block)))
+        for n, block in enumerate(mesh.cells)
+    ]
     if name in OPEN_ENDED:
         _check_last_node(data, len(mesh.points))
     if name == "su2":
         _check_su2(data, sum(len(block.nodes) for block in blocks))
-    return Elements(mesh.points, _without_repeats(blocks) if name == "gmsh" else blocks)
+    if name == "gmsh":
+        return with_groups(mesh.points, blocks, data)
+    point_data = {k: v for k, v in mesh.point_data.items() if _says_anything(k, [v])}
+    left_out = [f"the set {each!r}" for each in (*mesh.cell_sets, *mesh.point_sets)]
+    if name == "medit":
+        marks = re.findall(rb"(?m)^\s*(Corners|Ridges|Required\w+)\s", data)
+        left_out += [f"its {mark.decode()}" for mark in marks]
+    return Elements(mesh.points, blocks, _rows(point_data, len(mesh.points)), left_out=left_out)
+
+
+def _says_anything(name: str, arrays: list[Any]) -> bool:
+    """A format's own column, such as ``medit:ref``, is there even if it holds only zeros."""
+    return ":" not in name or any(np.any(values) for values in arrays)
+
+
+def _rows(table: dict[str, Any], count: int) -> Attributes:
+    arrays = {name: np.asarray(values) for name, values in table.items()}
+    return {name: values for name, values in arrays.items() if values.shape[:1] == (count,)}
 
 
 def _check_text(data: bytes, name: str) -> None:
@@ -164,7 +187,7 @@ def _read(path: Path, name: str) -> Any:
 
 
 def _gmsh_geometry(data: bytes) -> bytes:
-    """Leave out the groups. meshio fails on a file in which only some elements are in one."""
+    """Leave out the sections that `with_groups` reads, on which meshio may fail."""
     # Gmsh writes version 4.0 as 4, which meshio takes for 4.1. Only 4.0 has two counts of nodes.
     if re.search(rb"\$Nodes\s+\d+ \d+[ \r]*\n", data):
         data = re.sub(rb"(\$MeshFormat\s+4) ", rb"\1.0 ", data, count=1)
@@ -172,16 +195,3 @@ def _gmsh_geometry(data: bytes) -> bytes:
         data[data.index(b"$" + name) : data.index(b"$End" + name)] + b"$End%b\n" % name
         for name in (b"MeshFormat", b"Nodes", b"Elements")
     )
-
-
-def _without_repeats(blocks: list[Block]) -> list[Block]:
-    """List each element once. Gmsh 2 repeats one for every physical group that it is in."""
-    merged = []
-    for kind in dict.fromkeys(block.kind for block in blocks):
-        nodes = np.concatenate([block.nodes for block in blocks if block.kind == kind])
-        keys = np.sort(nodes, axis=1)
-        order = np.lexsort(keys.T)
-        is_first = np.ones(len(nodes), dtype=bool)
-        is_first[order[1:]] = np.diff(keys[order], axis=0).any(axis=1)
-        merged.append(Block(kind, nodes[is_first]))
-    return merged

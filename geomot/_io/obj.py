@@ -32,8 +32,7 @@ def read_obj(path: Path) -> FileSurface:
     face_rows = _without_lines(lines, face_rows)
     material_rows = lines.take_keyword(b"usemtl")
     library_rows = lines.take_keyword(b"mtllib")
-    for keyword in b"vn", b"l", b"p", b"g", b"s", b"o":
-        lines.take_keyword(keyword)
+    unread = {key: lines.take_keyword(key) for key in (b"vn", b"l", b"p", b"g", b"s", b"o")}
     _check_other_statements(lines)
 
     vertices, vertex_attributes = _vertices(lines, vertex_rows)
@@ -60,6 +59,11 @@ def read_obj(path: Path) -> FileSurface:
     libraries = [_name(lines, row) for row in library_rows]
     surface.materials = companions.library_materials(libraries, names)
     surface.missing_files = companions.missing
+    surface.has_normals = len(unread[b"vn"]) > 0
+    if len(unread[b"l"]) or len(unread[b"p"]):
+        surface.left_out.append("its points and lines")
+    if max(len(unread[b"o"]), len(unread[b"g"])) > 1:
+        surface.left_out.append("its division into objects and groups")
     return surface
 
 

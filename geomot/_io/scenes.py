@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import struct
 from pathlib import Path
@@ -11,7 +12,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from geomot._io.polygons import as_corners, check_vertices
-from geomot._io.surfaces import COLOUR, MATERIAL, TEXCOORD, FileSurface, as_rgba
+from geomot._io.surfaces import FileSurface
+from geomot._io.visuals import surface_of
 from geomot._io.words import as_utf8
 
 STL_HEADER_BYTES = 84  # The last four are the number of triangles.
@@ -20,6 +22,7 @@ GLB_HEADER = struct.Struct("<4sIII4s")  # Magic, version, length, and the JSON's
 # Modes of a glTF primitive. Lower ones are points and lines.
 TRIANGLES = 4
 TRIANGLE_FAN = 6
+REPEAT = 10497  # How a glTF sampler wraps by default.
 
 
 def read_stl(path: Path) -> FileSurface:
@@ -53,7 +56,9 @@ def read_stl(path: Path) -> FileSurface:
 
 def read_gltf(path: Path) -> FileSurface:
     """Return the triangles of the default scene of a glTF file."""
-    return read_scene(path, _checked_gltf(path.read_bytes()), "gltf")
+    tree = _checked_gltf(path.read_bytes())
+    surface = read_scene(path, json.dumps(tree).encode(), "gltf")
+    return _with_losses(surface, tree, path)
 
 
 def read_glb(path: Path) -> FileSurface:
@@ -68,11 +73,33 @@ def read_glb(path: Path) -> FileSurface:
         raise ValueError(f"it is cut short: it has {len(data):,} of its {length:,} bytes")
     json_end = GLB_HEADER.size + json_length
     tree = _checked_gltf(data[GLB_HEADER.size : json_end])
-    header = GLB_HEADER.pack(magic, version, length - json_length + len(tree), len(tree), kind)
-    return read_scene(path, header + tree + data[json_end:length], "glb")
+    text = json.dumps(tree).encode()
+    header = GLB_HEADER.pack(magic, version, length - json_length + len(text), len(text), kind)
+    return _with_losses(read_scene(path, header + text + data[json_end:length], "glb"), tree, path)
 
 
-def _checked_gltf(text: bytes) -> bytes:
+def _with_losses(surface: FileSurface, tree: dict[str, Any], path: Path) -> FileSurface:
+    """Name what a glTF file has that trimesh does not read, and the pictures that are missing."""
+    primitives = [each for mesh in tree.get("meshes", []) for each in mesh["primitives"]]
+    attributes = {name for each in primitives for name in each["attributes"]}
+    wraps = {each.get(k, REPEAT) for each in tree.get("samplers", []) for k in ("wrapS", "wrapT")}
+    losses = {
+        "its animations": tree.get("animations"),
+        "its skins": tree.get("skins"),
+        "its morph targets": any("targets" in each for each in primitives),
+        "its second set of UVs": "TEXCOORD_1" in attributes,
+        "the clamping or mirroring of its textures": wraps - {REPEAT},
+    }
+    surface.left_out += [loss for loss, is_there in losses.items() if is_there]
+    surface.left_out += [f"the extension {name}" for name in tree.get("extensionsUsed", [])]
+    surface.has_normals = "NORMAL" in attributes
+    uris = [image.get("uri", "data:") for image in tree.get("images", [])]
+    files = [uri for uri in uris if not uri.startswith("data:")]
+    surface.missing_files += [name for name in files if not os.path.isfile(path.parent / name)]
+    return surface
+
+
+def _checked_gltf(text: bytes) -> dict[str, Any]:
     """Refuse geometry that trimesh would drop or misplace, and return the JSON for it to read."""
     tree = json.loads(as_utf8(text))
     if feature := _unread_feature(tree):
@@ -82,7 +109,7 @@ def _checked_gltf(text: bytes) -> bytes:
     for item in tree.get("buffers", []) + tree.get("images", []):
         if not item.get("uri", "data:").startswith("data:"):
             item["uri"] = unquote(item["uri"])
-    return json.dumps(tree).encode()
+    return tree
 
 
 def _unread_feature(tree: dict[str, Any]) -> str | None:
@@ -123,37 +150,13 @@ def read_scene(path: Path, data: bytes, kind: str) -> FileSurface:
         scene = trimesh.load_scene(io.BytesIO(data), kind, resolver=resolver, process=False)
     except FileNotFoundError as error:
         raise ValueError(f"it needs the file {error}, which is not beside it") from error
-    instances = (scene.graph[node] for node in scene.graph.nodes_geometry)
-    return FileSurface.joined(
-        [
-            _placed(scene.geometry[name], matrix)
-            for matrix, name in instances
-            if isinstance(scene.geometry[name], trimesh.Trimesh)
-        ]
-    )
-
-
-def _placed(mesh: Any, matrix: Any) -> FileSurface:
-    """Return a mesh under an affine map. Faces are turned in a mirror image, to face outwards."""
-    vertices = np.einsum("nk,jk->nj", np.asarray(mesh.vertices), matrix[:3, :3]) + matrix[:3, 3]
-    check_vertices(vertices)
-    faces = as_corners(np.asarray(mesh.faces), len(vertices)).reshape(-1, 3)
-    if np.linalg.det(matrix[:3, :3]) < 0:
-        faces = faces[:, ::-1]
-    surface = FileSurface(
-        vertices=vertices, faces=faces, vertex_attributes=dict(mesh.vertex_attributes)
-    )
-    visual = mesh.visual
-    if visual.kind == "vertex":
-        surface.vertex_attributes[COLOUR] = np.asarray(visual.vertex_colors)
-    elif visual.kind == "face":
-        surface.face_attributes[COLOUR] = np.asarray(visual.face_colors)
-    elif visual.kind == "texture":
-        surface.materials = [visual.material]
-        surface.face_attributes[MATERIAL] = np.zeros(len(faces), dtype=np.int32)
-        if visual.uv is not None:
-            surface.face_attributes[TEXCOORD] = np.asarray(visual.uv)[faces].reshape(-1, 6)
-        if "color" in visual.vertex_attributes:
-            channels = np.asarray(visual.vertex_attributes["color"])
-            surface.vertex_attributes[COLOUR] = as_rgba(channels)
+    meshes = [each for each in scene.geometry.values() if isinstance(each, trimesh.Trimesh)]
+    for mesh in meshes:
+        as_corners(mesh.faces.view(np.ndarray), len(mesh.vertices))
+        mesh.face_attributes.pop("stl", None)  # Two bytes of padding.
+        mesh.metadata.clear()  # A file's "extras" are not what `read_mesh` lists there.
+    surface = surface_of(scene)
+    if not len(surface.faces):
+        raise ValueError("it has no faces")
+    check_vertices(surface.vertices)
     return surface

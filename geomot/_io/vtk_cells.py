@@ -9,6 +9,7 @@ import numpy as np
 from geomot._base.arrays import Indices
 from geomot._io.elements import Block
 from geomot._io.polygons import unstrip
+from geomot._io.surfaces import Attributes
 from geomot._io.words import columns, offsets
 
 CELL_KINDS = {0: "vertex", 1: "vertex", 2: "vertex", 3: "line", 4: "line", 21: "line3"}
@@ -23,8 +24,10 @@ STRIP = 6
 POLYGON = 7
 
 
-def to_blocks(corners: Indices, sizes: Indices, types: Indices | int) -> list[Block]:
-    """Group cells by their type and their number of nodes."""
+def to_blocks(
+    corners: Indices, sizes: Indices, types: Indices | int, data: Attributes | None = None
+) -> list[Block]:
+    """Group cells by their type and their number of nodes. `data` has a row for each cell."""
     if (sizes < 0).any() or sizes.sum() != len(corners) or np.shape(types) not in ((), sizes.shape):
         raise ValueError("it is cut short or damaged: its lists of cells do not fit each other")
     starts = offsets(sizes)
@@ -33,9 +36,14 @@ def to_blocks(corners: Indices, sizes: Indices, types: Indices | int) -> list[Bl
         kind = CELL_KINDS.get(int(number), f"VTK type {number}")
         is_of_kind = np.equal(types, number)
         for size in np.unique(sizes[np.broadcast_to(is_of_kind, sizes.shape)]):
-            nodes = columns(corners, starts[is_of_kind & (sizes == size)], size)
+            rows = np.flatnonzero(is_of_kind & (sizes == size))
+            nodes = columns(corners, starts[rows], size)
             if number == STRIP:
-                blocks.append(Block("triangle", unstrip(nodes.ravel(), np.full(len(nodes), size))))
-            else:
-                blocks.append(Block(kind, nodes))
+                places = unstrip(np.arange(nodes.size), np.full(len(nodes), size))
+                triangles = nodes.ravel()[places]
+                has_area = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
+                nodes = triangles[has_area]
+                rows = rows[places[has_area, 0] // max(size, 1)]
+            table = {name: values[rows] for name, values in (data or {}).items()}
+            blocks.append(Block("triangle" if number == STRIP else kind, nodes, table))
     return blocks

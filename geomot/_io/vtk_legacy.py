@@ -43,12 +43,17 @@ def read_vtk(path: Path) -> Elements:
     points = np.empty((0, 3))
     blocks = []
     untyped = None
+    left_out = []
     while section := SECTION.search(data, stream.place):
         stream.check_skipped(section.start())
         name = section[1].upper()
         count = int(section[2])
         stream.place = section.end()
         if name.endswith(b"_DATA"):
+            if re.search(
+                rb"(?i)\n\s*(COLOR_|SCALARS|VECTORS|TENSORS|TEXTURE_|FIELD)", data[stream.place :]
+            ):
+                left_out.append("its data on points and cells, which a .vtu would keep")
             break
         if name == b"POINTS":
             points = stream.array(3 * count, section[3]).reshape(-1, 3)
@@ -70,7 +75,7 @@ def read_vtk(path: Path) -> Elements:
         stream.check_skipped(len(data))
     if untyped:
         raise ValueError("it is cut short: it has no CELL_TYPES")
-    return Elements(points, blocks)
+    return Elements(points, blocks, left_out=left_out)
 
 
 class _Stream:

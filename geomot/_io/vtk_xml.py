@@ -1,4 +1,4 @@
-"""Reads the points and cells of all pieces of VTK's XML files, VTU and VTP."""
+"""Reads the points, cells and data of all pieces of VTK's XML files, VTU and VTP."""
 
 import base64
 import lzma
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from geomot._io.elements import Block, Elements
 from geomot._io.polygons import as_corners
 from geomot._io.reading import check_bytes
+from geomot._io.surfaces import Attributes, stacked
 from geomot._io.vtk_cells import EMPTY, LINE, POLYGON, STRIP, VERTEX, to_blocks
 from geomot._io.words import offsets, parse_numbers
 
@@ -37,12 +38,17 @@ def read_vtk_xml(path: Path) -> Elements:
     points = [np.empty((0, 3))]
     blocks = []
     n_before = 0
+    tables = []
     for piece in file.root.iterfind("*/Piece"):
         if n_points := int(piece.attrib["NumberOfPoints"]):
             points.append(file.array(piece, "Points/DataArray", 3 * n_points).reshape(-1, 3))
-            blocks += [Block(name, nodes + n_before) for name, nodes in _cells(file, piece)]
+            blocks += [each._replace(nodes=each.nodes + n_before) for each in _cells(file, piece)]
+            tables.append(file.table(piece, "PointData", n_points))
             n_before += n_points
-    return Elements(np.concatenate(points), blocks)
+    point_data = stacked(tables, [len(each) for each in points[1:]], file.left_out)
+    fields = file.root.iterfind("*/FieldData/*")
+    file.left_out += [f"the field data {node.get('Name')!r}" for node in fields]
+    return Elements(np.concatenate(points), blocks, point_data, left_out=file.left_out)
 
 
 def _cells(file: "_XmlFile", piece: ElementTree.Element) -> list[Block]:
@@ -52,6 +58,7 @@ def _cells(file: "_XmlFile", piece: ElementTree.Element) -> list[Block]:
     if piece.find(ghosts) is not None:
         is_ghost = (file.array(piece, ghosts, counts.sum()) & DUPLICATE_CELL) > 0
 
+    data = file.table(piece, "CellData", counts.sum())
     blocks = []
     for name, first, count in zip(CELL_LISTS, offsets(counts), counts, strict=True):
         if not count:
@@ -65,7 +72,8 @@ def _cells(file: "_XmlFile", piece: ElementTree.Element) -> list[Block]:
             types = file.array(piece, "Cells/DataArray[@Name='types']", count)
         if is_ghost is not None:
             types[is_ghost[first : first + count]] = EMPTY
-        blocks += to_blocks(corners, sizes, types)
+        rows = {key: values[first : first + count] for key, values in data.items()}
+        blocks += to_blocks(corners, sizes, types, rows)
     return blocks
 
 
@@ -83,12 +91,31 @@ class _XmlFile:
         self.is_big_endian = self.root.get("byte_order") == "BigEndian"
         self.length_type = self._type(self.root.get("header_type", "UInt32"))
         self.unpacked_bytes = 0
+        self.left_out: list[str] = []
+
+    def table(self, piece: ElementTree.Element, where: str, count: int) -> Attributes:
+        """Return the arrays on a piece's points or cells. Text and damaged arrays are left out."""
+        table = {}
+        for node in piece.iterfind(f"{where}/*"):
+            if (name := node.get("Name", "data")) == "vtkGhostType":
+                continue
+            try:
+                width = int(node.get("NumberOfComponents") or 1)
+                values = self._numbers(node, name, count * width)
+                values = values.reshape((count, width) if width > 1 else count)
+                table[name] = values.astype(node.attrib["type"].lower())
+            except (ValueError, TypeError, KeyError, zlib.error, lzma.LZMAError):
+                self.left_out.append(f"the array {name!r}, which cannot be read as numbers")
+        return table
 
     def array(self, piece: ElementTree.Element, where: str, count: int) -> NDArray[Any]:
         """Return the `count` numbers of the array at a path in a piece."""
         node = piece.find(where)
         if node is None:
             raise ValueError(f"one of its pieces has no {where}")
+        return self._numbers(node, where, count)
+
+    def _numbers(self, node: ElementTree.Element, where: str, count: int) -> NDArray[Any]:
         kind = self._type(node.attrib["type"])
         self.unpacked_bytes += abs(int(count)) * kind.itemsize
         check_bytes("unpacked, it", self.unpacked_bytes)

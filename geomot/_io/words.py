@@ -135,3 +135,8 @@ def columns(numbers: NDArray[Any], starts: Indices, count: int) -> NDArray[Any]:
 def offsets(sizes: Indices) -> Indices:
     """Return where each of some runs starts, when they are laid end to end."""
     return np.cumsum(sizes) - sizes
+
+
+def format_rows(template: str, table: NDArray[Any]) -> str:
+    """Fill a template of the ``%`` operator with each row of a table."""
+    return template * len(table) % tuple(table.ravel().tolist())

@@ -1,4 +1,4 @@
-"""The ``geomot`` program, and its commands for meshes and images.
+"""The ``geomot`` program, and its commands for images and fields.
 
 Each command imports what it needs within its `job`. Help then comes at once, without NumPy, and
 libraries start no more threads than ``--workers`` allows.
@@ -16,6 +16,7 @@ from geomot.cli.cosmology import reconstruct
 from geomot.cli.dividing import cells, partition
 from geomot.cli.jobs import MISUSED, PICTURE_SUFFIXES, fail, job
 from geomot.cli.options import AsJson, Decimal, Input, Output, Picture, Separator, Workers
+from geomot.cli.remeshing import remesh
 
 White = float | Literal["max"] | None
 
@@ -28,36 +29,7 @@ app = typer.Typer(
 )
 app.command()(partition)
 app.command()(cells)
-
-
-@app.command()
-def remesh(
-    mesh: Input,
-    output: Output,
-    vertices: Annotated[int, typer.Option(help="How many the result has.", min=1)],
-    as_json: AsJson = False,
-    plot: Picture = None,
-    workers: Workers = None,
-) -> None:
-    """Give a surface even triangles.
-
-    Example: geomot remesh scan.stl even.ply --vertices 5000
-    """
-    with job(mesh, workers=workers, picture=plot, as_json=as_json) as run:
-        from geomot._io.mesh_writers import MESH_SUFFIXES, write_mesh
-
-        run.check_output(output, MESH_SUFFIXES)
-        surface = gm.read_mesh(mesh, surface=True)
-        result = gm.remesh(surface, vertices, progress=run.progress)
-        write_mesh(output, result.to_trimesh())
-        quality = result.quality
-        run.finish(
-            lambda: gm.plot.mesh(result),
-            vertices=vertices,
-            min_angle=quality.min_angle,
-            rms_distance=quality.rms,
-            crossings=quality.n_crossings,
-        )
+app.command()(remesh)
 
 
 @app.command()

@@ -20,13 +20,21 @@ PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 class Job:
-    """One run of a command."""
+    """One run of a command. One of several has `files`, its input and output, in its summary."""
 
-    def __init__(self, inputs: list[Path], *, picture: Path | None, as_json: bool) -> None:
+    def __init__(
+        self,
+        inputs: list[Path],
+        *,
+        picture: Path | None,
+        as_json: bool,
+        files: tuple[Path, Path] | None = None,
+    ) -> None:
+        self.files = files
         self.picture = picture
         self.as_json = as_json
         self.progress = sys.stderr.isatty()
-        self._paths = list(inputs)
+        self._paths = {_identity(path) for path in inputs}
         self._notes: list[str] = []
         for path in inputs:
             if not path.is_file():
@@ -35,11 +43,15 @@ class Job:
         if picture:
             self.check_output(picture, PICTURE_SUFFIXES)
 
+    def protect(self, inputs: list[Path]) -> None:
+        """Keep outputs off files that are read later, or may turn out to be missing."""
+        self._paths.update(map(_identity, inputs))
+
     def check_output(self, target: Path, suffixes: tuple[str, ...]) -> None:
         """Refuse a file that could not be written after the solve, or would replace another."""
         from geomot._base.validation import as_choice
 
-        if any(_is_same_file(target, other) for other in self._paths):
+        if _identity(target) in self._paths:
             raise ValueError(f"{target} is already an input or output; write to another file")
         as_choice(f"the suffix of {target}", target.suffix.lower(), suffixes)
         if target.is_dir():
@@ -54,7 +66,7 @@ class Job:
             raise ValueError(
                 f"the folder of {target} cannot be written ({error.strerror}); choose another"
             ) from None
-        self._paths.append(target)
+        self._paths.add(_identity(target))
 
     def note(self, remark: str) -> None:
         """Keep a remark for `finish`, so that a failure is one line."""
@@ -80,7 +92,11 @@ class Job:
         for note in self._notes:
             typer.echo(f"Note: {note}", err=True)
         line = ", ".join(f"{name} {value:.7g}" for name, value in figures.items())
-        typer.echo(json.dumps(figures) if self.as_json else line)
+        names = {}
+        if self.files:
+            names = {"input": str(self.files[0]), "output": str(self.files[1])}
+            line = f"{names['output']}: {line}"
+        typer.echo(json.dumps(names | figures) if self.as_json else line)
 
 
 @contextmanager
@@ -95,16 +111,25 @@ def job(
         with process_threads(workers):
             yield Job([path for path in inputs if path], picture=picture, as_json=as_json)
     except Exception as error:
-        fail(str(error) or type(error).__name__, FAILED)
+        fail(describe(error), FAILED)
+
+
+def describe(error: Exception) -> str:
+    """Return an error's message, or its kind if it has none."""
+    return str(error) or type(error).__name__
+
+
+def complain(message: str) -> None:
+    """Print an error on one line."""
+    typer.echo("Error: " + " ".join(message.split()), err=True)
 
 
 def fail(message: str, status: int) -> NoReturn:
     """Print one line, and exit."""
-    typer.echo("Error: " + " ".join(message.split()), err=True)
+    complain(message)
     sys.exit(status)
 
 
-def _is_same_file(first: Path, second: Path) -> bool:
-    if first.exists() and second.exists():
-        return first.samefile(second)
-    return first.resolve() == second.resolve()
+def _identity(path: Path) -> tuple[int, int] | Path:
+    """Return what is equal for all names of one file, as `Path.samefile` compares it."""
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()

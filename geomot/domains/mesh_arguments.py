@@ -37,7 +37,12 @@ class TriangleMesh(ABC):
 def is_mesh(value: object) -> bool:
     """Say whether `as_simplices` takes objects of this type."""
     is_pair = isinstance(value, tuple | list) and len(value) == 2
-    return is_pair or isinstance(value, (TriangleMesh, *_trimesh_types("Trimesh", "Scene")))
+    return is_pair or isinstance(value, TriangleMesh) or is_from_trimesh(value)
+
+
+def is_from_trimesh(value: object) -> bool:
+    """Say whether it is a Trimesh or a Scene."""
+    return isinstance(value, _trimesh_types("Trimesh", "Scene"))
 
 
 def flattened(mesh: Any) -> Any:

@@ -12,7 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import geomot as gm
-from geomot._io.mesh_writers import MESH_SUFFIXES, write_mesh
+from geomot._io.mesh_writers import write_mesh
+from geomot._io.visuals import surface_of
 
 SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
 CORNERS = "0 0 0\n1 0 0\n1 1 0\n0 1 0\n"
@@ -212,12 +213,12 @@ def test_colours_of_faces_in_off_files(red):
     assert mesh.visual.face_colors.tolist() == [RED, WHITE]
 
 
-@pytest.mark.parametrize("suffix", MESH_SUFFIXES)
+@pytest.mark.parametrize("suffix", [".ply", ".obj", ".stl", ".off", ".glb"])
 def test_written_meshes_repeat_and_other_libraries_read_them(suffix):
     for name in "first", "second":
         ball = trimesh.creation.icosphere(1)
         ball.visual.vertex_colors = np.arange(4 * 42).reshape(-1, 4) | [0, 0, 0, 255]
-        write_mesh(Path(name + suffix), ball)
+        write_mesh(Path(name + suffix), surface_of(ball))
     assert Path("first" + suffix).read_bytes() == Path("second" + suffix).read_bytes()
     found = trimesh.load_mesh("first" + suffix, process=False)
     rounding = 1e-7 if suffix in (".stl", ".glb") else 0
