@@ -354,85 +354,130 @@ class Triangles:
             A triangle and a site for each piece, with repeats. Empty unless `list_overlaps`.
         """
 
-class Remesher:
-    """A mesh on a source surface, edited in the manner of Botsch and Kobbelt (2004).
+HAUSDORFF_GAP: float
 
-    The methods from `set_lengths` on are described in cpp_ext/remeshing/passes.hpp.
-    """
+class IndexedSurface:
+    """A triangle mesh that does not change, set up for walks and searches."""
+
+    def __init__(self, points: _Floats, faces: _Ints, twins: _Ints, workers: int, /) -> None:
+        """Take `points` (v, 3), `faces` (f, 3) and the `twins` (3 f,) of half-edges, or -1."""
+
+    def flat_widths(
+        self, halfedges: _Ints, angles: _Floats, reaches: _Floats, workers: int, /
+    ) -> _Floats:
+        """Return how far a geodesic runs from each half-edge before it turns by its angle.
+
+        All four arrays have shape (k,), and no width is over its reach.
+        """
+
+    def points_beyond(
+        self, other: IndexedSurface, distance: float, workers: int, /
+    ) -> tuple[_Floats, _Ints]:
+        """Return pairs of points (k, 6) that are over `distance` apart, and their faces (k, 2).
+
+        The first is on this mesh, and the second is the nearest on `other`. The faces that are
+        not listed lie within `HAUSDORFF_GAP` times the distance.
+        """
+
+    def distance_to(self, other: IndexedSurface, resolution: float, workers: int, /) -> float:
+        """Return the one-sided Hausdorff distance, within a factor of `HAUSDORFF_GAP`."""
+
+    def new_crossings(self, source: IndexedSurface, reach: float, workers: int, /) -> _Ints:
+        """Return the faces that meet another, unless `source` does so within `reach` sides."""
+
+class Guard:
+    """What an edit has to respect, as in cpp_ext/remeshing/editor.hpp."""
+
+    def __init__(self, *, cosine: float = ..., slack: float = ...) -> None: ...
+
+class Sizing:
+    """The common length, error and limit, as in cpp_ext/remeshing/passes.hpp."""
 
     def __init__(
         self,
-        points: _Floats,
-        sizes: _Floats,
-        faces: _Ints,
-        across: _Ints,
-        patches: _Ints,
-        workers: int,
-        /,
+        *,
+        length: float,
+        error: float,
+        limit: float,
+        max_error: float,
+        max_limit: float,
+        shortest: float,
+        slope: float,
+    ) -> None: ...
+
+class Slivers:
+    """The faces that are worth shorter edges, as in cpp_ext/remeshing/passes.hpp."""
+
+    def __init__(
+        self, *, angle: float, shortest: float, angle_in_strip: float, shortest_in_strip: float
+    ) -> None: ...
+
+class Remesher:
+    """A mesh on a source surface, edited in the manner of Botsch and Kobbelt (2004).
+
+    The methods from `measure_curvatures` on are described in cpp_ext/remeshing/passes.hpp.
+    """
+
+    def __init__(
+        self, source: IndexedSurface, twins: _Ints, patches: _Ints, sizes: _Floats, workers: int, /
     ) -> None:
         """Start from the source itself.
 
         Parameters
         ----------
-        points : (v, 3)
+        twins : (3 f,)
+            As the source's, but -1 at a feature edge too.
+        patches : (f,)
+            A label for each region that feature edges enclose, or -1 for a face that is frozen.
         sizes : (v,)
             The edge length wanted at each vertex, up to a common factor.
-        faces : (f, 3)
-        across : (f, 3)
-            The face beyond the edge opposite each corner, or -1 at a feature edge.
-        patches : (f,)
-            A label for each region that feature edges enclose.
         """
 
     def add_features(
-        self,
-        vertices: _Ints,
-        faces: _Ints,
-        sizes: _Floats,
-        starts: NDArray[np.bool_],
-        corners: _Ints,
-        /,
+        self, vertices: _Ints, faces: _Ints, starts: NDArray[np.bool_], corners: _Ints, /
     ) -> None:
-        """Set the feature curves, as k points one after the other.
+        """Add the curves, as in `remeshing.curves.Curves`, and the vertices that never move."""
 
-        Parameters
-        ----------
-        vertices : (k,)
-        faces : (k,)
-            A face that holds the segment after each point.
-        sizes : (k,)
-            The edge length wanted along the curve, up to the common factor.
-        starts : (k,)
-            Whether each point begins a curve.
-        corners : (c,)
-            Vertices that never move. The ends of curves never do either.
+    def add_samples(self, points: _Floats, source_faces: _Ints, faces: _Ints, /) -> None:
+        """Watch the distance from `points` (k, 3) on `source_faces` (k,) to the mesh's `faces`."""
+
+    def __len__(self) -> int: ...
+    def points(self) -> _Floats:
+        """Return the vertices (n, 3)."""
+
+    def arrays(self) -> tuple[_Floats, _Ints]:
+        """Compact the mesh, and return its vertices (n, 3) and faces (m, 3) in their new order."""
+
+    def sources(self) -> tuple[_Ints, _Ints]:
+        """Return two tables, after `arrays`.
+
+        The first (n, 3) has the source face under each vertex, its source vertex or -1, and
+        whether it is off all features. The second (m, 4) has the source faces under each face's
+        corners and centroid.
         """
 
-    def __len__(self) -> int:
-        """Return the number of vertices."""
+    def crowd(self, vertices: _Ints, factor: float, length: float, /) -> None:
+        """Divide these vertices' lengths by `factor` for good. `length` is that of the `Sizing`."""
 
-    def arrays(self) -> tuple[_Floats, _Ints, _Ints, _Ints]:
-        """Compact the mesh, and return it.
-
-        Returns
-        -------
-        vertices : (v, 3)
-        faces : (f, 3)
-        source_faces : (v,)
-            The face of the source that each vertex lies on.
-        is_free : (v,)
-            1 for a vertex that is on no curve and is no corner, and else 0.
-        """
+    def tighten(self, vertices: _Ints, factor: float, /) -> None:
+        """Divide these vertices' errors and limits by `factor` for good."""
 
     def compact(self) -> None:
-        """Drop the collapsed vertices, and renumber the rest in k-d tree order."""
+        """Drop what is gone, and number the rest anew."""
 
-    def refine(self, vertices: _Ints, factor: float, /) -> None:
-        """Multiply the lengths at `vertices` (k,), and at those that are made beside them."""
-
-    def set_lengths(self, scale: float, slope: float, /) -> float: ...
-    def split(self, ratio: float, budget: int, cosine: float, /) -> int: ...
-    def collapse(self, ratio: float, longest: float, budget: int, cosine: float, /) -> int: ...
-    def flip(self, by_valence: bool, /) -> int: ...
-    def relax(self, relaxation: float, /) -> float: ...
-    def polish(self, angle: float, /) -> int: ...
+    def measure_curvatures(self, trust: float, most: float, /) -> float: ...
+    def error_quantile(self, share: float, /) -> float: ...
+    def set_lengths(self, sizing: Sizing, /) -> float: ...
+    def crowd_slivers(self, slivers: Slivers, length: float, /) -> int: ...
+    def split_edges(self, ratio: float, budget: int, guard: Guard, /) -> int: ...
+    def collapse_edges(self, ratio: float, longest: float, budget: int, guard: Guard, /) -> int: ...
+    def collapse_slivers(self, angle: float, guard: Guard, /) -> int: ...
+    def flip_to_delaunay(self) -> int: ...
+    def even_valences(self) -> int: ...
+    def relax_vertices(self, relaxation: float, /) -> float: ...
+    def polish_vertices(self, angle: float, guard: Guard, /) -> int: ...
+    def approach_source(self, angle: float, may_split: bool, /) -> int: ...
+    def split_faces(self, faces: _Ints, /) -> int: ...
+    def untangle_faces(
+        self, before: IndexedSurface, faces: _Ints, angle: float, guard: Guard, /
+    ) -> _Ints: ...

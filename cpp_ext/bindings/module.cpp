@@ -7,6 +7,7 @@ void bind_diagrams(py::module_& module);
 void bind_grids(py::module_& module);
 void bind_meshes(py::module_& module);
 void bind_linalg(py::module_& module);
+void bind_surfaces(py::module_& module);
 void bind_remeshing(py::module_& module);
 }  // namespace geomot
 
@@ -17,5 +18,6 @@ PYBIND11_MODULE(_core, module) {
   geomot::bind_grids(module);
   geomot::bind_meshes(module);
   geomot::bind_linalg(module);
+  geomot::bind_surfaces(module);
   geomot::bind_remeshing(module);
 }

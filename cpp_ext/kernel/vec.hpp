@@ -55,6 +55,7 @@ struct Vec {
     return generate([&](int k) { return factor * a[k]; });
   }
   friend constexpr Vec operator-(const Vec& a) { return -1.0 * a; }
+  friend constexpr bool operator==(const Vec& a, const Vec& b) = default;
   constexpr Vec& operator+=(const Vec& other) { return *this = *this + other; }
 
   friend constexpr Vec lesser(const Vec& a, const Vec& b) {

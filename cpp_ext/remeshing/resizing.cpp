@@ -1,163 +1,113 @@
-// Target edge lengths, and the splits and collapses that meet them (Botsch and Kobbelt, 2004).
+// The splits and collapses that bring edges to their lengths (Botsch and Kobbelt, 2004).
+#include <numeric>
+
 #include "remeshing/passes.hpp"
-#include "remeshing/shape.hpp"
 
 namespace geomot {
 namespace {
 
-using Id = Mesh::Id;
+constexpr std::size_t kEditsPerPoll = 1024;
 
-double stretch(const Mesh& mesh, Id a, Id b) {
-  return 2 * norm(mesh.point(a) - mesh.point(b)) /
-         (mesh.vertices[a].length + mesh.vertices[b].length);
+struct Edge {
+  Id a;
+  Id b;
+};
+
+// The edges whose `rank(stretch)` is under 1, in the order of that number as far as it matters.
+// Within a bucket they stay in the mesh's order, which is kind to the cache.
+template <class Rank>
+std::vector<Edge> ranked_edges(const Mesh& mesh, Rank rank) {
+  constexpr int kBuckets = 256;
+  std::vector<std::pair<Edge, double>> found;
+  double lowest = 1;
+  mesh.for_each_edge([&](Id a, Id b) {
+    const double value = rank(mesh.stretch(a, b));
+    if (value < 1) found.push_back({{a, b}, value});
+    lowest = lesser(lowest, value);
+  });
+  const double scale = kBuckets / greater(1 - lowest, kEpsilon);
+  const auto bucket = [&](double value) {
+    return std::min(static_cast<int>(scale * (value - lowest)), kBuckets - 1);
+  };
+  std::array<std::size_t, kBuckets + 1> starts{};
+  for (const auto& [edge, value] : found) ++starts[bucket(value) + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Edge> edges(found.size());
+  for (const auto& [edge, value] : found) edges[starts[bucket(value)]++] = edge;
+  return edges;
 }
 
-// Calls `edit(a, b, touched)`, lowest key first, on the edges whose `key(stretch)` is negative. An
-// edit returns whether it was made, and may mark vertices that are to wait for the next pass.
-template <class Key, class Edit>
-std::size_t edit_edges(Mesh& mesh, std::size_t budget, Team& team, Key key, Edit edit) {
-  struct Edge {
-    float key;
-    Id a;
-    Id b;
-  };
-  std::vector<Edge> edges;
-  for_each_edge(mesh, [&](Id a, Id b) {
-    const double value = key(stretch(mesh, a, b));
-    if (value < 0) edges.push_back({static_cast<float>(greater(value, -1e30)), a, b});
-  });
-  team.poll();
-  std::ranges::stable_sort(edges, {}, &Edge::key);
-  std::vector<char> touched(mesh.vertices.size());
+// Calls `edit(a, b)` on edges until it has succeeded `budget` times. If they are to be kept
+// `apart`, no two that were edited share a vertex.
+template <class Edit>
+std::size_t edit_edges(const Job& job, const std::vector<Edge>& edges, std::size_t budget,
+                       bool apart, Edit edit) {
+  std::vector<char> touched(job.mesh.vertices.size());
   std::size_t made = 0;
   for (std::size_t k = 0; k < edges.size() && made < budget; ++k) {
-    if (k % 1024 == 0) team.poll();
-    made += edit(edges[k].a, edges[k].b, touched);
+    job.team.poll_every(kEditsPerPoll, k);
+    const auto [a, b] = edges[k];
+    if ((apart && (touched[a] || touched[b])) || !job.mesh.are_joined(a, b) || !edit(a, b))
+      continue;
+    touched[a] = touched[b] = true;
+    ++made;
   }
   return made;
 }
 
-std::optional<SurfacePoint> middle_of(const Mesh& mesh, const Source& source, Id a, Id b) {
-  if (const Id node = mesh.feature_node(a, b); node >= 0)
-    return mesh.curves.at(mesh.curves.middle_after(node));
-  const Vec<3> middle = 0.5 * (mesh.point(a) + mesh.point(b));
-  const double half = norm(mesh.point(a) - middle);
-  for (const Id end : {a, b}) {
-    if (mesh.vertices[end].node != Mesh::kFree) continue;
-    const std::optional<SurfacePoint> location = source.walk(mesh.vertices[end].face, middle);
-    if (location && norm(location->point - middle) < 0.3 * half) return location;
+// Merges either end into the other: first the way that leaves better faces.
+bool collapse_either_way(Editor& editor, Id a, Id b, double longest, double least_merit) {
+  double merit = editor.collapse_merit(a, b, longest);
+  double reverse = editor.collapse_merit(b, a, longest);
+  if (reverse > merit) {
+    std::swap(a, b);
+    std::swap(merit, reverse);
   }
-  auto normal = Vec<3>::filled(0);
-  Id patch = 0;
-  for (const Mesh::Wedge& w : mesh.vertices[a].ring) {
-    if (!w.has(b)) continue;
-    normal += shape_of(mesh, mesh.point(a), w).normal;
-    patch = mesh.patches[w.face];
-  }
-  return source.search(middle, half, patch, normal);
-}
-
-bool try_split(Mesh& mesh, const Source& source, Id a, Id b, double cosine) {
-  const std::optional<SurfacePoint> location = middle_of(mesh, source, a, b);
-  if (!location) return false;
-  for (const Mesh::Wedge& w : mesh.vertices[a].ring) {
-    if (!w.has(b)) continue;
-    const Shape before = shape_of(mesh, mesh.point(a), w);
-    const auto corner = [&](Id v) { return v == b ? location->point : mesh.point(v); };
-    for (const Shape& after :
-         {shape_of(mesh, location->point, w), Shape(mesh.point(a), corner(w.from), corner(w.to))}) {
-      if (cosine >= 0 && !before.is_flat() && !is_within(before.normal, after.normal, cosine))
-        return false;
-    }
-  }
-  mesh.split(a, b, *location);
-  return true;
-}
-
-// The worst shape that merging `a` into `b` leaves, or a negative number if it is not allowed.
-double collapse_merit(const Mesh& mesh, Id a, Id b, double longest, double cosine) {
-  const Mesh::Vertex& gone = mesh.vertices[a];
-  if (gone.node == Mesh::kCorner || (gone.node >= 0 && mesh.feature_node(a, b) < 0)) return -1;
-  double worst = 1;
-  for (const Mesh::Wedge& w : gone.ring) {
-    if (w.has(b)) continue;
-    const Shape before = shape_of(mesh, gone.point, w);
-    const Shape after = shape_of(mesh, mesh.point(b), w);
-    const double limit = 0.5 * longest * (mesh.vertices[b].length + mesh.vertices[w.from].length);
-    if (after.squares[2] > greater(limit * limit, before.squares[2]) ||
-        !keeps_facing(before, after, cosine))
-      return -1;
-    worst = lesser(worst, after.sin2_min_angle());
-  }
-  return worst;
+  return (merit >= least_merit && editor.try_collapse(a, b)) ||
+         (reverse >= least_merit && editor.try_collapse(b, a));
 }
 
 }  // namespace
 
-double set_lengths(Mesh& mesh, double scale, double slope, Team& team) {
-  std::vector<Id> queue;
-  double largest = 0;
-  for (Mesh::Vertex& vertex : mesh.vertices)
-    largest = greater(largest, vertex.length = scale * vertex.size * vertex.refinement);
-  for (Id v = 0; v < static_cast<Id>(mesh.vertices.size()); ++v) {
-    if (mesh.vertices[v].length < 0.99 * largest) queue.push_back(v);
-  }
-  for (std::size_t k = 0; k < queue.size(); ++k) {
-    if (k % 4096 == 0) team.poll();
-    const Mesh::Vertex& vertex = mesh.vertices[queue[k]];
-    for (const Mesh::Wedge& w : vertex.ring) {
-      for (const Id other : {w.from, w.to}) {
-        const double limit = vertex.length + slope * norm(mesh.point(other) - vertex.point);
-        if (limit > 0.99 * mesh.vertices[other].length) continue;
-        mesh.vertices[other].length = limit;
-        queue.push_back(other);
-      }
-    }
-  }
-  double faces = 0;
-  mesh.for_each_face([&](Id, const Face& c) {
-    const double length =
-        (mesh.vertices[c[0]].length + mesh.vertices[c[1]].length + mesh.vertices[c[2]].length) / 3;
-    faces += norm(Shape(mesh.point(c[0]), mesh.point(c[1]), mesh.point(c[2])).normal) /
-             (std::sqrt(0.75) * length * length);
+std::size_t split_edges(const Job& job, double ratio, std::size_t budget, const Guard& guard) {
+  Editor editor(job.mesh, job.source, guard);
+  const auto edges = ranked_edges(job.mesh, [=](double stretch) { return ratio / stretch; });
+  // Splits of edges that are not long add to the count, and should be spread out.
+  constexpr double kLong = 1.3;
+  return edit_edges(job, edges, budget, /*apart=*/ratio < kLong, [&](Id a, Id b) {
+    const std::optional<Place> place = editor.middle_of(a, b);
+    return place && editor.try_split(a, b, *place);
   });
-  return faces / 2;
 }
 
-std::size_t split_edges(Mesh& mesh, const Source& source, double ratio, std::size_t budget,
-                        double cosine, Team& team) {
-  const bool sparing = budget < mesh.count;
-  return edit_edges(
-      mesh, budget, team, [=](double stretch) { return ratio - stretch; },
-      [&](Id a, Id b, std::vector<char>& touched) {
-        if ((sparing && (touched[a] || touched[b])) || !mesh.are_joined(a, b)) return false;
-        if (!try_split(mesh, source, a, b, cosine)) return false;
-        touched[a] = touched[b] = true;
-        return true;
-      });
+std::size_t collapse_edges(const Job& job, double ratio, double longest, std::size_t budget,
+                           const Guard& guard) {
+  Editor editor(job.mesh, job.source, guard);
+  const auto rank = [=](double stretch) { return std::sqrt(stretch / ratio); };
+  return edit_edges(job, ranked_edges(job.mesh, rank), budget, /*apart=*/true,
+                    [&](Id a, Id b) { return collapse_either_way(editor, a, b, longest, 0); });
 }
 
-std::size_t collapse_edges(Mesh& mesh, double ratio, double longest, std::size_t budget,
-                           double cosine, Team& team) {
-  return edit_edges(
-      mesh, budget, team,
-      [=](double stretch) { return stretch < ratio ? -1 / (stretch + 1e-20) : 0; },
-      [&](Id a, Id b, std::vector<char>& touched) {
-        if (touched[a] || touched[b] || !mesh.are_joined(a, b)) return false;
-        double merit = collapse_merit(mesh, a, b, longest, cosine);
-        double reverse = collapse_merit(mesh, b, a, longest, cosine);
-        for (int attempt = 0; attempt < 2; ++attempt) {
-          if (attempt == 1 || reverse > merit) {
-            std::swap(a, b);
-            std::swap(merit, reverse);
-          }
-          if (merit < 0 || !mesh.can_collapse(a, b)) continue;
-          mesh.collapse(a, b);
-          touched[a] = touched[b] = true;
-          return true;
-        }
-        return false;
-      });
+std::size_t collapse_slivers(const Job& job, double angle, const Guard& guard) {
+  constexpr double kLongest = 1.7;
+  constexpr double kLeastGain = 1.1;
+  Mesh& mesh = job.mesh;
+  Editor editor(mesh, job.source, guard);
+  const double least = squared_sine(angle);
+  std::size_t made = 0;
+  mesh.for_each_face([&](Id f) {
+    job.team.poll_every(kEditsPerPoll, f);
+    const Face c = mesh.faces[f].corners;
+    const Shape shape = mesh.shape(c);
+    if (shape.sin2_min_angle() >= least) return;
+    std::array<int, 3> apexes = {0, 1, 2};
+    std::ranges::sort(apexes, {}, [&](int k) { return shape.squares[k]; });
+    made += std::any_of(apexes.begin(), apexes.begin() + 2, [&](int k) {
+      return collapse_either_way(editor, c[(k + 1) % 3], c[(k + 2) % 3], kLongest,
+                                 kLeastGain * shape.sin2_min_angle());
+    });
+  });
+  return made;
 }
 
 }  // namespace geomot

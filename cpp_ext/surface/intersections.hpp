@@ -74,26 +74,32 @@ class ThickTriangle {
 
 inline constexpr int kNotShared = 3;
 
-// The position of a point among three corners, or `kNotShared`.
-inline int corner_at(const std::array<Vec<3>, 3>& corners, const Vec<3>& x) {
-  const auto equals = [&](const Vec<3>& c) { return c[0] == x[0] && c[1] == x[1] && c[2] == x[2]; };
-  int k = 0;
-  while (k < 3 && !equals(corners[k])) ++k;
-  return k;
+// The position of each corner of `other` among those of `own`, or `kNotShared`. A corner is a point
+// or a vertex number.
+template <class Corner>
+std::array<int, 3> shared_corners(const std::array<Corner, 3>& other,
+                                  const std::array<Corner, 3>& own) {
+  std::array<int, 3> shared;
+  for (int k = 0; k < 3; ++k) {
+    shared[k] = other[k] == own[0]   ? 0
+                : other[k] == own[1] ? 1
+                : other[k] == own[2] ? 2
+                                     : kNotShared;
+  }
+  return shared;
 }
 
 enum class Relation { kSeparatedByPlane, kNoEdgeTouches, kTouches };
 
-// How triangle `other` lies to `own`, apart from shared corners. Triangles with one shared corner
-// meet elsewhere only if an opposite edge touches, and those with two only if they are folded flat.
-inline Relation relation_of(const std::array<Vec<3>, 3>& other, const std::array<Vec<3>, 3>& own,
-                            const ThickTriangle& thick) {
-  int shared[3];  // For each corner of `other`, the same one of `own`.
+// How triangle `other` lies to `thick`, apart from shared corners: `shared[k]` is the corner of
+// `thick` that corner `k` is. Triangles with one shared corner meet elsewhere only if an opposite
+// edge touches, and those with two only if they are folded flat.
+inline Relation relation_of(const std::array<Vec<3>, 3>& other, const ThickTriangle& thick,
+                            const std::array<int, 3>& shared) {
   int above = 0;
   int below = 0;
   int unshared = 0;
   for (int k = 0; k < 3; ++k) {
-    shared[k] = corner_at(own, other[k]);
     const double height = thick.height(other[k]);
     const bool counts = shared[k] == kNotShared;
     unshared += counts;
@@ -130,9 +136,9 @@ inline std::vector<IntersectionPoint> self_intersections(const Triangles& triang
   const auto intersect = [&](std::size_t i, std::size_t j, std::vector<IntersectionPoint>& points) {
     const auto& a = triangles[i];
     const auto& b = triangles[j];
-    Relation relation = relation_of(b.corners, a.corners, thick[i]);
+    Relation relation = relation_of(b.corners, thick[i], shared_corners(b.corners, a.corners));
     if (relation == Relation::kNoEdgeTouches) {
-      relation = relation_of(a.corners, b.corners, thick[j]);
+      relation = relation_of(a.corners, thick[j], shared_corners(a.corners, b.corners));
     }
     if (relation != Relation::kTouches) return;
     const auto emit = [&](const Vec<3>& point) {

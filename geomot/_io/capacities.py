@@ -80,11 +80,8 @@ def cut_down(
         held.lines = held.lines[:0]
         held.line_attributes = {}
         held.left_out.append("its labelled lines, which a .msh or .mesh would keep")
-    if suffix != ".msh" or PHYSICAL not in held.face_attributes:
-        held.left_out += _names_lost(held.label_names)
-        held.label_names = {}
     if suffix != ".msh":
-        held.left_out += _names_lost(held.line_names)
+        held.left_out += _names_lost([*held.label_names.items(), *held.line_names.items()])
     return held
 
 
@@ -109,7 +106,7 @@ def _drop_materials(surface: FileSurface, suffix: str) -> None:
     numbers = attributes.pop(MATERIAL) + 1
     if are_several and suffix in (*WITH_FIELDS, *LABEL_NAMES):
         attributes[MATERIAL] = numbers
-        if suffix == ".msh":
+        if suffix == ".msh":  # Their numbers become its groups.
             surface.label_names = {k: m.name for k, m in enumerate(surface.materials, 1) if m.name}
     surface.materials = []
 
@@ -135,8 +132,8 @@ def _keep(table: Attributes, holds: Callable[[str, NDArray[Any]], bool], item: s
     return [f"its {item} colours" if k == COLOUR else f"the {item} data {k!r}" for k in lost]
 
 
-def _names_lost(names: dict[int, str]) -> list[str]:
-    listed = ", ".join(f"{name!r} ({number})" for number, name in names.items())
+def _names_lost(names: list[tuple[int, str]]) -> list[str]:
+    listed = ", ".join(f"{name!r} ({number})" for number, name in names)
     return [f"the names {listed}, which a .msh would keep"] if names else []
 
 

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from geomot._io.materials import Map, base_colour, map_options, picture_of
+from geomot._io.materials import Map, base_colour, map_options, picture_of, states_colour
 from geomot._io.visuals import copy_material
 
 # The pictures of a glTF material, and the statements for those that MTL files have.
@@ -111,7 +111,9 @@ def mtl_statements(material: Any, sidecars: Sidecars) -> list[str]:
         return sidecars.add(".jpg" if encoded.format == "JPEG" else ".png", encoded.content)
 
     colour = base_colour(material)
-    found: dict[str, Any] = {"Kd": colour[:3]}
+    # A material whose MTL file is missing keeps its name, and no colour is made up for it.
+    has_colour = picture_of(material) or states_colour(material)
+    found: dict[str, Any] = {"Kd": colour[:3]} if has_colour else {}
     if _is_pbr(material):
         found["d"] = colour[3] if material.alphaMode == "BLEND" else None
         found |= {"Ke": material.emissiveFactor, "Pr": material.roughnessFactor}

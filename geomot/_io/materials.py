@@ -32,16 +32,19 @@ def picture_of(material: Any) -> Any:
 
 def base_colour(material: Any) -> Floats:
     """Return the RGBA, from 0 to 1, that a material's picture is multiplied by, if it has one."""
-    from trimesh.visual.color import DEFAULT_COLOR
-
     colour = getattr(material, "diffuse", getattr(material, "baseColorFactor", None))
-    if colour is None:
-        return np.ones(4)
-    # trimesh gives its grey to a material that states no colour, which would darken the picture.
-    is_unstated = "kd" not in getattr(material, "kwargs", {"kd"})
-    if is_unstated and picture_of(material) and np.array_equal(colour, DEFAULT_COLOR):
+    if colour is None or (picture_of(material) and not states_colour(material)):
         return np.ones(4)
     return colour / 255
+
+
+def states_colour(material: Any) -> bool:
+    """Say whether a colour is more than trimesh's default grey, which would darken a picture."""
+    from trimesh.visual.color import DEFAULT_COLOR
+
+    if not hasattr(material, "diffuse"):
+        return True
+    return "kd" in material.kwargs or not np.array_equal(material.diffuse, DEFAULT_COLOR)
 
 
 def map_options(statement: str) -> str:

@@ -85,34 +85,43 @@ def write_ply(
     fields: Mapping[str, NDArray[Any]] | None = None,
     face_fields: Mapping[str, NDArray[Any]] | None = None,
 ) -> None:
-    """Write binary PLY in double precision, with RGB or RGBA on vertices, and other numbers."""
+    """Write PLY in double precision, with RGB or RGBA on vertices, and other numbers.
+
+    It is binary unless there are `face_fields`, which meshio can read only from text.
+    """
     columns: dict[str, NDArray[Any]] = dict(zip("xyz", vertices.T, strict=True))
     if colours is not None:
         columns.update(zip(CHANNELS, colours.T, strict=False))
     columns.update(fields or {})
-    layout = [(name, values.dtype.newbyteorder("<")) for name, values in columns.items()]
-    vertex_rows = np.empty(len(vertices), dtype=layout)
-    for name, values in columns.items():
-        vertex_rows[name] = values
     on_faces = face_fields or {}
-    face_layout = [(name, values.dtype.newbyteorder("<")) for name, values in on_faces.items()]
-    # A property has no blank in its name.
-    list_layout = [("list size", "u1"), ("list corners", "<i4", 3)]
-    face_rows = np.empty(len(faces), dtype=[*list_layout, *face_layout])
-    for name, given in ({"list size": 3, "list corners": faces} | dict(on_faces)).items():
-        face_rows[name] = given
+
+    def declared(table: Mapping[str, NDArray[Any]]) -> list[str]:
+        return [f"property {PLY_TYPES[values.dtype.name]} {name}" for name, values in table.items()]
+
     header = [
         "ply",
-        "format binary_little_endian 1.0",
+        f"format {'ascii' if on_faces else 'binary_little_endian'} 1.0",
         f"element vertex {len(vertices)}",
-        *(f"property {PLY_TYPES[kind.name]} {name}" for name, kind in layout),
+        *declared(columns),
         f"element face {len(faces)}",
         "property list uchar int vertex_indices",
-        *(f"property {PLY_TYPES[kind.name]} {name}" for name, kind in face_layout),
+        *declared(on_faces),
         "end_header\n",
     ]
+    sizes = np.full(len(faces), 3, dtype=np.uint8)
+    tables = [list(columns.values()), [sizes, *faces.astype(np.int32).T, *on_faces.values()]]
     with path.open("wb") as file:
-        file.writelines(["\n".join(header).encode(), vertex_rows.data, face_rows.data])
+        file.write("\n".join(header).encode())
+        file.writelines(map(_as_text if on_faces else _as_records, tables))
+
+
+def _as_text(columns: list[NDArray[Any]]) -> bytes:
+    template = " ".join("%r" if each.dtype.kind == "f" else "%d" for each in columns) + "\n"
+    return format_rows(template, np.column_stack(columns)).encode()
+
+
+def _as_records(columns: list[NDArray[Any]]) -> bytes:
+    return np.rec.fromarrays([x.astype(x.dtype.newbyteorder("<")) for x in columns]).tobytes()
 
 
 def write_obj(

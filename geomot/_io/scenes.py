@@ -84,6 +84,7 @@ def _with_losses(surface: FileSurface, tree: dict[str, Any], path: Path) -> File
     attributes = {name for each in primitives for name in each["attributes"]}
     wraps = {each.get(k, REPEAT) for each in tree.get("samplers", []) for k in ("wrapS", "wrapT")}
     losses = {
+        "its division into objects": sum("mesh" in each for each in tree.get("nodes", [])) > 1,
         "its animations": tree.get("animations"),
         "its skins": tree.get("skins"),
         "its morph targets": any("targets" in each for each in primitives),

@@ -51,8 +51,10 @@ def as_scene(surface: FileSurface) -> trimesh.Scene:
     scene = trimesh.Scene()
     for number in np.unique(surface.material_numbers):
         part = _split(_part(surface, number))
-        if part.materials or (part.corner_uvs is not None and COLOUR not in part.vertex_attributes):
-            mesh = _with_material(part, [*part.materials, None][0], part.corner_uvs)
+        if part.materials or part.corner_uvs is not None:
+            # trimesh exports UVs only with a material.
+            white = trimesh.visual.material.PBRMaterial(metallicFactor=0)  # type: ignore[no-untyped-call]
+            mesh = _with_material(part, [*part.materials, white][0], part.corner_uvs)
         else:
             mesh = part.to_trimesh()
         mesh.metadata = {}

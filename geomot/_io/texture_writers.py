@@ -62,8 +62,10 @@ def write_textured_obj(path: Path, surface: FileSurface, target: Path) -> None:
     corners = np.zeros((*surface.faces.shape, 3), dtype=np.int64)
     corners[..., 0] = surface.faces + 1
     if surface.corner_uvs is not None:
-        is_mapped = np.isfinite(surface.corner_uvs).all(axis=(1, 2))
-        uvs = surface.corner_uvs[is_mapped].reshape(-1, 2)
+        # Some readers drop all UVs of a material if one of its faces has none.
+        has_uvs = np.isfinite(surface.corner_uvs).all(axis=(1, 2))
+        is_mapped = np.isin(surface.material_numbers, surface.material_numbers[has_uvs])
+        uvs = np.nan_to_num(surface.corner_uvs[is_mapped], posinf=0, neginf=0).reshape(-1, 2)
         codes = row_codes(*uvs.T)
         text.append(format_rows("vt %r %r\n", uvs[np.unique(codes, return_index=True)[1]]))
         corners[is_mapped, :, 1] = codes.reshape(-1, 3) + 1
@@ -90,13 +92,10 @@ def vertex_lines(vertices: Floats, colours: NDArray[np.uint8] | None) -> str:
 
 
 def _face_lines(corners: Indices) -> str:
-    lines = ""
-    for has_uv in False, True:
-        chosen = corners[(corners[:, 0, 1] > 0) == has_uv]
-        has_normal = chosen[..., 2].any()
-        corner = f" %d/{'%d' * has_uv}/{'%d' * int(has_normal)}".rstrip("/")
-        lines += format_rows(f"f{corner * 3}\n", chosen[..., [True, has_uv, has_normal]])
-    return lines
+    """Return faces that all have UVs or all have none, and likewise normals."""
+    is_given = corners[0, 0] > 0
+    corner = " " + "/".join("%d" if each else "" for each in is_given).rstrip("/")
+    return format_rows(f"f{corner * 3}\n", corners[..., is_given])
 
 
 def _distinct_names(names: list[str | None]) -> list[str]:

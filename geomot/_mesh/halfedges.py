@@ -8,6 +8,7 @@ import numpy as np
 
 from geomot import _core
 from geomot._base.arrays import TINY, Bools, Floats, Indices, component_labels, row_dots
+from geomot._base.resources import thread_count
 from geomot._mesh.shells import wind_alike
 from geomot._mesh.simplices import edge_numbers, manifold_pairs, sides
 from geomot._mesh.welding import weld
@@ -31,12 +32,13 @@ class HalfedgeMesh:
     scale: float
 
     @classmethod
-    def of(cls, vertices: Floats, faces: Indices) -> Self:
+    def of(cls, vertices: Floats, faces: Indices, *, welds: bool = True) -> Self:
         """Weld seams, and drop unused vertices, collapsed faces and repeats of a face."""
         used = np.flatnonzero(np.bincount(faces.ravel()))
         origin = vertices[used].min(axis=0)
         scale = 2.0 ** np.ceil(np.log2(np.ptp(vertices[used], axis=0).max() or 1.0))
-        points, groups = weld((vertices[used] - origin) / scale, WELD_WIDTH)
+        points = (vertices[used] - origin) / scale
+        points, groups = weld(points, WELD_WIDTH) if welds else (points, np.arange(len(points)))
         numbers = np.full(len(vertices), -1)
         numbers[used] = groups
 
@@ -59,6 +61,14 @@ class HalfedgeMesh:
         """As `numbers`, but each unused vertex has a number of its own, after the points."""
         unused = self.numbers < 0
         return np.where(unused, len(self.points) + unused.cumsum() - 1, self.numbers)
+
+    @property
+    def first_vertices(self) -> Indices:
+        """For each point, the first vertex of the input that was welded into it."""
+        used = np.flatnonzero(self.numbers >= 0)
+        firsts = np.full(len(self.points), len(self.numbers))
+        np.minimum.at(firsts, self.numbers[used], used)
+        return firsts
 
     @cached_property
     def halfedges(self) -> Indices:
@@ -140,9 +150,18 @@ class HalfedgeMesh:
         np.minimum.at(least, self.halfedges[seams], self.face_counts[seams, None])
         return (counts != most) | (counts != least)
 
-    def patches(self, is_feature: Bools) -> tuple[Indices, Indices]:
-        """Return the face across the side opposite each corner, or -1, and each face's patch."""
-        across = np.where(is_feature, -1, self.twins // 3)
-        inner = np.flatnonzero(across > np.arange(len(across)) // 3)
-        labels = component_labels(len(self.faces), inner // 3, across[inner])
-        return np.roll(across.reshape(-1, 3), -1, axis=1), labels
+    def patches(self, is_feature: Bools) -> Indices:
+        """Label the faces by the regions that these half-edges enclose."""
+        inner = np.flatnonzero(~is_feature & (self.twins > np.arange(len(self.twins))))
+        return component_labels(len(self.faces), inner // 3, self.twins[inner] // 3)
+
+    @cached_property
+    def surface(self) -> _core.IndexedSurface:
+        """The mesh as the kernels walk and search it."""
+        return _core.IndexedSurface(self.points, self.faces, self.twins, thread_count())
+
+    def with_faces(self, points: Floats, faces: Indices) -> Self:
+        """Return another mesh in the same units, with its connectivity as given."""
+        rows = np.arange(len(faces))
+        numbers = np.arange(len(points))
+        return type(self)(points, faces, rows, numbers, self.origin, self.scale)

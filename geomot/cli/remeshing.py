@@ -14,7 +14,9 @@ KIN = {".gltf": ".glb", ".meshb": ".mesh", ".stl_ascii": ".stl", ".vtk": ".vtu",
 
 
 def remesh(
-    paths: Annotated[list[Path], typer.Argument(metavar="MESH... OUTPUT", show_default=False)],
+    paths: Annotated[
+        list[Path], typer.Argument(help="The meshes, and last the output.", show_default=False)
+    ],
     vertices: Annotated[int | None, typer.Option(help="How many the result has.", min=1)] = None,
     edge_length: Annotated[
         float | None, typer.Option(help="The length of an edge, in place of --vertices.")
@@ -60,7 +62,7 @@ def remesh(
 ) -> None:
     """Give surfaces well-shaped triangles, and keep their textures and labels.
 
-    OUTPUT is a file, or a folder for any number of meshes.
+    The output is a file, or a folder for any number of meshes.
 
     Example: geomot remesh scan.stl even.ply --vertices 5000
     """

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geomot import _core
 from geomot._base.arrays import Floats, Indices, in_space
+from geomot._base.resources import thread_count
 from geomot._engine.elements import SurfaceDensity
-from geomot.remeshing.crossings import crossing_edges
+from geomot._mesh.halfedges import HalfedgeMesh
 
 PROBES = 50_000
+RESOLUTION = 1e-8  # Of the mesh's size. The largest distance is not sought below it.
 
 
 @dataclass(frozen=True)
@@ -21,9 +24,11 @@ class Quality:
         In degrees.
     mean_q, min_q : float
         Q is the inradius over the longest side, scaled so that an equilateral triangle has 1.
-    hausdorff, rms : float
-        The largest and the root mean square distance, in the mesh's units, from the vertices and
-        50,000 samples of each mesh to the other.
+    hausdorff : float
+        The largest distance from a point of either mesh to the other, in the mesh's units. It is
+        proven to be at most 1% under the true value.
+    rms : float
+        The root mean square distance from the vertices and 50,000 samples of each to the other.
     n_crossings : int
         The edges that pass through a face.
     """
@@ -58,24 +63,30 @@ def measure(
         * np.sin(halves).prod(axis=1)
         / np.maximum(np.sin(2 * halves).max(axis=1), 1e-300)
     )
-    pair = [
-        SurfaceDensity(in_space(vertices), faces, None),
-        SurfaceDensity(in_space(source_vertices), source_triangles, None),
-    ]
-    distances = np.concatenate([_distances(*pair), _distances(*pair[::-1])])
-    figures = (
-        angles.min(),
-        angles.max(),
-        q.mean(),
-        q.min(),
-        distances.max(),
-        np.sqrt(np.mean(distances**2)),
+    source = HalfedgeMesh.of(in_space(source_vertices), source_triangles)
+    mesh = source.with_faces((in_space(vertices) - source.origin) / source.scale, faces)
+    pairs = [(mesh, source), (source, mesh)]
+    largest = max(a.surface.distance_to(b.surface, RESOLUTION, thread_count()) for a, b in pairs)
+    squares = np.concatenate([_distances(a, b) for a, b in pairs]) ** 2
+    return Quality(
+        min_angle=float(angles.min()),
+        max_angle=float(angles.max()),
+        mean_q=float(q.mean()),
+        min_q=float(q.min()),
+        hausdorff=largest * float(source.scale),
+        rms=float(np.sqrt(squares.mean()) * source.scale),
+        n_crossings=len(_crossing_edges(mesh)),
     )
-    crossings = crossing_edges(in_space(vertices), faces)
-    return Quality(*(*np.array(figures).tolist(), len(crossings)))
 
 
-def _distances(source: SurfaceDensity, target: SurfaceDensity) -> Floats:
-    probes = np.r_[source.sample(PROBES, np.random.default_rng(0)), source.used_vertices()]
-    nearest = target.closest(probes)[0]
-    return np.linalg.norm(nearest - probes, axis=1)
+def _distances(mesh: HalfedgeMesh, other: HalfedgeMesh) -> Floats:
+    source, target = (SurfaceDensity(each.points, each.faces, None) for each in (mesh, other))
+    probes = np.r_[source.sample(PROBES, np.random.default_rng(0)), mesh.points]
+    return np.linalg.norm(target.closest(probes)[0] - probes, axis=1)
+
+
+def _crossing_edges(mesh: HalfedgeMesh) -> Indices:
+    """Return the two vertices of each edge that passes through a face."""
+    edges = np.sort(mesh.halfedges[mesh.edges == np.arange(len(mesh.edges))], axis=1)
+    triangles = _core.Triangles(mesh.points[mesh.faces], np.ones(mesh.faces.shape), thread_count())
+    return edges[triangles.pierced_by(mesh.points[edges].reshape(-1, 6), thread_count()) > 0]

@@ -57,7 +57,7 @@ class Remeshing(Iterative, TriangleMesh):
 
     @property
     def n_new_crossings(self) -> int:
-        """How often the mesh passes through itself where the input did not."""
+        """The number of faces that meet another, away from where the input meets itself."""
         return self._new_crossings
 
     def transfer(

@@ -1,74 +1,159 @@
-"""The relative length that edges should have, from place to place."""
+"""Turns a count, a length or a distance into the length that each edge should have.
+
+An edge of length l strays from the input by about k l², where the remesher measures k. So an
+error e calls for a density of vertices in proportion to k / e, as a length L does for 1 / L², and
+the two add up as squares. This module chooses L and e, and the limit that guards the edits.
+"""
 
 import numpy as np
 
-from geomot._base.arrays import Bools, Floats, group_sums
+from geomot import _core
+from geomot._base.arrays import Bools, Floats, Indices
+from geomot._base.resources import check_size
 from geomot._mesh.halfedges import HalfedgeMesh
-from geomot.remeshing.features import Curves
+from geomot.remeshing.request import Target
 
-# Where a surface turns by more than this many radians over an edge, up to twice the vertices go.
-TIGHT_BEND = 0.25
-# A curve's edges sag by at most this fraction of the length, but have no less than the next of it.
-SAG = 0.03
-FINEST = 0.3
+BYTES_PER_VERTEX = 2000
+DIAGONAL = 2.0  # No edge of a mesh in its own units is longer.
+MOST_ADAPTIVITY = 0.95  # Flat parts keep a share of the vertices.
+SLOPE = 0.35  # Lengths grow by at most this much for each unit of distance,
+STEEPEST_SLOPE = 0.875  # or by up to this where vertices are scarce.
+COUNT_TOLERANCE = 0.02  # Splits and collapses make up the rest.
+MOST_RESCALINGS = 4
+
+# In units of the even length, which edges would have if all were alike.
+USUAL_LENGTH = 1.35  # On flat parts, at half adaptivity.
+SCARCE_LENGTH = 1.75  # Beyond it, small features take so many vertices that the aims are lowered.
+SHORTEST = 0.1
+USUAL_ERROR = 0.06  # At half adaptivity, and before anything is measured.
+LEAST_ERROR = 0.01  # No vertices are spent to get under this.
+LEAST_LIMIT = 0.04  # A tighter one would only jam the relaxation.
+MOST_LIMIT = 0.3  # In flat lengths. Even sizes lose nothing deeper than this.
+
+ERROR_PER_MEAN = 1.28  # The error aimed at, over the mean that even sizes would leave.
+LIMIT_PER_ERROR = 2.0
+LIMIT_GROWTH = 1.5
+MOST_ERROR_PER_LENGTH = 0.3  # An edge across a right-angled ridge strays by a half.
+SHARE_WITHIN_LIMIT = 0.99  # Of the faces, when the limit is last lowered.
+
+# In units of `max_distance`. The limit leaves room for what lies between samples.
+LIMIT_PER_DISTANCE = 0.92
+ERROR_PER_DISTANCE = 0.6
+SHORTEST_PER_DISTANCE = 1.5
+SCALE_PER_DISTANCE = 8.0
 
 
-def vertex_sizes(
-    mesh: HalfedgeMesh, is_feature: Bools, density: Floats | None, adaptivity: float, length: float
-) -> Floats:
-    """Return a size for each vertex, such that a size of 1 all over would need as many vertices."""
-    areas = group_sums(mesh.faces.ravel(), mesh.areas.repeat(3) / 3)
-    crowding = np.ones(len(areas))
-    if density is not None:
-        used = mesh.numbers >= 0
-        crowding = group_sums(mesh.numbers[used], density[used] / density.max()) / np.bincount(
-            mesh.numbers[used]
+class Sizes:
+    """The common length, error and limit, as they stand."""
+
+    def __init__(self, mesh: HalfedgeMesh, target: Target, is_frozen: Bools) -> None:
+        self.target = target
+        self._n_frozen = len(mesh.points) - np.count_nonzero(
+            np.bincount(mesh.faces[~is_frozen].ravel())
         )
-    # Equal errors need a density of vertices in proportion to the curvature. Even without
-    # adaptivity, edges get a little shorter where they would cut deep into a tight bend.
-    curvature = _curvatures(mesh, is_feature, areas, length)
-    mean = np.average(curvature, weights=areas) or 1.0
-    if density is None and (is_feature & (mesh.twins >= 0)).any():
-        # The flat faces of a machined part have no error, so its curved ones get the vertices.
-        flat = np.average(curvature < 0.1 * mean, weights=areas)
-        adaptivity = max(adaptivity, float(np.interp(flat, [0.25, 0.4], [0, 1])))
-    adapted = np.clip(curvature / mean, 0.1, 30) ** adaptivity
-    crowding *= adapted * np.clip(curvature * length / (np.sqrt(adapted) * TIGHT_BEND), 1, 2)
-    mean = np.average(crowding, weights=areas) or 1.0
-    return np.maximum(crowding / mean, 1e-4) ** -0.5
+        area = (mesh.areas * ~is_frozen) @ (target.sizes**-2)[mesh.faces].mean(axis=1)
+        per_square = area / np.sqrt(0.75)  # The vertices needed, times the squared length.
+        if target.count is None:
+            self._even = target.length or DIAGONAL
+        else:
+            self._even = float(np.sqrt(per_square / self._beyond_frozen(target.count))) or DIAGONAL
+        self.expected_count = self._checked(target.count or per_square / self._even**2)
+        self.length = self._even
+        self.shortest = min(SHORTEST * self._even, SHORTEST_PER_DISTANCE * target.max_distance)
+        self._mean_curvature: float | None = None
+        self._least_limit = LEAST_LIMIT * self._even
+        self._most_limit = np.inf
 
+    @property
+    def are_scarce(self) -> bool:
+        """Whether the count is too low for all that the features and the error call for."""
+        return self.length > SCARCE_LENGTH * self._even
 
-def curve_sizes(curves: Curves, sizes: Floats, length: float) -> Floats:
-    """Return a size for each entry: less where a curve bends, or is short from corner to corner."""
-    own = sizes[curves.vertices]
-    if not len(own):
-        return own
-    steps = np.linalg.norm(np.diff(curves.points, axis=0, prepend=curves.points[:1]), axis=1)
-    steps[curves.starts] = 0
-    totals = group_sums(curves.labels, steps)[curves.labels]
-    reach = np.maximum(np.minimum(0.5 * length, totals / 4), 0.5 * (steps + np.roll(steps, -1)))
-    # A chord of length c sags by c² / 8 times the curvature.
-    is_end = curves.starts | np.roll(curves.starts, -1)
-    curvature = np.where(is_end, 0, curves.turns(0.5 * length)) / reach + 1e-30
-    wanted = np.minimum(np.sqrt(8 * SAG * length * own / curvature), 1.3 * totals) / length
-    wanted = np.clip(wanted, FINEST * own, own)
-    inward = np.where(curves.starts, np.roll(wanted, -1), np.roll(wanted, 1))
-    return np.where(
-        is_end & (steps + np.roll(steps, -1) < length), np.minimum(wanted, inward), wanted
-    )
+    def feature_scales(self, vertices: Indices, bends: Floats | None = None) -> Floats:
+        """Return the length of the edges to come at these vertices, beside these bends."""
+        distance = self.target.max_distance
+        scales = self._even * self.target.sizes[vertices]
+        if bends is None or distance == np.inf:
+            return np.minimum(scales, SCALE_PER_DISTANCE * distance)
+        # An edge strays from a ridge that it crosses by a quarter of the bend times its length.
+        across = 4 * distance / np.maximum(bends, distance)
+        return np.minimum(scales, np.maximum(across, SCALE_PER_DISTANCE * distance))
 
+    def expected_errors(self, vertices: Indices) -> Floats:
+        """Return how far the faces at these vertices are likely to be from the input."""
+        errors = USUAL_ERROR * self._even * self.target.sizes[vertices]
+        return np.minimum(errors, ERROR_PER_DISTANCE * self.target.max_distance)
 
-def _curvatures(mesh: HalfedgeMesh, is_feature: Bools, areas: Floats, length: float) -> Floats:
-    """The bending of the edges round each vertex over its area, smoothed over about an edge."""
-    from scipy import sparse
+    def measure(self, remesher: _core.Remesher) -> None:
+        """Take in the distance between the remesher's mesh and the input."""
+        trust = 1.0 if self._mean_curvature is None else 0.6  # More would make the sizes swing.
+        most = MOST_ERROR_PER_LENGTH / self.shortest
+        self._mean_curvature = remesher.measure_curvatures(trust, most)
 
-    tails, heads = mesh.halfedges.T
-    count = len(areas)
-    bending = (
-        group_sums(tails, np.where(is_feature, 0, mesh.dihedral_angles) * mesh.lengths, count) / 2
-    )
-    spread = sparse.csr_array((1 / np.bincount(tails)[tails], (tails, heads)), shape=(count, count))
-    pairs = np.c_[bending, areas]
-    for _ in range(int(np.clip((length / np.median(mesh.lengths)) ** 2, 2, 12))):
-        pairs = 0.3 * pairs + 0.7 * (spread @ pairs)
-    return pairs[:, 0] / np.maximum(pairs[:, 1], 1e-300)
+    def apply(self, remesher: _core.Remesher) -> int:
+        """Set the remesher's lengths, and return the number of vertices that they call for."""
+        steepening = max(self.length / (USUAL_LENGTH * self._even), 1) ** 2
+        sizing = _core.Sizing(
+            length=self.length,
+            error=self._error(),
+            limit=self._limit(),
+            max_error=ERROR_PER_DISTANCE * self.target.max_distance,
+            max_limit=LIMIT_PER_DISTANCE * self.target.max_distance,
+            shortest=self.shortest,
+            slope=min(SLOPE * steepening, STEEPEST_SLOPE),
+        )
+        return self._checked(remesher.set_lengths(sizing))
+
+    def fit_count(self, remesher: _core.Remesher) -> int:
+        """As `apply`, after scaling the length to the count if there is one."""
+        needed = self.apply(remesher)
+        if self.target.count is None:
+            return needed
+        for _ in range(MOST_RESCALINGS):
+            ratio = self._beyond_frozen(needed) / self._beyond_frozen(self.target.count)
+            if abs(ratio - 1) < COUNT_TOLERANCE:
+                break
+            self.length = min(self.length * np.sqrt(ratio), DIAGONAL)
+            needed = self.apply(remesher)
+        return self.target.count
+
+    def lower_limit(self, remesher: _core.Remesher) -> None:
+        """Lower the limit to what all but the worst few faces meet."""
+        self._most_limit = remesher.error_quantile(SHARE_WITHIN_LIMIT)
+        self.apply(remesher)
+
+    def raise_limit(self, remesher: _core.Remesher, most: float) -> bool:
+        """Raise the limit, unless it is over `most` even lengths. Say whether it was raised."""
+        if self._limit() >= min(most * self._even, self.target.max_distance):
+            return False
+        self._least_limit = LIMIT_GROWTH * self._limit()
+        self.apply(remesher)
+        return True
+
+    def _error(self) -> float:
+        adaptivity = min(self.target.adaptivity, MOST_ADAPTIVITY)
+        if self.target.is_by_distance or not adaptivity:
+            return np.inf
+        if self.target.count is None:
+            error = USUAL_ERROR * self._even
+        elif self._mean_curvature is None:
+            return USUAL_ERROR * self._even
+        else:
+            mean = self._mean_curvature * self._even**2
+            error = max(ERROR_PER_MEAN * mean, LEAST_ERROR * self._even)
+            error *= max(self.length / (SCARCE_LENGTH * self._even), 1) ** 2
+        return error * (1 - adaptivity) / adaptivity
+
+    def _limit(self) -> float:
+        limit = min(LIMIT_PER_ERROR * self._error(), MOST_LIMIT * self.length, self._most_limit)
+        return max(limit, self._least_limit)
+
+    def _beyond_frozen(self, count: int) -> int:
+        return max(count - int(self._n_frozen), 1)
+
+    def _checked(self, count: float) -> int:
+        name = (
+            "n_vertices" if self.target.count else "the mesh for this edge_length or max_distance"
+        )
+        check_size(name, int(self.target.count or count), BYTES_PER_VERTEX)
+        return round(count)

@@ -11,6 +11,8 @@ from PIL import Image
 from textured import assert_looks_like_floor, assert_uvs_of_tube, floor, picture, sheet, tube
 
 import geomot as gm
+from geomot._io.meshes import read_surface
+from geomot.cli.labels import find_labels, select
 
 pytestmark = pytest.mark.native_speed
 
@@ -64,7 +66,8 @@ def write_zones(name, **cell_data):
 @pytest.mark.parametrize("suffix", ["glb", "obj"])
 def test_several_materials_and_their_tiles(suffix, notes):
     floor().export("a.glb")
-    assert notes(f"remesh a.glb b.{suffix} --vertices 300") == ""
+    said = notes(f"remesh a.glb b.{suffix} --vertices 300")
+    assert said == f"Note: left out of b.{suffix}: its division into objects\n"
     scene = trimesh.load_scene(f"b.{suffix}")
     assert_looks_like_floor(scene.dump())
     assert {each.visual.material.name for each in scene.dump()} == {"tiles", "rug", "paint"}
@@ -206,6 +209,38 @@ def test_data_pass_through_and_ids_are_no_labels(notes):
     mesh = gm.read_mesh("c.ply")
     assert_allclose(mesh.vertex_attributes["height"], mesh.vertices[:, 1], atol=1e-9)
     assert set(mesh.face_attributes) == {"zone", "__<id>", "flux_0", "flux_1", "flux_2"}
+
+
+def test_meshio_reads_the_labels_of_a_ply_file(run):
+    write_zones("a.vtu")
+    run("remesh a.vtu b.ply --vertices 50")
+    new = meshio.read("b.ply")
+    assert_array_equal(new.cell_data["zone"][0], zone(new.points[new.cells[0].data].mean(axis=1)))
+
+
+def test_a_face_without_uvs_does_not_cost_the_others_theirs(run):
+    write_tube_obj()
+    with Path("a.obj").open("a") as file:
+        file.write("v 0 0 3\nv 1 0 3\nv 0 1 3\nf -3 -2 -1\n")
+    run("remesh a.obj b.obj --vertices 300")
+    new = trimesh.load_mesh("b.obj")
+    faces = new.faces[new.triangles_center[:, 2] < 2]
+    assert_uvs_of_tube(new.vertices[faces], new.visual.uv[faces])
+
+
+def test_groups_and_materials_are_selected_by_name_or_number():
+    Path("a.msh").write_text(OVERLAPPING, encoding="utf-8")
+    floor().export("a.glb")
+    for name, wanted, squares in (
+        ("a.msh", ["rechte Hälfte"], [1]),
+        ("a.msh", ["9"], [0, 1]),
+        ("a.glb", ["tiles", "paint"], [0, 2]),
+    ):
+        surface = read_surface(Path(name))
+        xs = surface.vertices[surface.faces, 0].mean(axis=1)
+        assert_array_equal(select(surface, find_labels(surface), wanted), np.isin(xs // 1, squares))
+    with pytest.raises(ValueError, match=r"--only-label is 'roof'.*\d \(rug\)"):
+        select(surface, ["material"], ["roof"])
 
 
 def test_materials_become_named_groups(run):

@@ -1,0 +1,87 @@
+"""Sets the remesher up: the input itself, with its features and the samples that guard it."""
+
+import numpy as np
+
+from geomot import _core
+from geomot._base.arrays import Bools, Floats, Indices, ranges
+from geomot._base.resources import thread_count
+from geomot._mesh.halfedges import HalfedgeMesh
+from geomot.remeshing.creases import find_creases, find_tips
+from geomot.remeshing.curves import Curves
+from geomot.remeshing.request import Constraints
+from geomot.remeshing.sizing import Sizes
+
+FROZEN = -1  # The patch of the faces that are not selected.
+FLAT = 1e-6  # An edge that bends by fewer radians needs no samples.
+LEAST_SPACING = 2.0  # In errors, for the edges that bend most.
+MOST_SAMPLES = 30  # Along edges, for each vertex of the input or of the result.
+GOLDEN = (5**0.5 - 1) / 2
+
+
+def start(mesh: HalfedgeMesh, constraints: Constraints, sizes: Sizes) -> _core.Remesher:
+    """Return the input as a mesh that can be edited."""
+    is_frozen = (np.bincount(mesh.edges, constraints.is_frozen.repeat(3)) > 0)[mesh.edges]
+    is_feature = constraints.is_given | (mesh.twins < 0) | is_frozen
+    scales = sizes.feature_scales(mesh.halfedges[:, 0], mesh.dihedral_angles)
+    if constraints.crease_angle is None:
+        is_feature |= find_creases(mesh, scales, is_feature)
+    else:
+        is_feature |= mesh.dihedral_angles > constraints.crease_angle
+
+    is_on_curve = np.zeros(len(mesh.points), dtype=bool)
+    is_on_curve[mesh.halfedges[is_feature]] = True
+    is_corner = mesh.branches()
+    is_corner[constraints.fixed] = True
+    is_corner[mesh.faces[constraints.is_frozen]] = True
+    if constraints.crease_angle is None:
+        is_corner[find_tips(mesh, scales, is_on_curve)] = True
+    curves = Curves.trace(mesh, is_feature & ~is_frozen, is_corner)
+    corners = curves.find_corners(sizes.feature_scales(np.arange(len(mesh.points))))
+    if len(corners):
+        is_corner[corners] = True
+        curves = Curves.trace(mesh, is_feature & ~is_frozen, is_corner)
+
+    remesher = _core.Remesher(
+        mesh.surface,
+        np.where(is_feature, -1, mesh.twins),
+        np.where(constraints.is_frozen, FROZEN, mesh.patches(is_feature)),
+        sizes.target.sizes,
+        thread_count(),
+    )
+    remesher.add_features(curves.vertices, curves.faces, curves.starts, np.flatnonzero(is_corner))
+    points, faces = _samples(mesh, is_feature, is_on_curve, sizes)
+    remesher.add_samples(points, faces, faces)
+    return remesher
+
+
+def _samples(
+    mesh: HalfedgeMesh, is_feature: Bools, is_on_curve: Bools, sizes: Sizes
+) -> tuple[Floats, Indices]:
+    """Return the points at which the input may be furthest from the result, and their faces.
+
+    They are its vertices, and points along its long edges, wherever it bends. Curves need none,
+    since their distance is measured directly.
+    """
+    bent = np.flatnonzero((mesh.dihedral_angles > FLAT) & ~is_feature)
+    leaving = np.full(len(mesh.points), -1)
+    leaving[mesh.halfedges[bent, 0]] = bent
+    leaving = leaving[(leaving >= 0) & ~is_on_curve]
+
+    bent = bent[mesh.twins[bent] > bent]
+    errors = sizes.expected_errors(mesh.halfedges[bent, 0])
+    is_long = mesh.lengths[bent] > 2 * LEAST_SPACING * errors
+    bent = bent[is_long]
+    # The distance to the result changes along an edge by about half its bend for each unit of
+    # length, so samples at this spacing miss a quarter of the error at most.
+    spacings = errors[is_long] * np.maximum(1 / mesh.dihedral_angles[bent], LEAST_SPACING)
+    wanted = mesh.lengths[bent] / spacings
+    budget = MOST_SAMPLES * (len(mesh.points) + sizes.expected_count)
+    wanted *= budget / max(wanted.sum(), budget)
+    # Samples are staggered from edge to edge, since those of a cylinder run side by side.
+    phases = GOLDEN * np.arange(len(bent)) % 1
+    counts = np.ceil(wanted - phases).astype(np.int64)
+    shares = (ranges(0 * counts, counts) + phases.repeat(counts)) / wanted.repeat(counts)
+    halfedges = np.r_[leaving, bent.repeat(counts)]
+    shares = np.r_[np.zeros(len(leaving)), shares]
+    points = mesh.points[mesh.halfedges[halfedges, 0]] + shares[:, None] * mesh.vectors[halfedges]
+    return points, halfedges // 3
