@@ -58,7 +58,8 @@ bool Mesh::can_collapse(Id a, Id b) const {
     if (feature_node(a, b) == kNone) return false;
     const Curves::Node& node = curves.nodes[gone.node];
     const Id before = curves.nodes[node.previous].vertex;
-    if (feature_node(before, curves.nodes[node.next].vertex) != kNone) return false;
+    const Id after = curves.nodes[node.next].vertex;
+    if (feature_node(before, after) != kNone || is_frozen(before, after)) return false;
   }
   const auto is_apex = [&](Id c) {
     return std::ranges::any_of(gone.ring, [=](const Wedge& w) { return w.has(b) && w.has(c); });
@@ -87,8 +88,7 @@ void Mesh::collapse(Id a, Id b) {
 }
 
 bool Mesh::can_flip(Id a, const Wedge& left, const Wedge& right) const {
-  return feature_node(a, left.from) == kNone && !faces[left.face].is_frozen() &&
-         !faces[right.face].is_frozen() && left.to != right.from &&
+  return feature_node(a, left.from) == kNone && !is_frozen(a, left.from) && left.to != right.from &&
          !are_joined(left.to, right.from);
 }
 

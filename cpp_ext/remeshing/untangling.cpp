@@ -26,7 +26,7 @@ class Untangler {
   void move(Id v) {
     const Vertex& vertex = mesh_.vertices[v];
     if (vertex.is_corner()) return;
-    gather_round(v);
+    if (!gather_round(v)) return;
     const auto meetings_at = [&](const Vec<3>& place) {
       int count = 0;
       for (const Wedge& w : vertex.ring) count += count_meetings({v, w.from, w.to}, v, place);
@@ -72,7 +72,7 @@ class Untangler {
     const Vertex& gone = mesh_.vertices[a];
     const double least_sin2 = lesser(least_sin2_, mesh_.least_sin2(a, gone.point));
     if (editor_.collapse_merit(a, b, kInfinity) < least_sin2) return false;
-    gather_round(a);
+    if (!gather_round(a)) return false;
     int before = 0;
     int after = 0;
     for (const Wedge& w : gone.ring) {
@@ -106,11 +106,16 @@ class Untangler {
     });
   }
 
-  void gather_round(Id v) {
+  // Says whether the search is worth its cost, which among fans of slivers it is not.
+  bool gather_round(Id v) {
+    constexpr std::size_t kMostValence = 12;
+    constexpr std::size_t kMostNear = 400;
     const std::vector<Wedge>& ring = mesh_.vertices[v].ring;
+    if (ring.size() > kMostValence) return false;
     std::vector<Id> around = {v};
     for (const Wedge& w : ring) around.insert(around.end(), {w.from, w.to});
     gather_near(around, [&](Id face) { return std::ranges::count(ring, face, &Wedge::face) > 0; });
+    return near_.size() <= kMostNear;
   }
 
   // How many of the listed faces a face meets, if its vertex `moved` is at `place`.

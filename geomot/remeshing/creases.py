@@ -20,6 +20,7 @@ from geomot._mesh.halfedges import HalfedgeMesh
 
 # Dihedral angles. Across a bend under the first, an edge strays by under 1% of its length.
 BENT = np.radians(2.5)
+BEND_PER_DISTANCE = 40  # At that bend, an edge of a tenth of the mesh strays by the distance.
 SHARP = np.radians(30)
 STEEP = np.radians(45)
 RIM = np.radians(60)
@@ -42,9 +43,15 @@ MOST_TINY_LINES = 24  # In one place. A hexagonal prism has 18 edges.
 MOST_COMPARED = 16  # Of the edges at one vertex, with each.
 
 
-def find_creases(mesh: HalfedgeMesh, scales: Floats, is_given: Bools) -> Bools:
+def least_bend(max_distance: float) -> float:
+    """Return the angle under which an edge across a bend strays too little to matter."""
+    return min(BENT, BEND_PER_DISTANCE * max_distance)
+
+
+def find_creases(mesh: HalfedgeMesh, scales: Floats, is_given: Bools, max_distance: float) -> Bools:
     """Say which half-edges are creases, given a scale for each and the other features."""
-    firsts, narrower, wider = _candidates(mesh, scales, is_given)
+    is_eligible = (mesh.dihedral_angles > least_bend(max_distance)) & ~is_given
+    firsts, narrower, wider = _candidates(mesh, scales, is_eligible)
     is_crease = np.zeros(len(mesh.twins), dtype=bool)
     if not len(firsts):
         return is_crease
@@ -72,7 +79,9 @@ def find_creases(mesh: HalfedgeMesh, scales: Floats, is_given: Bools) -> Bools:
 
     is_sharp = lines.bends > SHARP
     is_certain = is_sharp & (has_facet | (is_apart & is_backed & is_very_long))
-    is_kept &= ~lines.in_acute_corners(is_kept, is_certain, is_sharp & is_sure)
+    # To follow a long ridge within a distance takes far more vertices than to keep it.
+    is_needed = is_very_long & is_apart & (max_distance < np.inf)
+    is_kept &= is_needed | ~lines.in_acute_corners(is_kept, is_certain, is_sharp & is_sure)
     is_kept = lines.without_loose_ends(is_kept, is_sure | is_open, given_ends)
     is_crease[np.r_[firsts[is_kept], mesh.twins[firsts[is_kept]]]] = True
     return is_crease
@@ -92,7 +101,7 @@ def find_tips(mesh: HalfedgeMesh, scales: Floats, is_on_curve: Bools) -> Indices
 
 
 def _candidates(
-    mesh: HalfedgeMesh, scales: Floats, is_given: Bools
+    mesh: HalfedgeMesh, scales: Floats, is_eligible: Bools
 ) -> tuple[Indices, Floats, Floats]:
     """Return a half-edge of each edge that is sharp or has wide sides, and the two widths."""
     bends = mesh.dihedral_angles
@@ -103,7 +112,7 @@ def _candidates(
         reaches = 1.01 * WIDE * units
         return mesh.surface.flat_widths(halfedges, turns, reaches, thread_count()) / units
 
-    firsts = np.flatnonzero((bends > BENT) & (mesh.twins > np.arange(len(bends))) & ~is_given)
+    firsts = np.flatnonzero(is_eligible & (mesh.twins > np.arange(len(bends))))
     own = widths(firsts)
     may_count = (bends[firsts] > SHARP) | (own >= WIDE)
     firsts = firsts[may_count]

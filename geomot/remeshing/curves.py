@@ -8,7 +8,7 @@ import numpy as np
 
 from geomot._base.arrays import Bools, Floats, Indices, row_dots
 from geomot._mesh.halfedges import HalfedgeMesh
-from geomot.remeshing.creases import BENT, FLAT_SHARE, MOST_TURN, NARROW, WIDE
+from geomot.remeshing.creases import FLAT_SHARE, MOST_TURN, NARROW, WIDE
 
 # The turn between the chords that lead half a scale back and on, at the corner of a ragged curve.
 RAGGED_TURN = np.radians(60)
@@ -46,7 +46,7 @@ class Curves:
         vertices, faces, starts = np.array(rows, dtype=np.int32).reshape(-1, 3).T.copy()
         return cls(vertices, faces, starts.astype(bool), mesh.points[vertices])
 
-    def find_corners(self, scales: Floats) -> Indices:
+    def find_corners(self, scales: Floats, least_turn: float) -> Indices:
         """Return the vertices at which curves turn, given the scale at every vertex of the mesh.
 
         As with creases, a corner is set apart by straight stretches. On a ragged curve it is the
@@ -69,7 +69,7 @@ class Curves:
             arcs - arcs[behind.clip(max=len(arcs) - 1)].clip(min=low),
         ]
         shorter, longer = np.sort(straight, axis=0) / scale
-        is_corner = (turns > BENT) & (shorter >= WIDE)
+        is_corner = (turns > least_turn) & (shorter >= WIDE)
         is_corner |= (turns > MOST_TURN) & ((shorter >= 2 * NARROW) | (longer >= WIDE))
 
         own_length = (high - low) / np.where(curves._is_loop, 3, 1)

@@ -27,6 +27,7 @@ SCARCE_LENGTH = 1.75  # Beyond it, small features take so many vertices that the
 SHORTEST = 0.1
 USUAL_ERROR = 0.06  # At half adaptivity, and before anything is measured.
 LEAST_ERROR = 0.01  # No vertices are spent to get under this.
+LEAST_ERROR_FOR_LENGTH = 0.02  # With no count to hold them back, fewer still.
 LEAST_LIMIT = 0.04  # A tighter one would only jam the relaxation.
 MOST_LIMIT = 0.3  # In flat lengths. Even sizes lose nothing deeper than this.
 
@@ -134,15 +135,13 @@ class Sizes:
         adaptivity = min(self.target.adaptivity, MOST_ADAPTIVITY)
         if self.target.is_by_distance or not adaptivity:
             return np.inf
+        odds = adaptivity / (1 - adaptivity)
         if self.target.count is None:
-            error = USUAL_ERROR * self._even
-        elif self._mean_curvature is None:
+            return max(USUAL_ERROR / odds, LEAST_ERROR_FOR_LENGTH) * self._even
+        if self._mean_curvature is None:
             return USUAL_ERROR * self._even
-        else:
-            mean = self._mean_curvature * self._even**2
-            error = max(ERROR_PER_MEAN * mean, LEAST_ERROR * self._even)
-            error *= max(self.length / (SCARCE_LENGTH * self._even), 1) ** 2
-        return error * (1 - adaptivity) / adaptivity
+        error = max(ERROR_PER_MEAN * self._mean_curvature * self._even, LEAST_ERROR) * self._even
+        return error / odds * max(self.length / (SCARCE_LENGTH * self._even), 1) ** 2
 
     def _limit(self) -> float:
         limit = min(LIMIT_PER_ERROR * self._error(), MOST_LIMIT * self.length, self._most_limit)

@@ -6,7 +6,7 @@ from geomot import _core
 from geomot._base.arrays import Bools, Floats, Indices, ranges
 from geomot._base.resources import thread_count
 from geomot._mesh.halfedges import HalfedgeMesh
-from geomot.remeshing.creases import find_creases, find_tips
+from geomot.remeshing.creases import find_creases, find_tips, least_bend
 from geomot.remeshing.curves import Curves
 from geomot.remeshing.request import Constraints
 from geomot.remeshing.sizing import Sizes
@@ -22,9 +22,10 @@ def start(mesh: HalfedgeMesh, constraints: Constraints, sizes: Sizes) -> _core.R
     """Return the input as a mesh that can be edited."""
     is_frozen = (np.bincount(mesh.edges, constraints.is_frozen.repeat(3)) > 0)[mesh.edges]
     is_feature = constraints.is_given | (mesh.twins < 0) | is_frozen
+    max_distance = sizes.target.max_distance
     scales = sizes.feature_scales(mesh.halfedges[:, 0], mesh.dihedral_angles)
     if constraints.crease_angle is None:
-        is_feature |= find_creases(mesh, scales, is_feature)
+        is_feature |= find_creases(mesh, scales, is_feature, max_distance)
     else:
         is_feature |= mesh.dihedral_angles > constraints.crease_angle
 
@@ -36,7 +37,9 @@ def start(mesh: HalfedgeMesh, constraints: Constraints, sizes: Sizes) -> _core.R
     if constraints.crease_angle is None:
         is_corner[find_tips(mesh, scales, is_on_curve)] = True
     curves = Curves.trace(mesh, is_feature & ~is_frozen, is_corner)
-    corners = curves.find_corners(sizes.feature_scales(np.arange(len(mesh.points))))
+    corners = curves.find_corners(
+        sizes.feature_scales(np.arange(len(mesh.points))), least_bend(max_distance)
+    )
     if len(corners):
         is_corner[corners] = True
         curves = Curves.trace(mesh, is_feature & ~is_frozen, is_corner)
