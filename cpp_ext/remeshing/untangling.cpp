@@ -111,10 +111,12 @@ class Untangler {
     constexpr std::size_t kMostValence = 12;
     constexpr std::size_t kMostNear = 400;
     const std::vector<Wedge>& ring = mesh_.vertices[v].ring;
-    if (ring.size() > kMostValence) return false;
+    constexpr std::size_t kWorkPerVertex = 40;  // Faces listed. It bounds a hopeless search.
+    if (ring.size() > kMostValence || work_ > kWorkPerVertex * mesh_.count) return false;
     std::vector<Id> around = {v};
     for (const Wedge& w : ring) around.insert(around.end(), {w.from, w.to});
     gather_near(around, [&](Id face) { return std::ranges::count(ring, face, &Wedge::face) > 0; });
+    work_ += near_.size();
     return near_.size() <= kMostNear;
   }
 
@@ -140,6 +142,7 @@ class Untangler {
   Editor editor_;
   double least_sin2_;
   std::vector<Near> near_;
+  std::size_t work_ = 0;
 };
 
 }  // namespace

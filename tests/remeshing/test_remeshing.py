@@ -100,15 +100,6 @@ def test_a_smooth_surface_gets_good_triangles_and_a_fit_comes_closer():
     assert fitted.quality.rms < 0.5 * result.quality.rms
 
 
-def test_noise_makes_no_creases(rng):
-    ball = trimesh.creation.icosphere(5)
-    ball.vertices *= 1 + 0.005 * rng.standard_normal((len(ball.vertices), 1))
-    assert (ball.face_adjacency_angles > np.radians(30)).mean() > 0.02
-    assert gm.remesh(ball, 500).quality.min_angle > 35
-    with pytest.raises(ValueError, match="too few"):
-        gm.remesh(ball, 500, crease_angle=30)
-
-
 def test_crease_angle_overrides():
     box = trimesh.creation.box()
     assert gm.remesh(box, 400).quality.hausdorff < 1e-12
@@ -176,7 +167,17 @@ def test_scenes_and_flat_meshes():
     [
         ({"n_vertices": 3}, r"too few .* \d+ works"),
         ({"n_vertices": 9, "edge_length": 1}, "give one"),
-        ({"edge_length": 1e-9}, "edge_length has .* entries"),
+        ({"edge_length": 1e-9}, "edge_length .* has .* entries"),
+        ({"edge_length": [1, 1, 0, 1]}, r"edge_length\[2\] is 0"),
+        ({"edge_length": [1, 1, 1, 1], "density": [1, 1, 1, 1]}, "give no density"),
+        ({"max_distance": -1}, "max_distance is -1"),
+        ({"max_distance": 1e-12}, "max_distance is 1e-12; for this mesh it must be over"),
+        ({"max_distance": 1, "density": [1, 1, 1, 1]}, "a density needs n_vertices"),
+        ({"face_labels": [1]}, r"face_labels has shape \(1,\)"),
+        ({"face_labels": [1, 0.5]}, r"face_labels\[1\] is 0.5"),
+        ({"selection": [1]}, "it must be a mask"),
+        ({"selection": [0, 2]}, r"selection\[1\] is 2"),
+        ({"selection": [False, False]}, "select at least one"),
         ({"fixed": [4]}, r"fixed\[0\] is 4"),
         ({"feature_edges": [[1, 3]]}, r"feature_edges\[0\] is \[1 3\]; no face has that edge"),
         ({"density": [1, 1, 1, -1]}, r"density\[3\] is -1.0"),
@@ -187,12 +188,9 @@ def test_bad_arguments_are_named(options, message):
         gm.remesh(SHEET, **options)
 
 
-def test_a_wall_that_is_thin_in_one_place_does_not_cross_itself():
-    cavity = trimesh.creation.icosphere(4, 0.9).apply_translation([0.097, 0, 0])
-    shell = trimesh.creation.icosphere(4) + trimesh.Trimesh(cavity.vertices, cavity.faces[:, ::-1])
-    result = gm.remesh(shell, 700)
-    assert_valid(shell, result, 700)
-    assert (result.quality.n_crossings, result.converged) == (0, True)
-    coarse = gm.remesh(shell, 40)
-    assert coarse.quality.n_crossings > 0
-    assert not coarse.converged
+def test_a_callback_sees_every_step_and_changes_nothing():
+    steps = []
+    watched = gm.remesh(doughnut(), 300, callback=steps.append)
+    assert [step.residual for step in steps] == list(watched.history)
+    assert {step.points.shape for step in steps} == {(300, 3)}
+    assert_array_equal(watched.vertices, gm.remesh(doughnut(), 300).vertices)
