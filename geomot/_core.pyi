@@ -370,6 +370,9 @@ class IndexedSurface:
         All four arrays have shape (k,), and no width is over its reach.
         """
 
+    def turns_within(self, halfedges: _Ints, reaches: _Floats, workers: int, /) -> _Floats:
+        """Return the angle by which each such geodesic turns, positive if the surface is convex."""
+
     def points_beyond(
         self, other: IndexedSurface, distance: float, workers: int, /
     ) -> tuple[_Floats, _Ints]:

@@ -26,20 +26,35 @@ IndexedSurface make_surface(const Array<double>& points, const Ints& faces, cons
   });
 }
 
-py::array flat_widths(const IndexedSurface& surface, const Ints& halfedges,
-                      const Array<double>& angles, const Array<double>& reaches, int workers) {
+// Returns `measure(halfedge, k)` for the half-edge in each place `k`.
+template <class Measure>
+py::array measure_halfedges(const IndexedSurface& surface, const Ints& halfedges, int workers,
+                            Measure measure) {
   const auto sides = numbers_below(halfedges, 3 * surface.size());
-  require_size(angles, sides.size());
-  require_size(reaches, sides.size());
-  Buffer<double> widths(sides.size());
+  Buffer<double> values(sides.size());
   with_team(workers, [&](Team& team) {
     team.for_ranges(sides.size(), kQueriesPerTask, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t k = begin; k < end; ++k) {
-        widths[k] = flat_width(surface, sides[k], angles.data()[k], reaches.data()[k]);
-      }
+      for (std::size_t k = begin; k < end; ++k) values[k] = measure(sides[k], k);
     });
   });
-  return array_from(std::move(widths));
+  return array_from(std::move(values));
+}
+
+py::array flat_widths(const IndexedSurface& surface, const Ints& halfedges,
+                      const Array<double>& angles, const Array<double>& reaches, int workers) {
+  const auto angle = span_of(angles, halfedges.size());
+  const auto reach = span_of(reaches, halfedges.size());
+  return measure_halfedges(surface, halfedges, workers, [&](Id side, std::size_t k) {
+    return flat_width(surface, side, angle[k], reach[k]);
+  });
+}
+
+py::array turns_within(const IndexedSurface& surface, const Ints& halfedges,
+                       const Array<double>& reaches, int workers) {
+  const auto reach = span_of(reaches, halfedges.size());
+  return measure_halfedges(surface, halfedges, workers, [&](Id side, std::size_t k) {
+    return turn_within(surface, side, reach[k]);
+  });
 }
 
 py::tuple list_points_beyond(const IndexedSurface& from, const IndexedSurface& to, double distance,
@@ -76,6 +91,7 @@ void bind_surfaces(py::module_& module) {
   py::class_<IndexedSurface>(module, "IndexedSurface")
       .def(py::init(&make_surface))
       .def("flat_widths", &flat_widths)
+      .def("turns_within", &turns_within)
       .def("points_beyond", &list_points_beyond)
       .def("distance_to", &distance_to)
       .def("new_crossings", &new_crossings);

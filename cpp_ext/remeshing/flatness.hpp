@@ -1,4 +1,4 @@
-// Measures how far a surface stays flat beside an edge, which sets a crease apart from noise.
+// Measures how a surface bends beside an edge, which sets a crease apart from noise.
 #pragma once
 
 #include "surface/indexed_surface.hpp"
@@ -6,8 +6,10 @@
 namespace geomot {
 
 // Follows the geodesic that leaves the middle of a half-edge at a right angle, into its face.
-// Returns its length up to where it has turned by `angle` or meets a border, and at most `reach`.
-inline double flat_width(const IndexedSurface& surface, Id halfedge, double angle, double reach) {
+// Returns its length up to a border or the first face in which `goes_on(first, direction)` is
+// false, given its first direction and that in the face, and at most `reach`.
+template <class GoesOn>
+double follow_section(const IndexedSurface& surface, Id halfedge, double reach, GoesOn goes_on) {
   constexpr int kMostSteps = 1000;
   const auto unit = [](const Vec<3>& x) { return 1 / greater(norm(x), kTiny) * x; };
   const auto side_of = [&](Id side) {
@@ -15,7 +17,6 @@ inline double flat_width(const IndexedSurface& surface, Id halfedge, double angl
     return std::pair(corners[side % 3], corners[(side + 1) % 3]);
   };
   const auto [tail, head] = side_of(halfedge);
-  const double least_cosine = std::cos(angle);
   std::optional<Vec<3>> first_direction;
   Vec<3> point = 0.5 * (tail + head);
   Vec<3> direction = Vec<3>::filled(0);
@@ -37,7 +38,7 @@ inline double flat_width(const IndexedSurface& surface, Id halfedge, double angl
       const Vec<3> inward = unit(facet.gradient((entry + 2) % 3));
       direction = cosine * along + std::sqrt(greater(1 - cosine * cosine, 0)) * inward;
       if (!first_direction) first_direction = direction;
-      if (dot(direction, *first_direction) < least_cosine) break;
+      if (!goes_on(*first_direction, direction)) break;
       const Barycentric weights = facet.barycentric(point);
       double way = reach;
       for (const int side : {(entry + 1) % 3, (entry + 2) % 3}) {
@@ -52,6 +53,28 @@ inline double flat_width(const IndexedSurface& surface, Id halfedge, double angl
     halfedge = surface.twins()[3 * face + exit];
   }
   return lesser(width, reach);
+}
+
+// How far that geodesic runs before it has turned by `angle`.
+inline double flat_width(const IndexedSurface& surface, Id halfedge, double angle, double reach) {
+  const double cosine = std::cos(angle);
+  return follow_section(surface, halfedge, reach,
+                        [=](const Vec<3>& first, const Vec<3>& direction) {
+                          return dot(first, direction) >= cosine;
+                        });
+}
+
+// The angle by which it turns within `reach`. It is positive where the surface is convex.
+inline double turn_within(const IndexedSurface& surface, Id halfedge, double reach) {
+  const Vec<3> normal = surface.facet(halfedge / 3).normal();
+  double ahead = 1;
+  double down = 0;
+  follow_section(surface, halfedge, reach, [&](const Vec<3>& first, const Vec<3>& direction) {
+    ahead = dot(first, direction);
+    down = -dot(normal, direction);
+    return true;
+  });
+  return std::atan2(down, ahead * norm(normal));
 }
 
 }  // namespace geomot

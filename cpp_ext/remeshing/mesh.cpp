@@ -32,8 +32,11 @@ Id Mesh::split(Id a, Id b, const Place& place) {
                            &Vertex::strictness}) {
     vertex.*field = 0.5 * (vertices[a].*field + vertices[b].*field);
   }
+  constexpr double kFar = 3;  // In lengths. What crowds the ends does not reach so far.
   if (const Id node = feature_node(a, b); node != kNone) {
     vertex.node = curves.insert_after(node, middle, place.arc);
+  } else if (stretch(a, b) > kFar) {
+    vertex.crowding = 0;
   }
   constexpr std::size_t kUsualValence = 8;
   vertex.ring.reserve(kUsualValence);

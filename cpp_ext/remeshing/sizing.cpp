@@ -106,6 +106,7 @@ std::size_t crowd_slivers(const Job& job, const Slivers& slivers, double length)
   constexpr double kLengthPerAltitude = 2;
   constexpr double kLeastShare = 0.5;
   constexpr double kMarginInStrip = 0.7;
+  constexpr double kHopeless = 0.25;  // A strip that needs this share of the least length is left.
   Mesh& mesh = job.mesh;
   const double least = squared_sine(slivers.angle);
   const double least_in_strip = squared_sine(slivers.angle_in_strip);
@@ -121,11 +122,14 @@ std::size_t crowd_slivers(const Job& job, const Slivers& slivers, double length)
     };
     if (is_kept(c[(tip + 1) % 3]) && is_kept(c[(tip + 2) % 3])) return;  // An acute corner.
     const double altitude = std::sqrt(shape.least_altitude());
-    const double wanted =
-        is_strip ? kMarginInStrip * altitude / std::tan(slivers.angle_in_strip)
-                 : std::max({kLengthPerAltitude * altitude,
-                             kLeastShare * std::sqrt(shape.longest()), slivers.shortest});
-    if (is_strip && wanted < slivers.shortest_in_strip) return;
+    double wanted =
+        greater(kLengthPerAltitude * altitude, kLeastShare * std::sqrt(shape.longest()));
+    if (is_strip) {
+      wanted = kMarginInStrip * altitude / std::tan(slivers.angle_in_strip);
+      if (wanted < kHopeless * slivers.shortest_in_strip) return;
+    }
+    wanted = greater(wanted, is_strip ? slivers.shortest_in_strip : slivers.shortest);
+    if (wanted * wanted >= shape.longest()) return;
     for (const Id v : c)
       mesh.vertices[v].crowding = greater(mesh.vertices[v].crowding, length / wanted);
     ++count;

@@ -136,6 +136,11 @@ class HalfedgeMesh:
         )
         return np.where(self.twins < 0, 0.0, np.arccos(np.clip(cosines, -1, 1)))
 
+    def is_convex(self, halfedges: Indices) -> Bools:
+        """Say whether the surface bends away from its normals at half-edges that have twins."""
+        axes = np.cross(self.normals[halfedges // 3], self.normals[self.twins[halfedges] // 3])
+        return row_dots(axes, self.vectors[halfedges]) > 0
+
     def branches(self) -> Bools:
         """Say which vertices are neither on a plain sheet nor on a plain line where sheets meet."""
         inner = np.flatnonzero(self.twins >= 0)

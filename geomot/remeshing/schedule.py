@@ -35,7 +35,7 @@ FEW_SLIVERS = 0.005  # For each vertex.
 MOST_PASSES = 64  # A pass halves or doubles the edges, so these do for any mesh.
 LEAST_ROUNDS, MOST_ROUNDS = 3, 10
 # Without a count or a length, slivers get no edges under these shares of the mesh's size.
-LEAST_LENGTH, LEAST_LENGTH_IN_STRIP = 5e-4, 0.01
+LEAST_LENGTH, LEAST_LENGTH_IN_STRIP = 5e-4, 0.02
 
 
 class Schedule:
@@ -57,7 +57,7 @@ class Schedule:
             if is_settled or 2 * len(self.mesh) < slots:
                 self.mesh.compact()
                 slots = len(self.mesh)
-            if is_settled:
+            if is_settled and not self.sizes.raise_first_limit(len(self.mesh)):
                 break
 
     def adapt(self) -> None:
@@ -158,7 +158,7 @@ class Schedule:
         shortest = 1.5 * self.sizes.shortest
         if not self._target.is_by_distance:
             return Slivers(
-                angle=POOR, shortest=shortest, angle_in_strip=NEEDLE, shortest_in_strip=2 * shortest
+                angle=POOR, shortest=shortest, angle_in_strip=NEEDLE, shortest_in_strip=3 * shortest
             )
         return Slivers(
             angle=SLIVER,

@@ -29,9 +29,14 @@ USUAL_ERROR = 0.06  # At half adaptivity, and before anything is measured.
 LEAST_ERROR = 0.01  # No vertices are spent to get under this.
 LEAST_ERROR_FOR_LENGTH = 0.02  # With no count to hold them back, fewer still.
 LEAST_LIMIT = 0.04  # A tighter one would only jam the relaxation.
+# Before anything is measured, the limit is as tight as leaves no more than `MOST_EXCESS` times the
+# vertices. A ridge that has once been cut is hard to regain.
+FIRST_LIMITS = (0.03, 0.12)
+MOST_EXCESS = 1.4
 MOST_LIMIT = 0.3  # In flat lengths. Even sizes lose nothing deeper than this.
 
 ERROR_PER_MEAN = 1.28  # The error aimed at, over the mean that even sizes would leave.
+ERROR_PER_MEAN_FOR_LENGTH = 2.5  # Most of a rough surface is to get the length that was asked for.
 LIMIT_PER_ERROR = 2.0
 LIMIT_GROWTH = 1.5
 MOST_ERROR_PER_LENGTH = 0.3  # An edge across a right-angled ridge strays by a half.
@@ -39,9 +44,15 @@ SHARE_WITHIN_LIMIT = 0.99  # Of the faces, when the limit is last lowered.
 
 # In units of `max_distance`. The limit leaves room for what lies between samples.
 LIMIT_PER_DISTANCE = 0.92
-ERROR_PER_DISTANCE = 0.6
+ERROR_PER_DISTANCE = 0.7
 SHORTEST_PER_DISTANCE = 1.5
 SCALE_PER_DISTANCE = 8.0
+
+
+def across_bends(distance: float, bends: Floats) -> Floats:
+    """Return the length of the edges that cross these bends within a distance."""
+    # An edge strays from a ridge that it crosses by a quarter of the bend times its length.
+    return distance * np.maximum(4 / np.maximum(bends, distance), SCALE_PER_DISTANCE)
 
 
 class Sizes:
@@ -49,7 +60,7 @@ class Sizes:
 
     def __init__(self, mesh: HalfedgeMesh, target: Target, is_frozen: Bools) -> None:
         self.target = target
-        self._n_frozen = len(mesh.points) - np.count_nonzero(
+        self.n_frozen = len(mesh.points) - np.count_nonzero(
             np.bincount(mesh.faces[~is_frozen].ravel())
         )
         area = (mesh.areas * ~is_frozen) @ (target.sizes**-2)[mesh.faces].mean(axis=1)
@@ -64,6 +75,7 @@ class Sizes:
         self._mean_curvature: float | None = None
         self._least_limit = LEAST_LIMIT * self._even
         self._most_limit = np.inf
+        self._first_limit = FIRST_LIMITS[0] * self._even
 
     @property
     def are_scarce(self) -> bool:
@@ -76,9 +88,7 @@ class Sizes:
         scales = self._even * self.target.sizes[vertices]
         if bends is None or distance == np.inf:
             return np.minimum(scales, SCALE_PER_DISTANCE * distance)
-        # An edge strays from a ridge that it crosses by a quarter of the bend times its length.
-        across = 4 * distance / np.maximum(bends, distance)
-        return np.minimum(scales, np.maximum(across, SCALE_PER_DISTANCE * distance))
+        return np.minimum(scales, across_bends(distance, bends))
 
     def expected_errors(self, vertices: Indices) -> Floats:
         """Return how far the faces at these vertices are likely to be from the input."""
@@ -118,6 +128,15 @@ class Sizes:
             needed = self.apply(remesher)
         return self.target.count
 
+    def raise_first_limit(self, count: int) -> bool:
+        """Raise the limit of the rough mesh if that has too many vertices, and say if it has."""
+        excess = self._beyond_frozen(count) / self._beyond_frozen(self.expected_count)
+        most = min(FIRST_LIMITS[1] * self._even, self.target.max_distance)
+        if self.target.is_by_distance or excess < MOST_EXCESS or self._first_limit >= most:
+            return False
+        self._first_limit = min(self._first_limit * max(excess, 2), most)
+        return True
+
     def lower_limit(self, remesher: _core.Remesher) -> None:
         """Lower the limit to what all but the worst few faces meet."""
         self._most_limit = remesher.error_quantile(SHARE_WITHIN_LIMIT)
@@ -137,18 +156,21 @@ class Sizes:
             return np.inf
         odds = adaptivity / (1 - adaptivity)
         if self.target.count is None:
-            return max(USUAL_ERROR / odds, LEAST_ERROR_FOR_LENGTH) * self._even
+            usual = ERROR_PER_MEAN_FOR_LENGTH * (self._mean_curvature or 0) * self._even
+            return max(max(USUAL_ERROR, usual) / odds, LEAST_ERROR_FOR_LENGTH) * self._even
         if self._mean_curvature is None:
             return USUAL_ERROR * self._even
         error = max(ERROR_PER_MEAN * self._mean_curvature * self._even, LEAST_ERROR) * self._even
         return error / odds * max(self.length / (SCARCE_LENGTH * self._even), 1) ** 2
 
     def _limit(self) -> float:
+        if self._mean_curvature is None and not self.target.is_by_distance:
+            return self._first_limit
         limit = min(LIMIT_PER_ERROR * self._error(), MOST_LIMIT * self.length, self._most_limit)
         return max(limit, self._least_limit)
 
     def _beyond_frozen(self, count: int) -> int:
-        return max(count - int(self._n_frozen), 1)
+        return max(count - int(self.n_frozen), 1)
 
     def _checked(self, count: float) -> int:
         name = (
