@@ -26,8 +26,8 @@ class Checkpoint:
             digest.update(numbers.data)
         self.digest = digest.hexdigest()
 
-    def load(self) -> Floats | None:
-        """Return the stored weights, or None if there is no file yet."""
+    def load(self, count: int) -> Floats | None:
+        """Return the stored weights of `count` sites, or None if there is no file yet."""
         if not self.path.parent.is_dir():
             raise FileNotFoundError(f"checkpoint is {str(self.path)!r}; its folder does not exist")
         if not self.path.exists():
@@ -36,7 +36,9 @@ class Checkpoint:
             with self.path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
                 version = int(stored["version"])
                 if version == VERSION and str(stored["digest"]) == self.digest:
-                    return stored["weights"]
+                    weights = stored["weights"]
+                    if weights.shape == (count,):
+                        return weights
             fault = "belongs to other input"
             if version != VERSION:
                 fault = f"has format version {version}, and this geomot reads version {VERSION}"

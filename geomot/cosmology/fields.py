@@ -1,98 +1,61 @@
-"""Fields on voxels, and their spectra. Voxel ``[i, j, k]`` is centred at ``(i, j, k) + 0.5``."""
+"""Density fields in a periodic box, and their spectra."""
 
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
 from geomot._base.arrays import Floats, group_sums
-from geomot._base.resources import thread_count
-from geomot._base.validation import (
-    LONGEST,
-    as_floats,
-    as_points,
-    as_shape,
-    as_shares,
-    refuse_entries,
-)
-from geomot._engine import Frame
-from geomot.domains import Box, frame_of
+from geomot._base.validation import LONGEST, as_floats, as_points, as_shape, as_shares
+from geomot.cosmology.mesh import Mesh, periodic_box
+from geomot.domains import frame_of
 
 FFT_ROUNDING = 1e-14  # Relative to the largest value of a field.
 
 
 class Spectrum(NamedTuple):
-    """By shell of wavenumber: the mean `k`, the `values`, and `n_modes`, the Fourier modes."""
+    """A statistic in shells of wavenumber.
+
+    Attributes
+    ----------
+    k : ndarray, shape (m,)
+        The mean wavenumber of each shell.
+    values : ndarray, shape (m,)
+        The power or the correlation coefficient.
+    n_modes : ndarray, shape (m,)
+        The number of Fourier modes in each shell.
+    """
 
     k: Floats
     values: Floats
     n_modes: Floats
 
 
-def periodic_box(boxsize: ArrayLike) -> Box:
-    """Return the box from the origin to one side, or three."""
-    sides = as_floats("boxsize", boxsize, limit=LONGEST)
-    if sides.shape not in ((), (3,)):
-        raise ValueError(f"boxsize has shape {sides.shape}; it must be one number or three")
-    refuse_entries("boxsize", sides, sides <= 0, "it must be positive")
-    return Box(np.zeros(3), np.full(3, sides), periodic=True)
-
-
-def wavenumbers(shape: tuple[int, ...], sides: Floats, *, nyquist: bool = True) -> list[Floats]:
-    """Return the components of k, to broadcast against a real transform.
-
-    A derivative has no sign at the Nyquist frequency, so ``nyquist=False`` makes that zero.
-    """
-    found = []
-    for axis, count in enumerate(shape):
-        turns = np.rint((fft.rfftfreq if axis == 2 else fft.fftfreq)(count, 1 / count))
-        found.append(2 * np.pi / sides[axis] * turns * (nyquist | (2 * abs(turns) != count)))
-    return list(np.meshgrid(*found, indexing="ij", sparse=True))
-
-
-def transform(field: Floats) -> Any:
-    """Return the Fourier modes of a real field."""
-    return fft.rfftn(field, workers=thread_count())
-
-
-def synthesize(modes: Any, shape: tuple[int, ...]) -> Floats:
-    """Undo `transform`."""
-    return fft.irfftn(modes, shape, workers=thread_count())
-
-
-def deposit(frame: Frame, shape: tuple[int, ...], points: Floats, values: Floats) -> Floats:
-    """Share each row of `values` among the eight nearest voxels, by cloud-in-cell weights."""
-    lower, ahead = np.divmod(
-        (points - frame.origin) / (frame.corner - frame.origin) * shape - 0.5, 1
-    )
-    first, shares = lower.T.astype(np.int64), (1 - ahead.T, ahead.T)
-    modes: Any = ["wrap" if repeats else "clip" for repeats in frame.periodic]
-    sums = np.zeros((values.shape[1], np.prod(shape)))
-    for i, j, k in product((0, 1), repeat=3):
-        voxels = np.ravel_multi_index((first[0] + i, first[1] + j, first[2] + k), shape, modes)
-        weights = shares[i][0] * shares[j][1] * shares[k][2]
-        for row, column in zip(sums, values.T, strict=True):
-            row += group_sums(voxels, weights * column, len(row))
-    return sums.reshape(-1, *shape)
-
-
 def density_contrast(
     positions: ArrayLike, masses: ArrayLike | None = None, *, boxsize: ArrayLike, n: Any
 ) -> Floats:
-    """Return the density of particles over its mean, less 1, on `n` voxels a side.
+    """Return the density contrast of particles in a periodic box, by cloud-in-cell assignment.
 
     Parameters
     ----------
     positions : array_like, shape (m, 3)
+        They are wrapped into the box.
     masses : array_like, shape (m,), optional
+        Masses or weights, in any unit. They are equal by default.
     boxsize : float, or three
+        The sides of the box, which has a corner at the origin.
     n : int, or three
+        The number of voxels along each side.
 
     Returns
     -------
     ndarray, shape (n, n, n)
+        The density over its mean, less 1. Element ``[i, j, k]`` is centred at
+        ``((i, j, k) + 0.5) / n`` of the box.
+
+    References
+    ----------
+    R. W. Hockney and J. W. Eastwood, "Computer Simulation Using Particles" (1988), chapter 5.
 
     Examples
     --------
@@ -100,10 +63,9 @@ def density_contrast(
     >>> gm.cosmology.density_contrast([[1, 1, 1]], boxsize=4, n=(2, 1, 1)).ravel()
     array([ 1., -1.])
     """
-    frame, points = frame_of(periodic_box(boxsize)), as_points("positions", positions, 3)
-    shares = as_shares(masses, len(points), "masses")
-    sums = deposit(frame, as_shape(n, 3, bytes_each=32), frame.wrap(points), shares[:, None])[0]
-    return sums * sums.size - 1
+    mesh = Mesh(frame_of(periodic_box(boxsize)), as_shape(n, 3, bytes_each=32))
+    points = as_points("positions", positions, 3)
+    return mesh.paint(points, as_shares(masses, len(points), "masses")) * mesh.size - 1
 
 
 def power_spectrum(
@@ -112,16 +74,19 @@ def power_spectrum(
     """Return the power of a periodic field, or its cross power with `other`, in volume units.
 
     Shells are one fundamental frequency wide and end at the Nyquist frequency. Neither shot noise
-    nor the window of a deposit is removed.
+    nor the window of the mass assignment is removed.
 
     Parameters
     ----------
     field, other : array_like, shape (nx, ny, nz)
+        Values on voxels that fill the box.
     boxsize : float, or three
+        The sides of the box.
 
     Returns
     -------
     Spectrum
+        The power P(k), averaged over each shell.
 
     Examples
     --------
@@ -129,19 +94,21 @@ def power_spectrum(
     >>> gm.cosmology.power_spectrum(np.ones((4, 4, 4)), boxsize=100).n_modes
     array([18., 35.])
     """
-    first, sides = as_floats("field", field, limit=LONGEST), periodic_box(boxsize).upper
+    first = as_floats("field", field, limit=LONGEST)
     if first.ndim != 3 or min(first.shape) < 2:
         raise ValueError(f"field has shape {first.shape}; it must have 3 axes of at least 2 voxels")
-    modes = other_modes = transform(first)
+    mesh = Mesh(frame_of(periodic_box(boxsize)), first.shape)
+    sides = mesh.sides
+    modes = other_modes = mesh.transform(first)
     if other is not None:
         second = as_floats("other", other, limit=LONGEST)
         if second.shape != first.shape:
             raise ValueError(f"other has shape {second.shape}; it must have shape {first.shape}")
-        other_modes = transform(second)
+        other_modes = mesh.transform(second)
     power = (modes * other_modes.conj()).real * (sides.prod() / first.size**2)
-    k = np.sqrt(sum(each**2 for each in wavenumbers(first.shape, sides)))
+    k = np.sqrt(mesh.squared_wavenumbers())
     # A mode stands for its conjugate too, unless the real transform lists that as well.
-    counts = np.broadcast_to(1.0 + (wavenumbers(first.shape, sides, nyquist=False)[2] > 0), k.shape)
+    counts = np.broadcast_to(1.0 + (mesh.wavenumbers(nyquist=False)[2] > 0), k.shape)
     last = np.rint((first.shape / sides).min() * sides.max() / 2)
     shells = np.rint(k * sides.max() / (2 * np.pi))
     kept = (shells > 0) & (shells <= last)
@@ -157,11 +124,14 @@ def cross_correlation(field: ArrayLike, other: ArrayLike, *, boxsize: ArrayLike)
     Parameters
     ----------
     field, other : array_like, shape (nx, ny, nz)
+        Values on voxels that fill the box.
     boxsize : float, or three
+        The sides of the box.
 
     Returns
     -------
     Spectrum
+        The coefficient r(k): the cross power over the geometric mean of the two auto powers.
 
     Examples
     --------

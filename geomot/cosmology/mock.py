@@ -15,16 +15,23 @@ from geomot._base.validation import (
     as_vector,
     check_not_negative,
 )
-from geomot.cosmology.fields import periodic_box, synthesize, transform, wavenumbers
+from geomot.cosmology.mesh import Mesh, periodic_box
+from geomot.cosmology.power import cold_dark_matter
 from geomot.domains import frame_of
-
-SHAPE_PARAMETER = 0.21
-SPECTRAL_INDEX = 0.96
-SIGMA_8 = 0.81
 
 
 class Mock(NamedTuple):
-    """`positions` now, `initial_positions` on a lattice, and today's `linear_density` there."""
+    """A mock universe, and the initial conditions that it grew from.
+
+    Attributes
+    ----------
+    positions : ndarray, shape (m, 3)
+        The particles today.
+    initial_positions : ndarray, shape (m, 3)
+        Their Lagrangian coordinates, which are the centres of the voxels.
+    linear_density : ndarray, shape (n, n, n)
+        The initial density contrast on those voxels, grown linearly to today.
+    """
 
     positions: Floats
     initial_positions: Floats
@@ -46,16 +53,20 @@ def zeldovich_mock(
     n : int, or three
         Particles along each side.
     boxsize : float, or three
+        The sides of a periodic box with a corner at the origin.
     power : callable, optional
         The linear power at an array of wavenumbers. The default is that of cold dark matter today
-        (Bardeen, Bond, Kaiser and Szalay, 1986), for lengths in Mpc/h.
+        (Bardeen, Bond, Kaiser and Szalay, 1986), for lengths in Mpc/h. It has no acoustic peak;
+        `linear_power` has one.
     growth : float
-        Multiplies the field.
+        The linear growth factor, which multiplies the field.
     rng : int or Generator, optional
+        The seed of the field.
 
     Returns
     -------
     Mock
+        The particles, their lattice and the linear field.
 
     References
     ----------
@@ -68,33 +79,22 @@ def zeldovich_mock(
     >>> gm.cosmology.zeldovich_mock(8, boxsize=100).positions.shape
     (512, 3)
     """
-    box, shape = periodic_box(boxsize), as_shape(n, 3, bytes_each=150)
-    k = np.sqrt(sum(each**2 for each in wavenumbers(shape, box.upper)))
-    slopes = wavenumbers(shape, box.upper, nyquist=False)
+    frame = frame_of(periodic_box(boxsize))
+    mesh = Mesh(frame, as_shape(n, 3, bytes_each=150))
+    k = np.sqrt(mesh.squared_wavenumbers())
+    slopes = mesh.wavenumbers(nyquist=False)
+    # A mode at a Nyquist frequency has no gradient, so it is left out.
     kept = (k > 0) & (k == np.sqrt(sum(each**2 for each in slopes)))
     powers = as_vector("power(k)", (power or cold_dark_matter)(k[kept]), kept.sum())
     amplitudes = np.zeros(k.shape)
-    amplitudes[kept] = np.sqrt(check_not_negative("power(k)", powers) * np.prod(shape) / box.mass)
-    modes = (
-        transform(as_generator(rng).normal(size=shape)) * amplitudes * as_number("growth", growth)
-    )
+    amplitudes[kept] = np.sqrt(check_not_negative("power(k)", powers) * mesh.size / frame.volume)
+    white_noise = as_generator(rng).normal(size=mesh.shape)
+    modes = mesh.transform(white_noise) * amplitudes * as_number("growth", growth)
     potential = modes / np.where(kept, k, 1) ** 2
-    moves = np.stack([synthesize(1j * each * potential, shape).ravel() for each in slopes], axis=1)
-    lattice = frame_of(box).pixel_centres(shape).reshape(-1, 3)
-    return Mock(frame_of(box).wrap(lattice + moves), lattice, synthesize(modes, shape))
-
-
-def cold_dark_matter(k: Floats) -> Floats:
-    """Return the power whose deviation in spheres of radius 8 is `SIGMA_8`."""
-
-    def unscaled(k: Floats) -> Floats:
-        q = k / SHAPE_PARAMETER
-        damping = 1 + 3.89 * q + (16.1 * q) ** 2 + (5.46 * q) ** 3 + (6.71 * q) ** 4
-        return k**SPECTRAL_INDEX * (np.log1p(2.34 * q) / (2.34 * q)) ** 2 / np.sqrt(damping)
-
-    logs, step = np.linspace(-7, 4, 4000, retstep=True)
-    probes = np.exp(logs)
-    x = 8 * probes
-    window = 3 * (np.sin(x) - x * np.cos(x)) / x**3
-    variance = step * (probes**3 * unscaled(probes) * window**2).sum() / (2 * np.pi**2)
-    return SIGMA_8**2 / variance * unscaled(k)
+    moves = np.stack([mesh.synthesize(1j * each * potential).ravel() for each in slopes], axis=1)
+    lattice = frame.pixel_centres(mesh.shape)
+    return Mock(
+        positions=frame.wrap(lattice + moves),
+        initial_positions=lattice,
+        linear_density=mesh.synthesize(modes),
+    )

@@ -1,8 +1,9 @@
 """The result of `reconstruct`."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +12,10 @@ from geomot._base.arrays import Floats, frozen
 from geomot._base.immutable import Immutable
 from geomot._base.validation import as_number, as_points, as_shape
 from geomot._engine import Frame
-from geomot.cosmology.fields import deposit, synthesize, transform, wavenumbers
-from geomot.domains import density_of
+from geomot.cosmology.initial import InitialConditions, default_smoothing
+from geomot.cosmology.linear import Flow, moved_within
+from geomot.cosmology.model import Model
 from geomot.semidiscrete import Transport
-
-# A voxel with less of its volume deposited on it takes the displacement of the cell that it is in.
-LEAST_COVER = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,44 +25,61 @@ class Reconstruction(Immutable):
     Attributes
     ----------
     transport : Transport
-        From the early universe to the particles. Its cells are their Lagrangian patches.
+        From the early universe to the tracers, which are its first rows, and to any dust. Its cells
+        are their Lagrangian patches.
     squeeze : ndarray, shape (3,)
-        What coordinates were multiplied by for `transport`: 1, except along a line of sight.
+        What coordinates were multiplied by for `transport`. It is 1, except along the line of sight
+        of unbiased tracers in redshift space.
     frame : Frame
-        The periodic box, or the box round the survey.
+        The periodic box, or the box round the survey. It reaches from ``frame.origin`` to
+        ``frame.corner``.
+    smoothing : float
+        The radius of the Gaussian that `shift` uses on the way back.
     """
 
     transport: Transport
     squeeze: Floats
     frame: Frame
+    smoothing: float
+    _model: Model
 
-    @cached_property
-    def _centroids(self) -> Floats:
-        """A particle of no mass has no cell, and stays where it is."""
-        cells = self.transport.cells
-        return np.where(cells.masses[:, None] > 0, cells.centroids, cells.points)
+    @classmethod
+    def of(cls, plan: Transport, model: Model, smoothing: float | None) -> Self:
+        """Interpret a transport by its model.
+
+        :meta private:
+        """
+        return cls(
+            transport=plan,
+            squeeze=model.squeeze,
+            frame=model.frame,
+            smoothing=default_smoothing(model) if smoothing is None else smoothing,
+            _model=model,
+        )
 
     @cached_property
     def initial_positions(self) -> Floats:
-        """The centroid of each particle's patch, inside the box."""
-        return frozen(self.frame.wrap(self._centroids / self.squeeze))
+        """The centroid of each tracer's Lagrangian patch, inside the box."""
+        return frozen(self.frame.wrap(self._centroids[: self._model.count] / self.squeeze))
 
     @cached_property
     def displacements(self) -> Floats:
-        """From each initial position to the present one."""
-        return frozen((self.transport.points - self._centroids) * self.squeeze)
+        """The vector from each tracer's initial position to its present one."""
+        return frozen(self._site_displacements[: self._model.count])
 
     @property
     def cost(self) -> float:
-        """The mean squared distance that matter moved. See `Transport.cost`."""
+        """The mean squared distance that matter moved, dust included. See `Transport.cost`."""
         return self.transport.cost
 
     def positions_at(self, growth: float) -> Floats:
-        """Return the particles when the growth factor was this fraction of today's.
+        """Return the tracers as they were at an earlier time, on straight paths.
 
         Parameters
         ----------
         growth : float
+            The linear growth factor then, over today's. With 1, the result is today's catalogue
+            without its redshift distortions.
 
         Returns
         -------
@@ -73,60 +89,98 @@ class Reconstruction(Immutable):
         return self.frame.wrap(self.initial_positions + fraction * self.displacements)
 
     def shift(self, points: ArrayLike, growth: float = 1.0) -> Floats:
-        """Move each point by `growth` times the displacement of the patch that it lies in.
+        """Move any points with the matter, back from today or forward from the start.
 
-        With -1, randoms move back as in standard reconstruction. Points in no patch stay.
+        ``shift(data, -1)`` and ``shift(randoms, -1)`` are the catalogues for a pair counter.
 
         Parameters
         ----------
         points : array_like, shape (m, 3)
+            Those that lie outside the box round a survey stay where they are.
         growth : float
+            If it is negative, the points are observed positions. They lose their redshift
+            distortion, and then go back by this fraction of the smoothed displacement of the matter
+            that is there today. If it is positive, they are initial positions, and go forward by
+            this fraction of the displacement of the patch that they lie in.
 
         Returns
         -------
         ndarray, shape (m, 3)
+            The moved points, wrapped into a periodic box.
+
+        Examples
+        --------
+        >>> import geomot as gm
+        >>> today = gm.cosmology.zeldovich_mock(16, boxsize=200).positions
+        >>> back = gm.cosmology.reconstruct(today, boxsize=200).shift(today, -1)
+        >>> before = gm.cosmology.density_contrast(today, boxsize=200, n=4)
+        >>> after = gm.cosmology.density_contrast(back, boxsize=200, n=4)
+        >>> bool(after.std() < 0.3 * before.std())
+        True
         """
         places = as_points("points", points, 3)
-        moves = as_number("growth", growth, above=-np.inf) * np.nan_to_num(self._moves(places))
-        return self.frame.wrap(places + moves)
+        fraction = as_number("growth", growth, above=-np.inf)
+        with self._threads():
+            if fraction < 0:
+                return moved_within(self.frame, places, lambda seen: self._back(seen, -fraction))
+            return moved_within(self.frame, places, lambda start: self._forward(start, fraction))
 
     def linear_density(self, n: Any) -> Floats:
-        """Return the initial density contrast, grown linearly to today, on `n` voxels a side.
+        """Return the initial density contrast of matter, grown linearly to today.
 
-        It is minus the divergence of the displacements. Element ``[i, j, k]`` is centred at
-        ``((i, j, k) + 0.5) / n`` of the box. It is zero outside a survey and along its edge.
+        It is the convergence of the displacements, corrected to second order in Lagrangian
+        perturbation theory. The modes that the voxels can hold come with no window.
 
         Parameters
         ----------
         n : int, or three
+            The number of voxels along each side of `frame`.
 
         Returns
         -------
         ndarray, shape (n, n, n)
-        """
-        shape, frame = as_shape(n, 3, bytes_each=150), self.frame
-        sides = frame.corner - frame.origin
-        covers = self.transport.cells.volumes * (np.prod(shape) / (sides * self.squeeze).prod())
-        values = np.c_[covers, covers[:, None] * self.displacements]
-        cover, *sums = deposit(frame, shape, self.initial_positions, values)
-        field = np.array(sums) / np.maximum(cover, LEAST_COVER)
-        if (bare := cover < LEAST_COVER).any():
-            field[:, bare] = self._moves(frame.pixel_centres(shape).reshape(*shape, 3)[bare]).T
-        if frame.periodic.all():
-            slopes = wavenumbers(shape, sides, nyquist=False)
-            parts = zip(slopes, np.nan_to_num(field), strict=True)
-            return synthesize(sum(-1j * k * transform(part) for k, part in parts), shape)
-        if min(shape) < 2:
-            raise ValueError(f"n is {n}; a survey needs at least 2 voxels a side")
-        places = frame.pixel_centres(shape).reshape(-1, 3) * self.squeeze
-        field[:, ~density_of(self.transport.cells.domain).has_mass(places).reshape(shape)] = np.nan
-        return np.nan_to_num(
-            -sum(np.gradient(field[k], sides[k] / shape[k], axis=k) for k in range(3))
-        )
+            Element ``[i, j, k]`` is centred at ``((i, j, k) + 0.5) / n`` of the frame. It is zero
+            outside a survey.
 
-    def _moves(self, places: Floats) -> Floats:
-        owners = self.transport.cells.locate(places * self.squeeze)
-        return np.where(owners[:, None] >= 0, self.displacements[owners], np.nan)
+        References
+        ----------
+        F. R. Bouchet, S. Colombi, E. Hivon and R. Juszkiewicz, "Perturbative Lagrangian approach to
+        gravitational instability", Astronomy and Astrophysics 296 (1995).
+        """
+        shape = as_shape(n, 3, bytes_each=50)
+        with self._threads():
+            return self._initial.linear_density(shape)
+
+    def _threads(self) -> AbstractContextManager[None]:
+        return self.transport.cells._threads()
+
+    @cached_property
+    def _centroids(self) -> Floats:
+        """A tracer of no mass has no cell, and stays where it is."""
+        cells = self.transport.cells
+        return np.where(cells.masses[:, None] > 0, cells.centroids, cells.points)
+
+    @cached_property
+    def _site_displacements(self) -> Floats:
+        return (self.transport.points - self._centroids) * self.squeeze
+
+    @cached_property
+    def _initial(self) -> InitialConditions:
+        return InitialConditions(self.transport, self._model)
+
+    @cached_property
+    def _flow(self) -> Flow:
+        return self._initial.flow(self.smoothing)
+
+    def _back(self, seen: Floats, fraction: float) -> Floats:
+        if distortion := self._model.distortion:
+            seen = distortion.undo(seen, 0.0)
+        return self._flow.undo(seen, fraction)
+
+    def _forward(self, starts: Floats, fraction: float) -> Floats:
+        owners = self.transport.cells.locate(starts * self.squeeze)
+        moves = np.where(owners[:, None] >= 0, self._site_displacements[owners], 0.0)
+        return starts + fraction * moves
 
     def __repr__(self) -> str:
-        return f"Reconstruction({len(self.transport.points):,} particles, cost={self.cost:.6g})"
+        return f"Reconstruction({self._model.count:,} particles, cost={self.cost:.6g})"

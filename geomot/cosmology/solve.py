@@ -1,19 +1,19 @@
-"""From a catalogue to the transport problem that undoes its clustering."""
+"""Monge-Ampère-Kantorovich reconstruction, from the user's arguments to the result."""
 
 import os
-from typing import Any
+from typing import Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot._base.arrays import Floats
 from geomot._base.monitoring import Callback, Iteration, as_callback
 from geomot._base.resources import honours_workers
-from geomot._base.validation import as_count, as_number, as_points, as_shares
+from geomot._base.validation import as_number
+from geomot.cosmology.catalogue import Catalogue
 from geomot.cosmology.checkpoints import Checkpoint
-from geomot.cosmology.fields import periodic_box
+from geomot.cosmology.model import defining_numbers, pose
 from geomot.cosmology.result import Reconstruction
-from geomot.domains import Box, Grid, Solid, frame_of
+from geomot.cosmology.sight import RedshiftSpace
+from geomot.domains import Box, Grid, Solid
 from geomot.errors import ConvergenceError
 from geomot.semidiscrete import transport
 
@@ -25,44 +25,63 @@ def reconstruct(
     *,
     boxsize: ArrayLike | None = None,
     domain: Box | Grid | Solid | None = None,
-    fill: float = 1.0,
-    tol: float = 1e-3,
+    randoms: ArrayLike | None = None,
+    random_masses: ArrayLike | None = None,
+    bias: float = 1.0,
+    smoothing: float | None = None,
     growth_rate: float = 0.0,
-    line_of_sight: int = 2,
+    line_of_sight: int | Literal["radial"] = 2,
+    observer: ArrayLike = (0, 0, 0),
+    tol: float = 1e-3,
     checkpoint: str | os.PathLike[str] | None = None,
     max_iter: int | None = None,
     workers: int | None = None,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> Reconstruction:
-    """Find where each particle's matter lay when the universe was uniform.
+    """Find where the matter of particles, halos or galaxies lay when the universe was uniform.
+
+    Until streams cross, the map from Lagrangian to Eulerian coordinates is nearly the gradient of a
+    convex function. It is then the optimal transport from a uniform density to today's matter.
+    Biased tracers hold ``1 / bias`` of that matter. A lattice of dust holds the rest, and fills the
+    box round a survey.
 
     Parameters
     ----------
     positions : array_like, shape (n, 3)
-        They may repeat, and lie on or past the edge of the box.
+        Comoving positions, as observed. They may repeat, and lie on or past the edge of a box.
     masses : array_like, shape (n,), optional
-        In any unit; equal by default.
+        Masses or weights, in any unit. They are equal by default.
     boxsize : float, or three
         The sides of a periodic box with a corner at the origin.
     domain : Solid, Grid or Box
         In place of `boxsize`, a survey volume. A density on it is the selection function.
-    fill : float
-        The fraction of all matter that the particles hold. The rest is dust. It needs a box.
-    tol : float
-        The largest relative error in the mass of a patch.
+    randoms : array_like, shape (m, 3)
+        In place of either, unclustered points that follow the selection function of a survey.
+    random_masses : array_like, shape (m,), optional
+        The weights of the randoms, in any unit.
+    bias : float
+        The linear bias of the weighted tracers. It may be under 1.
+    smoothing : float, optional
+        The radius of the Gaussian that smooths the displacements of `Reconstruction.shift`. The
+        default is 0.4 of the mean distance between tracers, over `bias`.
     growth_rate : float
         For positions in redshift space, ``f = d ln D / d ln a``.
-    line_of_sight : int
-        The axis of the redshift distortion.
+    line_of_sight : {0, 1, 2, "radial"}
+        The axis of the redshift distortions, or the direction from `observer`.
+    observer : array_like, shape (3,)
+        Where radial lines of sight meet.
+    tol : float
+        The largest relative error in the mass of a Lagrangian patch.
     checkpoint : path, optional
-        Written after each Newton step. If it exists, the solve resumes from it.
+        A file that is written after each Newton step. If it exists, the solve resumes from it.
     max_iter, workers, callback, progress
         As for `transport`.
 
     Returns
     -------
     Reconstruction
+        The displacements, from which it gives shifted catalogues and the linear density.
 
     Raises
     ------
@@ -70,6 +89,10 @@ def reconstruct(
         If `tol` is missed.
     ValueError
         If `checkpoint` is another kind of file, or belongs to other input. It is left as it is.
+
+    See Also
+    --------
+    reconstruct_standard : The linear method, for comparison.
 
     References
     ----------
@@ -79,6 +102,9 @@ def reconstruct(
     B. Lévy, R. Mohayaee and S. von Hausegger, "A fast semidiscrete optimal transport algorithm for
     a unique reconstruction of the early Universe", the same journal, 506 (2021).
 
+    F. Nikakhtar, R. K. Sheth, B. Lévy and R. Mohayaee, "Optimal transport reconstruction of baryon
+    acoustic oscillations", Physical Review Letters 129 (2022).
+
     Examples
     --------
     >>> import geomot as gm
@@ -86,24 +112,26 @@ def reconstruct(
     >>> past.initial_positions[:, 0].round(2)
     array([2.5, 7.5])
     """
-    if (boxsize is None) == (domain is None):
-        raise ValueError("give either boxsize, for a periodic box, or domain, for a survey volume")
-    volume = domain if boxsize is None else periodic_box(boxsize)
-    if not isinstance(volume, Box | Grid | Solid) or volume.dim != 3:
-        raise TypeError(f"domain is {volume!r}; it must be a Solid, a 3D Grid or a 3D Box")
-    if as_count("line_of_sight", line_of_sight, least=0) > 2:
-        raise ValueError(f"line_of_sight is {line_of_sight}; it must be 0, 1 or 2")
-    # Redshifts stretch displacements by 1 + f along one axis. After this change of coordinates
-    # they are a gradient again, which is what optimal transport finds.
-    squeeze = np.ones(3)
-    squeeze[line_of_sight] = (1 + as_number("growth_rate", growth_rate, or_zero=True)) ** -0.5
-    points = as_points("positions", positions, 3) * squeeze
-    shares = as_shares(masses, len(points), "masses")
-    squeezed, numbers = _scaled(volume, squeeze)
-    fill = as_number("fill", fill, at_most=1)
-    store = None if checkpoint is None else Checkpoint(checkpoint, points, shares, fill, *numbers)
-
+    catalogue = Catalogue.checked(
+        positions,
+        masses,
+        boxsize=boxsize,
+        domain=domain,
+        randoms=randoms,
+        random_masses=random_masses,
+    )
+    space = RedshiftSpace.checked(growth_rate, line_of_sight, observer)
+    bias = as_number("bias", bias)
+    if smoothing is not None:
+        smoothing = as_number("smoothing", smoothing, or_zero=True)
+    tol = as_number("tol", tol)
     callback = as_callback(callback)
+    store = None
+    if checkpoint is not None:
+        store = Checkpoint(checkpoint, *defining_numbers(catalogue, space, bias))
+
+    problem = pose(catalogue, space, bias)
+    del catalogue  # The solve needs the memory of the randoms.
 
     def after_step(step: Iteration) -> None:
         if store:
@@ -113,30 +141,16 @@ def reconstruct(
 
     try:
         plan = transport(
-            squeezed,
-            points,
-            None if masses is None else shares,
-            fill=fill,
+            problem.domain,
+            problem.points,
+            problem.shares,
             tol=tol,
             max_iter=max_iter,
-            init=store.load() if store else None,
+            init=store.load(len(problem.points)) if store else None,
             callback=after_step if store else callback,
             progress=progress,
         )
     except ConvergenceError as error:
-        error.result = Reconstruction(error.result, squeeze, frame_of(volume))
+        error.result = Reconstruction.of(error.result, problem.model, smoothing)
         raise
-    return Reconstruction(plan, squeeze, frame_of(volume))
-
-
-def _scaled(volume: Box | Grid | Solid, factors: Floats) -> tuple[Any, list[Any]]:
-    """Return a domain that is stretched along the axes, and the arrays that define it."""
-    if isinstance(volume, Box):
-        box = Box(volume.lower * factors, volume.upper * factors, periodic=list(volume.periodic))
-        return box, [box.lower, box.upper, box.periodic]
-    if isinstance(volume, Grid):
-        box, numbers = _scaled(volume.box, factors)
-        return Grid(volume.values, box), [volume.values, *numbers]
-    solid = volume.stretched(factors)
-    densities = [] if solid.corner_densities is None else [solid.corner_densities]
-    return solid, [solid.vertices, solid.faces, *densities]
+    return Reconstruction.of(plan, problem.model, smoothing)

@@ -1,0 +1,111 @@
+"""The initial conditions that a solved transport implies: the way back, and the linear field."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from geomot._base.arrays import Bools, Floats
+from geomot.cosmology.linear import Flow
+from geomot.cosmology.mesh import Mesh
+from geomot.cosmology.model import Model
+from geomot.cosmology.potential import Potential
+from geomot.cosmology.sight import REAL_SPACE
+from geomot.domains import Box
+from geomot.semidiscrete import Transport
+
+# Three constants are fitted to simulations: the default smoothing, in mean spacings over the bias,
+SMOOTHING = 0.4
+INVARIANT_SMOOTHING = 1.4  # how much wider that of the second invariant is,
+RESIDUAL_WEIGHT = 0.4  # and the weight of the residual contrast, which is also over the bias.
+# The potential is sampled up to this many times along each side of a voxel of the lattice,
+MOST_REFINEMENT = 4
+# as far as that gives at most this many samples for each site, or else few in all.
+MOST_SAMPLES_EACH = 12
+FEW_SAMPLES = 2**22
+NYQUIST_REFINEMENT = 2  # The Nyquist frequency of this one is that of the lattice itself.
+
+
+def default_smoothing(model: Model) -> float:
+    """Return the scale under which the displacements of the tracers are mostly shot noise."""
+    return SMOOTHING * model.spacing / model.bias
+
+
+@dataclass(frozen=True, eq=False)
+class InitialConditions:
+    """Fields on a mesh, each computed when it is first needed."""
+
+    plan: Transport
+    model: Model
+
+    @cached_property
+    def refinement(self) -> int:
+        """Samples are a whole fraction of the lattice apart, so that its dust leaves no moiré."""
+        lattice = self.model.lattice
+        wanted = max(lattice.steps.max() / default_smoothing(self.model), NYQUIST_REFINEMENT)
+        room = max(MOST_SAMPLES_EACH * len(self.plan.points), FEW_SAMPLES) / lattice.size
+        return int(max(min(wanted, MOST_REFINEMENT, np.cbrt(room)), 1))
+
+    @cached_property
+    def potential(self) -> Potential:
+        """The Lagrangian potential φ."""
+        mesh = self.model.lattice.refined(self.refinement)
+        return Potential.sample(self.plan.cells, mesh, self.model.squeeze)
+
+    def flow(self, smoothing: float) -> Flow:
+        """Return the smoothed displacements at the places of the sites, before any squeeze."""
+        space = self.model.space if self.model.distortion is None else REAL_SPACE
+        return Flow(self.potential.mesh, self.potential.displacements(smoothing), space)
+
+    def linear_density(self, shape: tuple[int, ...]) -> Floats:
+        """Return the linear field on any voxels, with zeros outside a survey."""
+        mesh, field = self._linear_density
+        field = mesh.resample(field, shape)
+        if self.model.footprint is not None:
+            return np.where(_nearest(self.model.footprint, shape), field, 0.0)
+        return np.where(_nearest(self.potential.inside, shape), field, 0.0)
+
+    @cached_property
+    def _linear_density(self) -> tuple[Mesh, Floats]:
+        """Invert second-order Lagrangian perturbation theory, for a linear Lagrangian bias b - 1.
+
+        Tracers and dust then have the contrast δ + δ² - 4/(7b) I₂, where δ is the linear field and
+        I₂ the second invariant of its tidal tensor. A gradient flow of convergence θ = ∇²φ gives
+        θ + θ² - I₂. So δ = θ - (1 - 4/(7b)) I₂, in which matter has the familiar 3/7.
+        """
+        model = self.model
+        mesh = self.potential.mesh
+        smoothing = default_smoothing(model)
+        field, invariant = self.potential.invariants(INVARIANT_SMOOTHING * smoothing)
+        domain = self.plan.cells.domain
+        if isinstance(domain, Box) and all(domain.periodic):
+            field += RESIDUAL_WEIGHT / model.bias * self._collapse(field, smoothing)
+        field -= (1 - 4 / (7 * model.bias)) * invariant
+        del invariant
+        if model.footprint is not None:
+            field *= _nearest(model.footprint, mesh.shape)
+        # Modes at the frequency of the lattice, and above, show only the walls of the cells.
+        coarse = model.lattice.refined(min(self.refinement, NYQUIST_REFINEMENT))
+        return coarse, mesh.resample(field, coarse.shape)
+
+    def _collapse(self, convergence: Floats, smoothing: float) -> Floats:
+        """Return the contrast that is left after the smoothed shift back, less its linear part.
+
+        The convergence is at most 3 however far a halo has collapsed, and this is not bounded.
+        """
+        mesh = self.potential.mesh
+        starts = self.flow(smoothing).undo(self.plan.points / self.model.squeeze, 1.0)
+        shares = self.plan.shares
+        residual = mesh.paint(starts, shares * (mesh.size / shares.sum())) - 1
+        for axis in np.flatnonzero(self.model.squeeze != 1):  # Those sites are in redshift space.
+            convergence = convergence + self.model.space.growth_rate * self.potential.curvature(axis)
+        return residual - (convergence - mesh.smooth(convergence, smoothing))
+
+
+def _nearest(mask: Bools, shape: tuple[int, ...]) -> Bools:
+    """Return a mask at the centres of other voxels in the same box."""
+    along_axes = [
+        ((np.arange(new) + 0.5) * (old / new)).astype(int)
+        for old, new in zip(mask.shape, shape, strict=True)
+    ]
+    return mask[np.ix_(*along_axes)]

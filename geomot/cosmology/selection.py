@@ -1,0 +1,127 @@
+"""The selection function: how many tracers a catalogue would hold in a uniform universe."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from geomot._base.arrays import Bools, Floats
+from geomot._engine import Frame
+from geomot.cosmology.mesh import Mesh
+
+# Lengths are in mean spacings of the tracers.
+VOXEL_SIDE = 0.7
+SURVEY_PADDING = 3.0
+SELECTION_SMOOTHING = 1.0
+# Where a survey is sparser than this fraction of its median, shot noise outweighs the signal, and
+# tracers get no more weight.
+DENSITY_FLOOR = 0.15
+LEAST_COVERAGE = 0.1  # Of a place that counts as surveyed.
+# A mesh round a survey gets coarser rather than have more voxels than this for each tracer,
+MOST_VOXELS_EACH = 24
+SMALL_MESH = 2**21  # unless it has under this many in all.
+BLOCK = 4  # The voxels on each axis are a multiple of this, so that they merge into blocks.
+SPACING_ROUNDS = 3
+RANDOMS_FOR_SPACING = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Tracers:
+    """A catalogue on a periodic mesh. Masses are in units of the mean mass in a voxel.
+
+    Attributes
+    ----------
+    mesh : Mesh
+    positions : ndarray, shape (n, 3)
+        As they were observed.
+    masses : ndarray, shape (n,)
+        With the selection function divided out.
+    coverage : ndarray, of the shape of the mesh
+        The mass of tracers that a voxel would hold without clustering. It is 1 in a box, and about
+        1 within a survey. Outside that it is 0.
+    spacing : float
+        The mean distance between tracers: the cube root of the volume that each has.
+    """
+
+    mesh: Mesh
+    positions: Floats
+    masses: Floats
+    coverage: Floats
+    spacing: float
+
+    def footprint(self) -> Bools:
+        """Say which voxels are in the survey, or on its rim."""
+        return self.mesh.smooth(self.coverage, SELECTION_SMOOTHING * self.spacing) > LEAST_COVERAGE
+
+    def contrast(self) -> Floats:
+        """Return the density contrast of the tracers, which is zero outside a survey."""
+        return self.mesh.paint(self.positions, self.masses) - self.coverage
+
+
+def mean_spacing(volume: float, shares: Floats) -> float:
+    """Return the side of a cube that holds one tracer on average."""
+    return float(np.cbrt(volume / np.count_nonzero(shares)))
+
+
+def in_box(frame: Frame, positions: Floats, shares: Floats, finest: float = np.inf) -> Tracers:
+    """Return tracers that fill a periodic box. The voxels are no wider than `finest`, if need be."""
+    spacing = mean_spacing(frame.volume, shares)
+    mesh = Mesh.with_spacing(frame, _voxel_side(frame.volume, len(shares), spacing, finest))
+    return Tracers(mesh, positions, shares * mesh.size, np.ones(mesh.shape), spacing)
+
+
+def in_survey(
+    positions: Floats,
+    shares: Floats,
+    randoms: Floats,
+    random_shares: Floats,
+    finest: float = np.inf,
+) -> Tracers:
+    """Return the tracers of a survey in a padded periodic box, as `in_box` does."""
+    lower = np.minimum(positions.min(axis=0), randoms.min(axis=0))
+    upper = np.maximum(positions.max(axis=0), randoms.max(axis=0))
+    if (np.ptp(randoms, axis=0) == 0).any():
+        raise ValueError("randoms lie in a plane; they must fill the volume of the survey")
+
+    def mesh_for(spacing: float, finest: float = np.inf) -> Mesh:
+        sides = upper - lower + 2 * SURVEY_PADDING * spacing
+        step = _voxel_side(sides.prod(), len(shares), spacing, finest)
+        shape = [BLOCK * fft.next_fast_len(int(n)) for n in np.ceil(sides / (BLOCK * step))]
+        half = step * np.array(shape) / 2
+        middle = (lower + upper) / 2
+        return Mesh(Frame.between(middle - half, middle + half, np.ones(3, bool)), tuple(shape))
+
+    # The spacing and the volume that the survey fills depend on each other.
+    spacing = mean_spacing((upper - lower).prod(), shares)
+    few = np.flatnonzero(random_shares)
+    few = few[:: len(few) // RANDOMS_FOR_SPACING + 1]
+    for _ in range(SPACING_ROUNDS):
+        mesh = mesh_for(spacing)
+        expected = mesh.paint(randoms[few], random_shares[few] / random_shares[few].sum())
+        weights = _weights(mesh, expected, spacing, positions, shares)
+        spacing = mean_spacing((expected * weights).sum() * mesh.steps.prod(), shares)
+
+    mesh = mesh_for(spacing, finest)
+    weights = _weights(mesh, mesh.paint(randoms, random_shares), spacing, positions, shares)
+    masses = shares * mesh.read(weights, positions)
+    coverage = mesh.paint(randoms, random_shares * mesh.read(weights, randoms))
+    # The survey is taken to have the mean density of the universe.
+    return Tracers(mesh, positions, masses * (coverage.sum() / masses.sum()), coverage, spacing)
+
+
+def _voxel_side(volume: float, count: int, spacing: float, finest: float) -> float:
+    affordable = np.cbrt(volume / max(MOST_VOXELS_EACH * count, SMALL_MESH))
+    return float(max(min(VOXEL_SIDE * spacing, finest), affordable))
+
+
+def _weights(
+    mesh: Mesh, expected: Floats, spacing: float, positions: Floats, shares: Floats
+) -> Floats:
+    """Return the field of 1 / n, where n is the smoothed share of the randoms in a voxel."""
+    density = mesh.smooth(expected, SELECTION_SMOOTHING * spacing)
+    typical = np.median(mesh.read(density, positions[shares > 0]))
+    if typical == 0:
+        raise ValueError(
+            "most positions lie where there are no randoms; give both in the same coordinates"
+        )
+    return 1 / np.maximum(density, DENSITY_FLOOR * typical)
