@@ -1,10 +1,10 @@
-"""Particle-mesh simulations whose linear field is known."""
+"""Particle-mesh simulations whose linear field is known, and catalogues drawn from them."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import integrate
+from scipy import integrate, sparse, spatial
 
 import geomot as gm
 from geomot.cosmology.mesh import Mesh, periodic_box
@@ -21,6 +21,19 @@ class Universe(NamedTuple):
     velocities: np.ndarray
     lattice: np.ndarray
     linear_density: np.ndarray
+    side: float
+
+    @property
+    def mesh(self) -> Mesh:
+        return Mesh(frame_of(periodic_box(self.side)), self.linear_density.shape)
+
+
+class Catalogue(NamedTuple):
+    """What an observer has: the arguments of a reconstruction."""
+
+    positions: np.ndarray
+    masses: np.ndarray | None
+    options: dict[str, Any]
 
 
 def hubble(a: float) -> float:
@@ -66,4 +79,87 @@ def simulate(
         momenta += forces() * integral(2, kicks[step], kicks[step + 1])
         if step < n_steps:
             x = x + momenta * integral(3, times[step], times[step + 1])
-    return Universe(frame.wrap(x), momenta, lattice, field / early)
+    return Universe(frame.wrap(x), momenta, lattice, field / early, side)
+
+
+def bias_of(universe: Universe, points: np.ndarray, weights: np.ndarray) -> float:
+    """The cross power of tracers with matter over the power of matter, for k under 0.09 h/Mpc."""
+    box = {"boxsize": universe.side}
+    matter = gm.cosmology.density_contrast(universe.positions, n=32, **box)
+    tracers = gm.cosmology.density_contrast(points, weights, n=32, **box)
+    k, auto, n_modes = gm.cosmology.power_spectrum(matter, **box)
+    cross = gm.cosmology.power_spectrum(matter, tracers, **box).values
+    return float((cross * n_modes)[k < 0.09].sum() / (auto * n_modes)[k < 0.09].sum())
+
+
+def local_density(universe: Universe, scale: float) -> np.ndarray:
+    mesh = universe.mesh
+    return mesh.read(mesh.smooth(mesh.paint(universe.positions), scale), universe.positions)
+
+
+def galaxy_odds(universe: Universe) -> np.ndarray:
+    """Galaxies avoid voids, and follow matter where it is dense."""
+    squares = local_density(universe, 2) ** 2
+    return squares / (squares + 3**2)
+
+
+def drawn(universe: Universe, odds: np.ndarray, number_density: float, seed: int) -> np.ndarray:
+    """Return a mask of the particles that host a tracer."""
+    expected = odds * (number_density * universe.side**3 / odds.sum())
+    return np.random.default_rng(seed).random(len(odds)) < expected
+
+
+def sample(universe: Universe, odds: np.ndarray, number_density: float, seed: int) -> Catalogue:
+    rows = drawn(universe, odds, number_density, seed)
+    bias = 1.0 if np.ptp(odds) == 0 else bias_of(universe, universe.positions, odds)
+    return Catalogue(universe.positions[rows], None, {"boxsize": universe.side, "bias": bias})
+
+
+def halos(universe: Universe) -> Catalogue:
+    """Friends-of-friends groups of five or more, linked at a quarter of the spacing."""
+    mesh = universe.mesh
+    tree = spatial.KDTree(universe.positions, boxsize=universe.side)
+    pairs = tree.query_pairs(mesh.steps[0] / 4, output_type="ndarray")
+    links = sparse.coo_array((np.ones(len(pairs)), pairs.T), (tree.n, tree.n))
+    groups = sparse.csgraph.connected_components(links, directed=False)[1]
+    _, first, counts = np.unique(groups, return_index=True, return_counts=True)
+    offsets = mesh.frame.shortest(universe.positions - universe.positions[first][groups])
+    means = np.stack([np.bincount(groups, column) / counts for column in offsets.T], axis=1)
+    centres = mesh.frame.wrap(universe.positions[first] + means)[counts >= 5]
+    masses = counts[counts >= 5]
+    options = {"boxsize": universe.side, "bias": bias_of(universe, centres, masses)}
+    return Catalogue(centres, masses, options)
+
+
+def in_redshift_space(
+    universe: Universe, odds: np.ndarray, number_density: float, seed: int
+) -> Catalogue:
+    seen = universe._replace(positions=universe.positions + universe.velocities * [0, 0, 1])
+    options = sample(universe, odds, number_density, seed).options
+    rows = drawn(universe, odds, number_density, seed)
+    return Catalogue(seen.positions[rows], None, options | {"growth_rate": growth_rate(1)})
+
+
+def completeness(points: np.ndarray, side: float) -> np.ndarray:
+    """A cone from the corner of the box, in which the density peaks at 0.7 of its side."""
+    r = np.linalg.norm(points, axis=1) / side
+    in_cone = points.sum(axis=1) / (3**0.5 * side) > 0.85 * r
+    return in_cone * (r > 0.3) * (r < 1.05) * np.exp(-(((r - 0.7) / 0.4) ** 2))
+
+
+def survey(universe: Universe, number_density: float, seed: int) -> Catalogue:
+    """Galaxies with radial distortions, and 20 randoms for each."""
+    rng = np.random.default_rng(seed + 1)
+    odds = galaxy_odds(universe)
+    rows = drawn(universe, odds, number_density, seed)
+    places = universe.positions[rows]
+    rays = places / np.linalg.norm(places, axis=1, keepdims=True)
+    seen = places + (universe.velocities[rows] * rays).sum(axis=1, keepdims=True) * rays
+    randoms = rng.uniform(0, universe.side, (20 * len(seen), 3))
+    seen, randoms = (
+        x[rng.random(len(x)) < completeness(x, universe.side)] for x in (seen, randoms)
+    )
+    options = {"randoms": randoms, "bias": bias_of(universe, universe.positions, odds)}
+    return Catalogue(
+        seen, None, options | {"growth_rate": growth_rate(1), "line_of_sight": "radial"}
+    )

@@ -96,6 +96,12 @@ def read_table(
         return _parse(lines, header, [*required, *optional], decimal=decimal)
 
 
+def has_header(path: Path, required: Sequence[str], *, sep: str | None = None) -> bool:
+    """Say whether some row of a CSV file names these columns."""
+    with reading(path):
+        return _find_header(_lines(path), required, _separators(sep)) is not None
+
+
 def read_column(
     path: Path, name: str, *, sep: str | None = None, decimal: str | None = None
 ) -> tuple[Floats, list[str]]:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomot._base.arrays import Bools, Floats, Indices
+from geomot._io.columns import is_id
 from geomot._io.decimals import plain_numbers
-from geomot._io.snapshots import is_id
 from geomot._io.tables import AXES, read_table
 from geomot.cli.jobs import Job
 from geomot.cli.positions import check_degrees, check_near, swapped

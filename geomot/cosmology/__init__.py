@@ -2,8 +2,8 @@
 
 `solve` checks a `catalogue` and poses a transport problem by a `model`, in three steps: `selection`
 divides out the selection function, `linear` removes redshift distortions, and `dust` adds the
-matter that the tracers do not hold. From the solution, `initial` derives the shift back and the
-linear field, through the `potential` on a `mesh`.
+matter that the tracers do not hold. Tight `groups` become one site. From the solution, `initial`
+derives the shift back and the linear field, through the `potential` on a `mesh`.
 """
 
 from geomot.cosmology.correlation import Correlation, correlation_function

@@ -42,7 +42,7 @@ class Catalogue:
         """Validate the user's arguments."""
         if sum(each is not None for each in (boxsize, domain, randoms)) != 1:
             raise ValueError(
-                "give either boxsize, for a periodic box, or one of randoms and domain, for a survey"
+                "give either boxsize, for a periodic box, or randoms or domain, for a survey"
             )
         if domain is not None and not (isinstance(domain, Box | Grid | Solid) and domain.dim == 3):
             raise TypeError(f"domain is {domain!r}; it must be a Solid, a 3D Grid or a 3D Box")

@@ -39,6 +39,17 @@ class InitialConditions:
     model: Model
 
     @cached_property
+    def centroids(self) -> Floats:
+        """Those of the patches, before any squeeze is undone. A site of no mass has not moved."""
+        cells = self.plan.cells
+        return np.where(cells.masses[:, None] > 0, cells.centroids, cells.points)
+
+    @cached_property
+    def displacements(self) -> Floats:
+        """Those of the sites, in real space."""
+        return (self.plan.points - self.centroids) * self.model.squeeze
+
+    @cached_property
     def refinement(self) -> int:
         """Samples are a whole fraction of the lattice apart, so that its dust leaves no moiré."""
         lattice = self.model.lattice
@@ -53,9 +64,10 @@ class InitialConditions:
         return Potential.sample(self.plan.cells, mesh, self.model.squeeze)
 
     def flow(self, smoothing: float) -> Flow:
-        """Return the smoothed displacements at the places of the sites, before any squeeze."""
+        """Return the smoothed displacements by where sites lie, in real or in redshift space."""
         space = self.model.space if self.model.distortion is None else REAL_SPACE
-        return Flow(self.potential.mesh, self.potential.displacements(smoothing), space)
+        field = self.potential.displacements(smoothing, self.model.squeeze)
+        return Flow(self.potential.mesh, field, space)
 
     def linear_density(self, shape: tuple[int, ...]) -> Floats:
         """Return the linear field on any voxels, with zeros outside a survey."""
@@ -94,11 +106,11 @@ class InitialConditions:
         The convergence is at most 3 however far a halo has collapsed, and this is not bounded.
         """
         mesh = self.potential.mesh
-        starts = self.flow(smoothing).undo(self.plan.points / self.model.squeeze, 1.0)
+        squeeze = self.model.squeeze
+        today = self.centroids / squeeze + self.displacements
+        flow = Flow(mesh, self.potential.displacements(smoothing, np.ones(3)), REAL_SPACE)
         shares = self.plan.shares
-        residual = mesh.paint(starts, shares * (mesh.size / shares.sum())) - 1
-        for axis in np.flatnonzero(self.model.squeeze != 1):  # Those sites are in redshift space.
-            convergence = convergence + self.model.space.growth_rate * self.potential.curvature(axis)
+        residual = mesh.paint(flow.undo(today, 1.0), shares * (mesh.size / shares.sum())) - 1
         return residual - (convergence - mesh.smooth(convergence, smoothing))
 
 

@@ -43,7 +43,7 @@ def linear_flow(tracers: Tracers, space: RedshiftSpace, bias: float, smoothing: 
     """Solve ∇·Ψ + β ∇·(Ψ·n n) = -δ / b for a gradient Ψ, with n along the line of sight."""
     mesh = tracers.mesh
     squares = mesh.squared_wavenumbers()
-    observed = mesh.transform(tracers.contrast()) * (np.exp(-squares * smoothing**2 / 2) / bias)
+    observed = mesh.transform(tracers.contrast(smoothing)) / bias
     squares[0, 0, 0] = np.inf  # The mean has no displacement.
     beta = space.growth_rate / bias
     if space.axis is not None:

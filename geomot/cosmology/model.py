@@ -9,6 +9,7 @@ from geomot._base.arrays import Bools, Floats
 from geomot._engine import Frame
 from geomot.cosmology.catalogue import Catalogue
 from geomot.cosmology.dust import matter_sites
+from geomot.cosmology.groups import at_group_centres
 from geomot.cosmology.linear import Flow, linear_flow
 from geomot.cosmology.mesh import Mesh
 from geomot.cosmology.selection import mean_spacing
@@ -28,7 +29,8 @@ class Model:
 
     Attributes
     ----------
-    count : int
+    points : ndarray, shape (count, 3)
+        The tracers in the coordinates of the transport, each at its own place.
     bias : float
     spacing : float
         The mean distance between tracers.
@@ -45,7 +47,7 @@ class Model:
         The voxels of the lattice that a survey with randoms covers.
     """
 
-    count: int
+    points: Floats
     bias: float
     spacing: float
     frame: Frame
@@ -54,6 +56,11 @@ class Model:
     squeeze: Floats
     distortion: Flow | None = None
     footprint: Bools | None = None
+
+    @property
+    def count(self) -> int:
+        """The number of tracers."""
+        return len(self.points)
 
 
 class Problem(NamedTuple):
@@ -76,6 +83,14 @@ def pose(catalogue: Catalogue, space: RedshiftSpace, bias: float) -> Problem:
     if is_all_matter(catalogue, space, bias):
         return _of_matter(catalogue, space)
     return _of_tracers(catalogue, space, bias)
+
+
+def grouped(problem: Problem, linking_length: float) -> Problem:
+    """Return the problem with the tracers of each tight group at one place."""
+    count = problem.model.count
+    frame = frame_of(problem.domain)
+    centres = at_group_centres(frame, problem.model.points, problem.shares[:count], linking_length)
+    return problem._replace(points=np.r_[centres, problem.points[count:]])
 
 
 def defining_numbers(catalogue: Catalogue, space: RedshiftSpace, bias: float) -> list[Any]:
@@ -102,7 +117,7 @@ def _of_matter(catalogue: Catalogue, space: RedshiftSpace) -> Problem:
     has_mass = density_of(catalogue.domain).has_mass(frame.pixel_centres(PROBES))
     spacing = mean_spacing(frame.volume * max(has_mass.mean(), LEAST_FILLED), catalogue.shares)
     model = Model(
-        count=len(catalogue.positions),
+        points=catalogue.positions * squeeze,
         bias=1.0,
         spacing=spacing,
         frame=frame,
@@ -111,7 +126,7 @@ def _of_matter(catalogue: Catalogue, space: RedshiftSpace) -> Problem:
         squeeze=squeeze,
     )
     domain = _scaled(catalogue.domain, squeeze)[0]
-    return Problem(domain, catalogue.positions * squeeze, catalogue.shares, model)
+    return Problem(domain, model.points, catalogue.shares, model)
 
 
 def _of_tracers(catalogue: Catalogue, space: RedshiftSpace, bias: float) -> Problem:
@@ -125,7 +140,7 @@ def _of_tracers(catalogue: Catalogue, space: RedshiftSpace, bias: float) -> Prob
     footprint = None if catalogue.is_periodic else tracers.footprint()
     points, masses = matter_sites(tracers, real, bias, footprint)
     model = Model(
-        count=len(real),
+        points=real,
         bias=bias,
         spacing=tracers.spacing,
         frame=catalogue.bounds(tracers),

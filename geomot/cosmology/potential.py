@@ -35,7 +35,6 @@ class Potential:
     mesh: Mesh
     values: Floats
     inside: Bools
-    squeeze: Floats  # What coordinates were multiplied by for the transport.
     reach: Floats  # The longest displacement along each axis.
 
     @classmethod
@@ -55,16 +54,20 @@ class Potential:
             values[voxels[found]] = (row_dots(moves, moves) - cells.weights[owners]) / 2
             inside[voxels] = found
             reach = np.maximum(reach, abs(moves).max(axis=0, initial=0) / squeeze)
-        return cls(mesh, values.reshape(mesh.shape), inside.reshape(mesh.shape), squeeze, reach)
+        return cls(mesh, values.reshape(mesh.shape), inside.reshape(mesh.shape), reach)
 
-    def displacements(self, smoothing: float) -> Floats:
-        """Return -∇χ, smoothed, with its components on a last axis."""
+    def displacements(self, smoothing: float, squeeze: Floats) -> Floats:
+        """Return -∇χ, smoothed, with its components on a last axis.
+
+        With the `squeeze` of the transport it is a function of redshift space, and with ones, of
+        real space.
+        """
         mesh = self.mesh
         chi = np.where(self.inside, self.values, self.values.min() - mesh.frame.diameter**2)
         # χ(x) = max(φ(q) - ½|x - q|²) is a dilation by a paraboloid, which separates by axes.
         for axis, step in enumerate(mesh.steps):
             radius = min(int(self.reach[axis] / step) + 2, mesh.shape[axis])
-            parabola = -0.5 * (self.squeeze[axis] * step * np.arange(-radius, radius + 1)) ** 2
+            parabola = -0.5 * (squeeze[axis] * step * np.arange(-radius, radius + 1)) ** 2
             structure = np.moveaxis(parabola[:, None, None], 0, axis)
             chi = ndimage.grey_dilation(chi, structure=structure, mode=mesh.modes[axis])
         field = np.empty((*mesh.shape, 3))
@@ -72,18 +75,14 @@ class Potential:
             field[..., axis] = -mesh.smooth(self._difference(chi, axis, FIRST), smoothing)
         return field
 
-    def curvature(self, axis: int) -> Floats:
-        """Return the second derivative of φ along an axis."""
-        return self._difference(self.values, axis, SECOND)
-
     def invariants(self, smoothing: float) -> tuple[Floats, Floats]:
-        """Return the trace of the Hessian of φ, and the second invariant of the smoothed Hessian."""
+        """Return the trace of the Hessian of φ, and its second invariant after smoothing."""
         extend = self._extension()
         trace = np.zeros(self.mesh.shape)
         smoothed_trace = np.zeros(self.mesh.shape)
         second = np.zeros(self.mesh.shape)
         for axis in range(3):
-            entry = self.curvature(axis)[extend]
+            entry = self._difference(self.values, axis, SECOND)[extend]
             trace += entry
             entry = self.mesh.smooth(entry, smoothing)
             second += smoothed_trace * entry

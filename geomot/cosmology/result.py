@@ -60,17 +60,25 @@ class Reconstruction(Immutable):
     @cached_property
     def initial_positions(self) -> Floats:
         """The centroid of each tracer's Lagrangian patch, inside the box."""
-        return frozen(self.frame.wrap(self._centroids[: self._model.count] / self.squeeze))
+        centroids = self._initial.centroids[: self._model.count]
+        return frozen(self.frame.wrap(centroids / self.squeeze))
 
     @cached_property
     def displacements(self) -> Floats:
         """The vector from each tracer's initial position to its present one."""
-        return frozen(self._site_displacements[: self._model.count])
+        count = self._model.count
+        from_site = (self._model.points - self.transport.points[:count]) / self.squeeze
+        return frozen(self._initial.displacements[:count] + from_site)
 
     @property
     def cost(self) -> float:
         """The mean squared distance that matter moved, dust included. See `Transport.cost`."""
         return self.transport.cost
+
+    @property
+    def spacing(self) -> float:
+        """The mean distance between tracers, which is a good voxel size for `linear_density`."""
+        return self._model.spacing
 
     def positions_at(self, growth: float) -> Floats:
         """Return the tracers as they were at an earlier time, on straight paths.
@@ -155,16 +163,6 @@ class Reconstruction(Immutable):
         return self.transport.cells._threads()
 
     @cached_property
-    def _centroids(self) -> Floats:
-        """A tracer of no mass has no cell, and stays where it is."""
-        cells = self.transport.cells
-        return np.where(cells.masses[:, None] > 0, cells.centroids, cells.points)
-
-    @cached_property
-    def _site_displacements(self) -> Floats:
-        return (self.transport.points - self._centroids) * self.squeeze
-
-    @cached_property
     def _initial(self) -> InitialConditions:
         return InitialConditions(self.transport, self._model)
 
@@ -179,7 +177,7 @@ class Reconstruction(Immutable):
 
     def _forward(self, starts: Floats, fraction: float) -> Floats:
         owners = self.transport.cells.locate(starts * self.squeeze)
-        moves = np.where(owners[:, None] >= 0, self._site_displacements[owners], 0.0)
+        moves = np.where(owners[:, None] >= 0, self._initial.displacements[owners], 0.0)
         return starts + fraction * moves
 
     def __repr__(self) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 
 from geomot._base.arrays import Bools, Floats
+from geomot._base.validation import refuse_entries
 from geomot._engine import Frame
 from geomot.cosmology.mesh import Mesh
 
@@ -23,6 +24,10 @@ SMALL_MESH = 2**21  # unless it has under this many in all.
 BLOCK = 4  # The voxels on each axis are a multiple of this, so that they merge into blocks.
 SPACING_ROUNDS = 3
 RANDOMS_FOR_SPACING = 2**20
+# At most this fraction of tracers may lie where the density is under the next one of its median.
+MOST_STRAYS = 0.05
+NO_RANDOMS = 1e-3
+MATCH = "give both in the same coordinates, and cut both to the same footprint and redshifts"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +58,17 @@ class Tracers:
         """Say which voxels are in the survey, or on its rim."""
         return self.mesh.smooth(self.coverage, SELECTION_SMOOTHING * self.spacing) > LEAST_COVERAGE
 
-    def contrast(self) -> Floats:
-        """Return the density contrast of the tracers, which is zero outside a survey."""
-        return self.mesh.paint(self.positions, self.masses) - self.coverage
+    def contrast(self, smoothing: float) -> Floats:
+        """Return smoothed tracers over smoothed coverage, less 1, or zero outside a survey."""
+        mesh = self.mesh
+        gaussian = np.exp(-mesh.squared_wavenumbers() * smoothing**2 / 2)
+        found, expected = (
+            mesh.synthesize(mesh.transform(field) * gaussian)
+            for field in (mesh.paint(self.positions, self.masses), self.coverage)
+        )
+        return (
+            np.divide(found, expected, out=np.ones(mesh.shape), where=expected > LEAST_COVERAGE) - 1
+        )
 
 
 def mean_spacing(volume: float, shares: Floats) -> float:
@@ -64,7 +77,7 @@ def mean_spacing(volume: float, shares: Floats) -> float:
 
 
 def in_box(frame: Frame, positions: Floats, shares: Floats, finest: float = np.inf) -> Tracers:
-    """Return tracers that fill a periodic box. The voxels are no wider than `finest`, if need be."""
+    """Return tracers that fill a periodic box, on voxels no wider than `finest` if that fits."""
     spacing = mean_spacing(frame.volume, shares)
     mesh = Mesh.with_spacing(frame, _voxel_side(frame.volume, len(shares), spacing, finest))
     return Tracers(mesh, positions, shares * mesh.size, np.ones(mesh.shape), spacing)
@@ -78,9 +91,9 @@ def in_survey(
     finest: float = np.inf,
 ) -> Tracers:
     """Return the tracers of a survey in a padded periodic box, as `in_box` does."""
-    lower = np.minimum(positions.min(axis=0), randoms.min(axis=0))
-    upper = np.maximum(positions.max(axis=0), randoms.max(axis=0))
-    if (np.ptp(randoms, axis=0) == 0).any():
+    lower = randoms.min(axis=0)
+    upper = randoms.max(axis=0)
+    if (upper == lower).any():
         raise ValueError("randoms lie in a plane; they must fill the volume of the survey")
 
     def mesh_for(spacing: float, finest: float = np.inf) -> Mesh:
@@ -89,6 +102,8 @@ def in_survey(
         shape = [BLOCK * fft.next_fast_len(int(n)) for n in np.ceil(sides / (BLOCK * step))]
         half = step * np.array(shape) / 2
         middle = (lower + upper) / 2
+        is_beyond = abs(positions - middle) > half
+        refuse_entries("positions", positions, is_beyond, f"that is beyond the randoms, so {MATCH}")
         return Mesh(Frame.between(middle - half, middle + half, np.ones(3, bool)), tuple(shape))
 
     # The spacing and the volume that the survey fills depend on each other.
@@ -119,9 +134,8 @@ def _weights(
 ) -> Floats:
     """Return the field of 1 / n, where n is the smoothed share of the randoms in a voxel."""
     density = mesh.smooth(expected, SELECTION_SMOOTHING * spacing)
-    typical = np.median(mesh.read(density, positions[shares > 0]))
-    if typical == 0:
-        raise ValueError(
-            "most positions lie where there are no randoms; give both in the same coordinates"
-        )
+    local = mesh.read(density, positions[shares > 0])
+    typical = np.median(local)
+    if (strays := np.mean(local <= NO_RANDOMS * typical)) > MOST_STRAYS:
+        raise ValueError(f"{strays:.0%} of positions lie where there are no randoms; {MATCH}")
     return 1 / np.maximum(density, DENSITY_FLOOR * typical)

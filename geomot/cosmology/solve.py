@@ -9,8 +9,9 @@ from geomot._base.monitoring import Callback, Iteration, as_callback
 from geomot._base.resources import honours_workers
 from geomot._base.validation import as_number
 from geomot.cosmology.catalogue import Catalogue
-from geomot.cosmology.checkpoints import Checkpoint
-from geomot.cosmology.model import defining_numbers, pose
+from geomot.cosmology.checkpoints import Checkpoint, Progress
+from geomot.cosmology.groups import linking_length
+from geomot.cosmology.model import defining_numbers, grouped, pose
 from geomot.cosmology.result import Reconstruction
 from geomot.cosmology.sight import RedshiftSpace
 from geomot.domains import Box, Grid, Solid
@@ -72,7 +73,8 @@ def reconstruct(
     observer : array_like, shape (3,)
         Where radial lines of sight meet.
     tol : float
-        The largest relative error in the mass of a Lagrangian patch.
+        The largest relative error in the mass of a Lagrangian patch. In a catalogue of 10,000 or
+        more, tracers within ``3 * sqrt(tol)`` mean spacings, and at most 0.1, share a patch.
     checkpoint : path, optional
         A file that is written after each Newton step. If it exists, the solve resumes from it.
     max_iter, workers, callback, progress
@@ -132,10 +134,16 @@ def reconstruct(
 
     problem = pose(catalogue, space, bias)
     del catalogue  # The solve needs the memory of the randoms.
+    linking = linking_length(problem.model.count, problem.model.spacing, tol)
+    init = None
+    if store and (saved := store.load(len(problem.points))):
+        init = saved.weights
+        linking = min(linking, saved.linking_length)
+    problem = grouped(problem, linking)
 
     def after_step(step: Iteration) -> None:
         if store:
-            store.save(step.weights)
+            store.save(Progress(step.weights, linking))
         if callback:
             callback(step)
 
@@ -146,7 +154,7 @@ def reconstruct(
             problem.shares,
             tol=tol,
             max_iter=max_iter,
-            init=store.load(len(problem.points)) if store else None,
+            init=init,
             callback=after_step if store else callback,
             progress=progress,
         )
