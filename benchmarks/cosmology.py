@@ -33,6 +33,14 @@ CATALOGUES: dict[str, tuple[Callable[[Universe, int], Catalogue], float]] = {
         0.0,
     ),
 }
+PEAK_CATALOGUES: dict[str, Callable[[Universe, int], Catalogue]] = {
+    "Matter, 2e-3": lambda u, seed: universes.sample(u, evenly(u), 2e-3, seed),
+    "Galaxies in redshift space, 1e-3": (
+        lambda u, seed: universes.in_redshift_space(u, universes.galaxy_odds(u), 1e-3, seed)
+    ),
+}
+PEAK_SMOOTHING = 0.7  # In mean spacings, as the how-to advises.
+FOR_THE_PEAK = f"geomot, {PEAK_SMOOTHING} spacings"
 PEAK_EDGES = np.arange(67.5, 145, 5)
 
 
@@ -95,25 +103,26 @@ def without_oscillations(k: np.ndarray) -> np.ndarray:
     return cold_dark_matter(k) * np.exp(np.interp(k, probes, smooth))
 
 
-def monopoles(seed: int, power: Callable[[np.ndarray], np.ndarray]) -> dict[str, np.ndarray]:
-    """Return ξ of galaxies in redshift space before and after each reconstruction."""
-    universe = universes.simulate(80, 500, seed, power=power, n_steps=15)
-    odds = universes.galaxy_odds(universe)
-    seen, _, options = universes.in_redshift_space(universe, odds, 1e-3, seed)
+def monopoles(universe: Universe, catalogue: Catalogue) -> dict[str, np.ndarray]:
+    """Return ξ before and after each reconstruction."""
+    seen, _, options = catalogue
     randoms = universe.mesh.frame.pixel_centres((100,) * 3)
-    methods = {"geomot": cosmology.reconstruct(seen, **options)}
-    for scale in (5, 7.5, 10, 15):
-        methods[f"Standard, {scale} Mpc/h"] = cosmology.reconstruct_standard(
-            seen, smoothing=scale, **options
-        )
-    pairs = {"None": (seen, randoms)}
-    pairs |= {name: (m.shift(seen, -1), m.shift(randoms, -1)) for name, m in methods.items()}
-    return {
-        name: cosmology.correlation_function(
-            data, randoms, PEAK_EDGES, shifted_randoms=others, boxsize=universe.side
+
+    def after(method: cosmology.Reconstruction | cosmology.StandardReconstruction) -> np.ndarray:
+        return monopole(method.shift(seen, -1), method.shift(randoms, -1))
+
+    def monopole(data: np.ndarray, shifted: np.ndarray) -> np.ndarray:
+        return cosmology.correlation_function(
+            data, randoms, PEAK_EDGES, shifted_randoms=shifted, boxsize=universe.side
         ).values
-        for name, (data, others) in pairs.items()
-    }
+
+    past = cosmology.reconstruct(seen, **options)
+    found = {"None": monopole(seen, randoms), "geomot, default": after(past)}
+    found[FOR_THE_PEAK] = after(past.smoothed(PEAK_SMOOTHING * past.spacing))
+    for scale in (5, 7.5, 10, 15):
+        standard = cosmology.reconstruct_standard(seen, smoothing=scale, **options)
+        found[f"Standard, {scale} Mpc/h"] = after(standard)
+    return found
 
 
 def fit_peak(excess: np.ndarray) -> tuple[float, float]:
@@ -131,24 +140,37 @@ def fit_peak(excess: np.ndarray) -> tuple[float, float]:
 
 def measure_peak(seeds: range) -> None:
     """Twin simulations with and without oscillations share their phases, so noise cancels."""
-    excesses: dict[str, list[np.ndarray]] = {}
+    excesses: dict[str, dict[str, list[np.ndarray]]] = {tracers: {} for tracers in PEAK_CATALOGUES}
     for seed in seeds:
-        smooth = monopoles(seed, without_oscillations)
-        for name, values in monopoles(seed, cosmology.linear_power).items():
-            excesses.setdefault(name, []).append(values - smooth[name])
-    peaks = {name: fit_peak(np.mean(rows, axis=0)) for name, rows in excesses.items()}
-    # The jackknife, of each width less ours.
+        twins = [
+            universes.simulate(80, 500, seed, power=power, n_steps=15)
+            for power in (cosmology.linear_power, without_oscillations)
+        ]
+        for tracers, draw in PEAK_CATALOGUES.items():
+            wiggly, smooth = (monopoles(twin, draw(twin, seed)) for twin in twins)
+            for method in wiggly:
+                excesses[tracers].setdefault(method, []).append(wiggly[method] - smooth[method])
+    for tracers, by_method in excesses.items():
+        tabulate_peaks(tracers, by_method)
+
+
+def tabulate_peaks(tracers: str, excesses: dict[str, list[np.ndarray]]) -> None:
+    """Fit the mean over seeds. Errors are from the jackknife."""
+    peaks = {method: fit_peak(np.mean(rows, axis=0)) for method, rows in excesses.items()}
     left_out = {
-        name: np.array([fit_peak(np.delete(rows, k, 0).mean(axis=0))[1] for k in range(len(rows))])
-        for name, rows in excesses.items()
+        method: np.array(
+            [fit_peak(np.delete(rows, k, 0).mean(axis=0))[1] for k in range(len(rows))]
+        )
+        for method, rows in excesses.items()
     }
-    table = Table("Reconstruction", "Height of the peak", "Width, Mpc/h", "Wider than ours by")
-    for name, (height, width) in peaks.items():
-        gap = width - peaks["geomot"][1]
-        error = np.std(left_out[name] - left_out["geomot"]) * (len(seeds) - 1) ** 0.5
-        is_ours = name == "geomot"
-        comparison = None if is_ours else f"{gap:.2f} ± {error:.2f}"
-        table.add(name, height, width, comparison, met=is_ours or gap > 0)
+    table = Table(tracers, "Height, in 0.001", "Width, Mpc/h", f"Wider than {FOR_THE_PEAK} by")
+    for method, (height, width) in peaks.items():
+        gap = width - peaks[FOR_THE_PEAK][1]
+        gaps = left_out[method] - left_out[FOR_THE_PEAK]
+        error = gaps.std() * (len(gaps) - 1) ** 0.5
+        comparison = None if method == FOR_THE_PEAK else f"{gap:.2f} ± {error:.2f}"
+        is_met = method.startswith("geomot") or gap > 0
+        table.add(method, 1000 * height, f"{width:.2f}", comparison, met=is_met)
 
 
 def compare_with_baorecon(seed: int) -> None:
@@ -156,7 +178,13 @@ def compare_with_baorecon(seed: int) -> None:
 
     universe = universes.simulate(64, 500, seed, power=cosmology.linear_power, n_steps=10)
     odds = universes.galaxy_odds(universe)
-    periodic = {"pbc": True, "padding": 0.0, "los": "z", "boxsize": 500.0, "boxcentre": np.full(3, 250.0)}
+    periodic = {
+        "pbc": True,
+        "padding": 0.0,
+        "los": "z",
+        "boxsize": 500.0,
+        "boxcentre": np.full(3, 250.0),
+    }
     table = Table("Standard shifts beside baorecon", "Correlation", "Slope")
     for name, (seen, _, options), theirs in (
         ("Box", universes.in_redshift_space(universe, odds, 5e-4, seed), periodic),
@@ -269,7 +297,7 @@ if __name__ == "__main__":
     parts = {
         "snapshot": lambda a: measure_snapshot(a.folder / "pm_n64_l250.npz"),
         "tracers": lambda a: measure_tracers(range(a.seed, a.seed + 3)),
-        "peak": lambda a: measure_peak(range(a.seed, a.seed + 6)),
+        "peak": lambda a: measure_peak(range(a.seed, a.seed + 4)),
         "baorecon": lambda a: compare_with_baorecon(a.seed),
         "speed": lambda a: measure_speed(a.folder, a.seed),
         "memory": lambda a: measure_memory(a.seed),

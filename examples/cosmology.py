@@ -1,11 +1,11 @@
 """
-The early universe
-==================
+The baryon acoustic peak
+========================
 
-Today's cosmic web, and the initial field that is reconstructed from it.
+A mock galaxy survey, from sky coordinates to a sharper peak, beside the standard method.
 
-Usage: cosmology.py [SNAPSHOT.npz], with `positions`, `box_size` and, if known, `linear_density`.
-Without a file, a Zel'dovich mock is used.
+The mock has more baryons and stronger clustering than the real universe, so that the peak and its
+blurring stand out in a small survey. Its galaxies are unbiased.
 """
 
 import sys
@@ -13,40 +13,72 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from geomot import cosmology
 
-if len(sys.argv) > 1:
-    snapshot = np.load(sys.argv[1])
-    positions, size, truth = (
-        snapshot["positions"],
-        snapshot["box_size"],
-        snapshot.get("linear_density"),
+OMEGA_M = 0.31
+GROWTH_RATE = 0.75
+SIDE = 620  # Of the mock, in Mpc/h. The observer is at its corner.
+LATTICE = 48  # Particles along its side.
+VOXELS = 48
+rng = np.random.default_rng(0)
+
+
+def power(k: np.ndarray) -> np.ndarray:
+    """Return the linear power of the mock."""
+    return cosmology.linear_power(k, omega_m=OMEGA_M, omega_b=0.12, sigma_8=1.0)
+
+
+def in_survey(points: np.ndarray) -> np.ndarray:
+    """Say which points lie in the footprint and the range of redshifts."""
+    ra, dec, redshift = cosmology.cartesian_to_sky(points, omega_m=OMEGA_M)
+    return (abs(ra - 45) < 42) & (abs(dec - 45) < 42) & (abs(redshift - 0.125) < 0.075)
+
+
+def observed(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the catalogue of RA, Dec and redshift."""
+    return cosmology.cartesian_to_sky(points[in_survey(points)], omega_m=OMEGA_M)
+
+
+# Make the survey. Velocities stretch each displacement along the line of sight.
+mock = cosmology.zeldovich_mock(LATTICE, boxsize=SIDE, power=power, rng=rng)
+moves = (mock.positions - mock.initial_positions + SIDE / 2) % SIDE - SIDE / 2
+rays = mock.positions / np.linalg.norm(mock.positions, axis=1, keepdims=True)
+distortions = GROWTH_RATE * (moves * rays).sum(axis=1, keepdims=True) * rays
+galaxy_sky = observed(mock.positions + distortions)
+random_sky = observed(rng.uniform(0, SIDE, (8 * LATTICE**3, 3)))
+
+# Reconstruct it in both ways.
+galaxies = cosmology.sky_to_cartesian(*galaxy_sky, omega_m=OMEGA_M)
+randoms = cosmology.sky_to_cartesian(*random_sky, omega_m=OMEGA_M)
+survey = {"randoms": randoms, "growth_rate": GROWTH_RATE, "line_of_sight": "radial"}
+past = cosmology.reconstruct(galaxies, **survey, progress=sys.stderr.isatty())
+standard = cosmology.reconstruct_standard(galaxies, **survey, smoothing=10)
+
+figure, (sky, field, peak) = plt.subplots(1, 3, figsize=(15, 4.6), layout="constrained")
+lower, upper = past.frame.origin, past.frame.corner
+density = past.linear_density(VOXELS)
+plane = VOXELS // 4
+height = lower[2] + (plane + 0.5) / VOXELS * (upper[2] - lower[2])
+extent = (lower[0], upper[0], lower[1], upper[1])
+sky.scatter(*galaxies[abs(galaxies[:, 2] - height) < 15, :2].T, s=2, color="#22303c", lw=0)
+sky.set(title="A slab of the survey", xlabel="Mpc/h", aspect="equal")
+sky.axis(extent)
+limit = 3 * density[density != 0].std()
+style = {"cmap": "RdBu_r", "clim": (-limit, limit), "interpolation": "bicubic"}
+field.imshow(density[..., plane].T, origin="lower", extent=extent, **style)
+field.set(title="Its reconstructed linear field", xlabel="Mpc/h")
+
+edges = np.arange(44, 141, 6)
+r, xi = cosmology.correlation_function(galaxies, randoms, edges)
+peak.plot(r, r**2 * xi, color="grey", label="observed")
+for label, method in (("standard", standard), ("optimal transport", past)):
+    r, xi = cosmology.correlation_function(
+        method.shift(galaxies, -1), randoms, edges, shifted_randoms=method.shift(randoms, -1)
     )
-else:
-    size = 200.0
-    positions, _, truth = cosmology.zeldovich_mock(40, boxsize=size)
-n = 64 if truth is None else len(truth)
-
-past = cosmology.reconstruct(positions, boxsize=size, progress=sys.stderr.isatty())
-found = past.linear_density(n)
-
-figure, axes = plt.subplots(1, 2 if truth is None else 4, figsize=(17, 4.5), layout="constrained")
-slab = positions[abs(positions[:, 2] / size - 0.5) < 0.05]
-axes[0].scatter(*slab[:, :2].T, s=0.8, color="#22303c", lw=0)
-axes[0].set(title="Today", aspect="equal", xlim=(0, size), ylim=(0, size), xlabel="Mpc/h")
-limit = 3 * gaussian_filter(found, 1, mode="wrap").std()
-for ax, title, field in zip(axes[1:], ("Reconstructed", "True"), (found, truth), strict=False):
-    cut = gaussian_filter(field, 1, mode="wrap")[:, :, n // 2].T
-    ax.imshow(cut, origin="lower", extent=(0, size, 0, size), cmap="RdBu_r", clim=(-limit, limit))
-    ax.set(title=f"{title} initial field", xlabel="Mpc/h")
-if truth is not None:
-    today = cosmology.density_contrast(positions, boxsize=size, n=n)
-    for label, field in (("reconstructed", found), ("today", today)):
-        axes[3].plot(*cosmology.cross_correlation(field, truth, boxsize=size)[:2], label=label)
-    axes[3].set(title="Correlation with the true field", xlabel="k, h/Mpc", ylim=(0, 1.02))
-    axes[3].legend()
+    peak.plot(r, r**2 * xi, label=label)
+peak.set(title="The acoustic peak", xlabel="r, Mpc/h", ylabel="r² ξ(r)")
+peak.legend()
 
 Path("out").mkdir(exist_ok=True)
 figure.savefig("out/cosmology.png", dpi=110)

@@ -3,10 +3,13 @@
 Usage: python docs/images/draw.py [NAME ...]
 """
 
+import runpy
 import sys
+from contextlib import chdir
 from functools import cache
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -234,15 +237,10 @@ def earth_movers_distance() -> Figure:
 
 
 def reconstruction() -> Figure:
-    """A slab of particles, and the reconstructed and true linear fields in it."""
-    figure, (today, found, true) = _panels(
-        "Particles today", "Reconstructed initial field", "True initial field"
-    )
-    mock, linear_density = _universe()
-    _draw_slab(today, mock.positions, size=0.7)
-    _draw_field(found, linear_density)
-    _draw_field(true, mock.linear_density)
-    return figure
+    """The figure of the example: a survey, its linear field and its acoustic peak."""
+    example = FOLDER.resolve().parents[1] / "examples" / "cosmology.py"
+    with TemporaryDirectory() as folder, chdir(folder):
+        return runpy.run_path(str(example))["figure"]
 
 
 def save(figure: Figure, name: str) -> None:

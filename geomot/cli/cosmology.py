@@ -158,7 +158,7 @@ def _volume(
 
     if data.coordinates.is_sky and (box_size is not None or randoms is None):
         raise ValueError(f"{data.path} has sky coordinates; give --randoms, and no --box-size")
-    stored = None if data.coordinates.is_sky else data.columns.box_size
+    stored: Any = None if data.coordinates.is_sky else data.columns.box_size
     if box_size is None and stored is None:
         if randoms is None:
             raise ValueError("give --box-size for a periodic box, or --randoms for a survey")

@@ -12,17 +12,19 @@ from geomot._base.resources import thread_count
 from geomot._engine import Frame
 from geomot._mesh.welding import weld
 
-# The linking length in mean spacings is this times the root of `tol`, which raises the cost of a
-# galaxy catalogue by a few times `tol`. It is at most half of the usual one for finding halos.
-LINKING_FACTOR = 3.0
-MOST_LINKING = 0.1
+# In mean spacings: half of the usual linking length of halo finders. It raises the cost of a galaxy
+# catalogue by 0.2%. Under the second number it shrinks with the root of `tol`.
+LINKING_LENGTH = 0.1
+LOOSE_TOL = 1e-3
 FEW_TRACERS = 10_000  # Fewer are solved quickly as they are.
 LINKING_ROUNDS = 3
+# Larger groups would have masses of such contrast that `transport` needs further stages for them.
+MOST_MEMBERS = 20
 
 
 def linking_length(count: int, spacing: float, tol: float) -> float:
     """Return the distance under which tracers are grouped."""
-    return 0.0 if count < FEW_TRACERS else spacing * min(LINKING_FACTOR * tol**0.5, MOST_LINKING)
+    return 0.0 if count < FEW_TRACERS else spacing * LINKING_LENGTH * min(tol / LOOSE_TOL, 1) ** 0.5
 
 
 def at_group_centres(frame: Frame, points: Floats, masses: Floats, length: float) -> Floats:
@@ -38,9 +40,10 @@ def at_group_centres(frame: Frame, points: Floats, masses: Floats, length: float
             break
         places, numbers = weld(frame.wrap(moved[rows]))
         labels = _linked(frame, places, length)[numbers]
-        has_company = np.bincount(labels)[labels] > 1
-        rows = rows[has_company]
-        labels = labels[has_company]
+        sizes = np.bincount(labels)[labels]
+        is_joined = (sizes > 1) & (sizes <= MOST_MEMBERS)
+        rows = rows[is_joined]
+        labels = labels[is_joined]
         offsets = frame.shortest(moved[rows] - places[labels])
         totals = group_sums(labels, masses[rows])[labels, None]
         centres = places[labels] + group_sums(labels, offsets * masses[rows, None])[labels] / totals

@@ -1,7 +1,7 @@
 """The result of `reconstruct`."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -132,6 +132,22 @@ class Reconstruction(Immutable):
             if fraction < 0:
                 return moved_within(self.frame, places, lambda seen: self._back(seen, -fraction))
             return moved_within(self.frame, places, lambda start: self._forward(start, fraction))
+
+    def smoothed(self, smoothing: float) -> Self:
+        """Return this reconstruction with another smoothing for `shift`, without a new solve.
+
+        Parameters
+        ----------
+        smoothing : float
+            The radius of the Gaussian. About 0.7 of `spacing` gives the sharpest acoustic peak.
+
+        Returns
+        -------
+        Reconstruction
+        """
+        other = replace(self, smoothing=as_number("smoothing", smoothing, or_zero=True))
+        other._set(_initial=self._initial)
+        return other
 
     def linear_density(self, n: Any) -> Floats:
         """Return the initial density contrast of matter, grown linearly to today.

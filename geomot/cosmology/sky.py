@@ -103,7 +103,7 @@ def cartesian_to_sky(positions: ArrayLike, *, omega_m: float) -> tuple[Floats, F
 
 def _degrees(name: str, angles: Any) -> Floats:
     """Convert astropy's quantities and columns, whose unit NumPy would drop."""
-    unit = getattr(angles, "unit", None)
+    unit: Any = getattr(angles, "unit", None)
     values = as_floats(name, angles)
     return values * unit.to("deg") if getattr(unit, "physical_type", None) == "angle" else values
 

@@ -65,7 +65,8 @@ def reconstruct(
         The linear bias of the weighted tracers. It may be under 1.
     smoothing : float, optional
         The radius of the Gaussian that smooths the displacements of `Reconstruction.shift`. The
-        default is 0.4 of the mean distance between tracers, over `bias`.
+        default is 0.4 mean spacings of the tracers over `bias`, which recovers the most of the
+        linear field. For the sharpest acoustic peak in a sparse catalogue, take 0.7 spacings.
     growth_rate : float
         For positions in redshift space, ``f = d ln D / d ln a``.
     line_of_sight : {0, 1, 2, "radial"}
@@ -74,7 +75,8 @@ def reconstruct(
         Where radial lines of sight meet.
     tol : float
         The largest relative error in the mass of a Lagrangian patch. In a catalogue of 10,000 or
-        more, tracers within ``3 * sqrt(tol)`` mean spacings, and at most 0.1, share a patch.
+        more, tracers within 0.1 mean spacings of each other may share a patch. Under 1e-3, that
+        length shrinks with the square root of `tol`.
     checkpoint : path, optional
         A file that is written after each Newton step. If it exists, the solve resumes from it.
     max_iter, workers, callback, progress

@@ -5,7 +5,7 @@ import pytest
 
 import geomot as gm
 
-EXTRAS = {"cvxpy", "geopandas", "pyogrio", "pyproj"}
+EXTRAS = {"astropy", "cvxpy", "geopandas", "h5py", "pyogrio", "pyproj"}
 SOLVERS = {"ot", "pylmcf", "pymetis"}
 READERS = {"manifold3d", "meshio", "pandas", "tifffile", "trimesh"}
 BOX_SOLVE = "result = gm.transport(gm.Box([0, 0], [1, 1]), [[0, 0], [1, 0]])"
@@ -60,11 +60,14 @@ def test_every_public_name_resolves_and_has_a_docstring():
         (command("partition in.geojson out.gpkg --parts 2"), "Error: a map needs", "geo"),
         (command("cells in.csv out.svg --domain in.geojson"), "Error: a map needs", "geo"),
         ("gm.variants", "ModuleNotFoundError: geomot.variants needs cvxpy", "variants"),
+        (command("reconstruct in.fits out.npz"), "Error: a FITS file needs", "cosmology"),
+        (command("reconstruct in.csv out.h5"), "Error: a FITS or HDF5 file needs", "cosmology"),
     ],
-    ids=["read_map", "partition", "cells", "variants"],
+    ids=["read_map", "partition", "cells", "variants", "FITS in", "HDF5 out"],
 )
 def test_a_missing_extra_is_named_in_one_line(line, start, extra, tmp_path):
     (tmp_path / "in.geojson").touch()
+    (tmp_path / "in.fits").touch()
     (tmp_path / "in.csv").write_text("x,y\n0,0\n")
     last = run_python(WITHOUT_EXTRAS, line, cwd=tmp_path).stderr.splitlines()[-1]
     assert last.startswith(start)

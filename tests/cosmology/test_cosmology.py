@@ -47,12 +47,54 @@ def test_a_finer_grid_than_the_particles_has_no_holes():
     assert (coarse - MOCK.linear_density).std() < 0.3 * MOCK.linear_density.std()
 
 
-def test_lone_halos_gather_balls_of_dust():
-    halos = np.array([[0, 0, 0], [0, 0, 0], [5, 5, 5], [3, 3, 3]])
-    past = reconstruct(halos, [1, 1, 2, 0], boxsize=10, fill=2 * 4 / 3 * np.pi / 1000, tol=1e-9)
-    assert_allclose(past.cost, 3 / 5)
-    assert_allclose(past.displacements, 0, atol=1e-9)
-    assert_allclose(past.shift([[2, 7, 2]]), [[2, 7, 2]])
+@pytest.mark.parametrize("rate", [0, 0.8])
+def test_a_shift_back_takes_observed_positions_to_the_start(rate):
+    seen = MOCK.positions + MOVES * [0, rate, 0]
+    past = reconstruct(seen, boxsize=SIDES, growth_rate=rate, line_of_sight=1, smoothing=0)
+    for growth in (-1, -0.5):
+        expected = MOCK.initial_positions + (1 + growth) * MOVES
+        assert shortest(past.shift(seen, growth) - expected).std() < 0.2 * MOVES.std()
+    smoother = past.smoothed(30).shift(seen, -1)
+    assert shortest(smoother - seen).std() < 0.7 * shortest(past.shift(seen, -1) - seen).std()
+
+
+def test_a_shift_back_looks_where_matter_is_and_not_where_it_was():
+    """A sheet collapses by 80%, so the two places have very different displacements."""
+    start = (np.indices((32, 4, 4)).reshape(3, -1).T + 0.5) * 2
+    today = start + 0.8 * 64 / (2 * np.pi) * np.sin(2 * np.pi * start / 64) * [1, 0, 0]
+    back = reconstruct(today, boxsize=[64, 8, 8], smoothing=0).shift(today, -1)
+    assert (back - start).std() < 0.1 * (today - start).std()
+
+
+def test_spherical_collapse_has_its_linear_density_to_second_order():
+    """In a top hat the radius is 1 - δ/3 - δ²/21 of what it was, and first order is 4% off."""
+    linear = 0.3
+    seen = SIDES / 2 + (MOCK.initial_positions - SIDES / 2) * (1 - linear / 3 - linear**2 / 21)
+    past = reconstruct(seen, domain=gm.Box([0, 0, 0], SIDES), tol=1e-7)
+    assert_allclose(past.linear_density(SHAPE), linear, rtol=0.005)
+
+
+@pytest.mark.parametrize("periodic", [True, False])
+def test_members_of_one_halo_share_a_patch_unless_the_tolerance_is_tight(periodic, monkeypatch):
+    monkeypatch.setattr("geomot.cosmology.groups.FEW_TRACERS", 0)
+    lattice = (np.indices((4, 4, 4)).reshape(3, -1).T + 0.5) * 10 - 20
+    along_x = np.eye(3)[0]
+    pairs = np.r_[lattice - 0.1 * along_x, lattice + 0.1 * along_x]
+    box = gm.Box([-20] * 3, [20] * 3, periodic=periodic)
+    shared = reconstruct(pairs, domain=box)
+    assert_allclose(shared.initial_positions, np.r_[lattice, lattice], atol=0.02)
+    assert_allclose(shared.positions_at(1), pairs, atol=1e-12)
+    halves = np.r_[lattice - 2.5 * along_x, lattice + 2.5 * along_x]
+    assert_allclose(reconstruct(pairs, domain=box, tol=1e-8).initial_positions, halves, atol=1e-5)
+
+
+def test_a_run_resumes_with_the_groups_that_it_began_with(tmp_path, monkeypatch):
+    twins = np.r_[MOCK.positions[::5], MOCK.positions[::5] + 0.1]
+    options = {"boxsize": SIDES, "checkpoint": tmp_path / "run.npz"}
+    first = reconstruct(twins, **options)
+    monkeypatch.setattr("geomot.cosmology.groups.FEW_TRACERS", 0)
+    again = reconstruct(twins, **options)
+    assert (again.transport.n_iter, again.cost) == (0, pytest.approx(first.cost))
 
 
 @pytest.mark.parametrize("rate", [0, 1])
@@ -67,7 +109,7 @@ def test_surveys_agree_and_show_a_uniform_contraction(rate):
     for survey in (box, gm.Grid(np.ones((2, 3, 4)), box), solid):
         past = reconstruct(seen, domain=survey, growth_rate=rate, tol=1e-7)
         assert_allclose(past.initial_positions, MOCK.initial_positions, atol=1e-4)
-        assert_allclose(past.linear_density(SHAPE), 0.3, atol=1e-4)
+        assert_allclose(past.linear_density(SHAPE), 0.3 - 3 / 7 * 3 * 0.1**2, atol=1e-4)
 
 
 def test_a_stopped_run_resumes_and_other_files_are_left(tmp_path):
@@ -125,6 +167,15 @@ def test_spectra_have_their_units():
         ({"boxsize": -1}, "boxsize is -1"),
         ({"boxsize": 1, "masses": [-1]}, r"masses\[0\] is -1"),
         ({"boxsize": 1, "line_of_sight": 3}, "line_of_sight is 3"),
+        ({"boxsize": 1, "line_of_sight": "z"}, "0, 1, 2 or 'radial'"),
+        ({"boxsize": 1, "observer": [0, 0]}, "observer has shape"),
+        ({"boxsize": 1, "bias": 0}, "bias is 0"),
+        ({"boxsize": 1, "smoothing": -1}, "smoothing is -1"),
+        ({"boxsize": 1, "randoms": np.eye(3)}, "either boxsize"),
+        ({"boxsize": 1, "random_masses": [1]}, "without randoms"),
+        ({"randoms": np.eye(3), "random_masses": [1, -1, 1]}, r"random_masses\[1\] is -1"),
+        ({"randoms": [[0, 0, 0], [1, 1, 0]]}, "randoms lie in a plane"),
+        ({"randoms": np.eye(3) + 100}, r"positions\[0, 0\] is 0.0; that is beyond the randoms"),
     ],
 )
 def test_bad_arguments_are_named(options, message):

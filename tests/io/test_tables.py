@@ -3,7 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import geomot as gm
-from geomot._io.snapshots import read_field, read_snapshot
+from geomot._io.catalogues import read_catalogue
+from geomot._io.columns import MASSES, is_id
+from geomot._io.snapshots import read_field
 
 
 @pytest.fixture
@@ -130,9 +132,13 @@ def test_an_archive_is_sorted_into_particles_ids_and_the_rest(tmp_path):
     path = tmp_path / "in.npz"
     pickled = np.array(["a"], dtype=object)
     np.savez(path, Positions=[[1, 2, 3]], ParticleIDs=[2**62], grid=[0], names=pickled)
-    found = read_snapshot(path)
-    assert (found.positions.tolist(), found.masses) == ([[1, 2, 3]], None)
-    assert (found.ids, found.unused) == ({"ParticleIDs": 2**62}, ["grid", "names"])
+    found = read_catalogue(path)
+    assert (found.coordinates(None, in_box=True).titles, found.find(*MASSES)) == (
+        ("Positions",),
+        None,
+    )
+    assert [*filter(is_id, found.arrays)] == ["ParticleIDs"]
+    assert (found.arrays["ParticleIDs"], found.unused) == (2**62, ["names"])
     np.savez(path, positions=[[1, 2, 3]], mass=[1], masses=[2])
     with pytest.raises(ValueError, match="both mass and masses"):
-        read_snapshot(path)
+        read_catalogue(path).find(*MASSES)

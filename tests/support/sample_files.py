@@ -6,6 +6,7 @@ import geopandas
 import numpy as np
 import shapely
 import trimesh
+from astropy.table import Table
 from PIL import Image
 
 import geomot as gm
@@ -36,3 +37,6 @@ def write_samples():
     Image.fromarray(before).save("before.png")
     Image.fromarray(np.roll(before, (6, 8), (0, 1))).save("after.png")
     np.savez("snapshot.npz", positions=gm.cosmology.zeldovich_mock(16, boxsize=250).positions)
+    for name, count in (("galaxies.fits", 200), ("randoms.fits", 2000)):
+        sky = rng.uniform([150, 0, 0.1, 0.5], [180, 30, 0.16, 1], (count, 4))
+        Table(sky, names=["RA", "DEC", "Z", "WEIGHT"]).write(name, overwrite=True)
