@@ -30,7 +30,9 @@ def write_catalogue(path: Path, arrays: Mapping[str, Any], header: Mapping[str, 
         else:
             table.write(scratch, format="hdf5", path=TABLE_PATH, serialize_meta=True)
             with h5py.File(scratch, "r+") as file:
-                numbers = {key: value for key, value in meta.items() if np.isreal(value) is True}
+                numbers = {
+                    key: value for key, value in meta.items() if isinstance(value, int | float)
+                }
                 file[TABLE_PATH].attrs.update(numbers)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from geomot._base.extras import needs_extra
-from geomot._io.columns import Columns, of_equal_length, plain
+from geomot._io.columns import Columns, choose_table, of_equal_length, plain
 from geomot._io.reading import reading
 
 FITS_SUFFIXES = (".fits", ".fit")
@@ -45,17 +45,23 @@ def _read_fits(path: Path) -> Columns:
         from astropy.table import Table
 
     with reading(path), fits.open(path, memmap=False, character_as_bytes=True) as file:
-        tables = [hdu for hdu in file if isinstance(hdu, fits.BinTableHDU | fits.TableHDU)]
+        tables = {
+            f"HDU {index} {hdu.name}".strip(): hdu
+            for index, hdu in enumerate(file)
+            if isinstance(hdu, fits.BinTableHDU | fits.TableHDU)
+        }
         if not tables:
             raise ValueError("it has no table, or is cut short")
-        first = max(tables, key=lambda hdu: hdu.header["NAXIS2"])
-        table = Table.read(first, mask_invalid=False, unit_parse_strict="silent")
+        titles = {name: hdu.columns.names for name, hdu in tables.items()}
+        lengths = {name: hdu.header["NAXIS2"] for name, hdu in tables.items()}
+        hdu = tables.pop(choose_table(titles, lengths))
+        table = Table.read(hdu, mask_invalid=False, unit_parse_strict="silent")
         return Columns(
             arrays=dict(table.columns),
             paths=[path],
-            box_size=first.header.get("BOXSIZE", file[0].header.get("BOXSIZE")),
+            box_size=hdu.header.get("BOXSIZE", file[0].header.get("BOXSIZE")),
             header=dict(table.meta),
-            unused=[hdu.name or f"HDU {file.index(hdu)}" for hdu in tables if hdu is not first],
+            unused=list(tables),
         )
 
 

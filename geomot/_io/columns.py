@@ -1,7 +1,7 @@
 """A catalogue as named columns, and which of them hold positions and weights."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +11,8 @@ RIGHT_ASCENSIONS = ("ra", "rightascension", "raj2000", "radeg")
 DECLINATIONS = ("dec", "declination", "decj2000", "dej2000", "decdeg")
 MASSES = ("masses", "mass")
 WEIGHTS = ("weights", "weight")
+LEADING = (*VECTORS, *RIGHT_ASCENSIONS, "x")  # A table with one of these has coordinates.
+REMEDY = "keep one of them, or name it with --columns or --weights"
 
 
 def plain(title: str) -> str:
@@ -55,16 +57,14 @@ class Columns:
 
     def find(self, *spellings: str) -> str | None:
         """Return the title that is spelled in one of these ways, if there is one."""
-        if len(spellings) == 1 and spellings[0] in self.arrays:
-            return spellings[0]
         found = [title for title in self.arrays if plain(title) in map(plain, spellings)]
         if len(found) > 1:
-            raise ValueError(f"{self.paths[0]} has both {' and '.join(found)}; keep one of them")
+            raise ValueError(f"{self.paths[0]} has both {' and '.join(found)}; {REMEDY}")
         return found[0] if found else None
 
     def require(self, name: str) -> str:
         """Return the title of a column that the user named."""
-        if (title := self.find(name)) is None:
+        if (title := name if name in self.arrays else self.find(name)) is None:
             raise ValueError(f"{self.paths[0]} has no column {name}, only {', '.join(self.arrays)}")
         return title
 
@@ -98,11 +98,20 @@ def is_sky(titles: Sequence[str]) -> bool:
     )
 
 
+def choose_table(titles: Mapping[str, Iterable[str]], lengths: Mapping[str, int]) -> str:
+    """Return the name of a file's only table with coordinates, or else of its longest."""
+    located = [name for name in titles if any(plain(title) in LEADING for title in titles[name])]
+    if len(located) > 1:
+        raise ValueError(
+            f"it holds the catalogues {' and '.join(located)}; save each in a file of its own"
+        )
+    return located[0] if located else max(lengths, key=lengths.__getitem__)
+
+
 def of_equal_length(arrays: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """Return the arrays that are as long as the coordinates, and the names of the others."""
     lengths = {title: len(array) for title, array in arrays.items() if array.ndim}
-    leading = (*VECTORS, *RIGHT_ASCENSIONS, "x")
-    counts = [n for title, n in lengths.items() if plain(title) in leading]
+    counts = [n for title, n in lengths.items() if plain(title) in LEADING]
     count = counts[0] if counts else max(lengths.values(), default=0)
     for title, length in lengths.items():
         if length != count and plain(title) in (*MASSES, *WEIGHTS):

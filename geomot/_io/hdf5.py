@@ -8,36 +8,47 @@ import h5py
 import numpy as np
 from astropy.table import Table
 
-from geomot._io.columns import Columns, of_equal_length, plain
+from geomot._io.columns import Columns, choose_table, of_equal_length, plain
 
 ASTROPY_NOTES = "__table_column_meta__"
 
 
 def read_hdf5(path: Path) -> Columns:
-    """Read a snapshot, a compound dataset, or a group that has a dataset for each column.
-
-    The longest dataset says which table or group is meant.
-    """
+    """Read a snapshot, a compound dataset, or a group that has a dataset for each column."""
     with h5py.File(path) as file:
         if "Header" in file and (_particle_types(file) or "NumPart_Total" in file["Header"].attrs):
             return _read_snapshot(path, file["Header"].attrs)
         datasets: list[Any] = []
         file.visititems(lambda _, item: datasets.append(item) if _is_data(item) else None)
-        if not datasets:
-            raise ValueError("it has no datasets")
-        longest = max(datasets, key=lambda each: len(each) if each.ndim else 0)
-        group = longest.parent
-        box_size = _box_size([longest, group, file])
-        if longest.dtype.names:
-            arrays = dict(Table.read(file, path=longest.name).columns)
-            used = {longest.name}
+        table = file[_table_name(datasets)]
+        if isinstance(table, h5py.Dataset):
+            arrays = dict(Table.read(file, path=table.name).columns)
+            used = {table.name}
         else:
-            members = {name: item for name, item in group.items() if _is_data(item)}
-            kept, _ = of_equal_length(members)
+            kept, _ = of_equal_length(
+                {name: item for name, item in table.items() if _is_data(item)}
+            )
             arrays = {name: item[()] for name, item in kept.items()}
             used = {item.name for item in kept.values()}
-        unused = [each.name for each in datasets if each.name not in used]
-        return Columns(arrays, [path], box_size=box_size, unused=unused)
+        return Columns(
+            arrays=arrays,
+            paths=[path],
+            box_size=_box_size([table, table.parent, file]),
+            unused=[each.name for each in datasets if each.name not in used],
+        )
+
+
+def _table_name(datasets: list[Any]) -> str:
+    titles: dict[str, list[str]] = {}
+    lengths: dict[str, int] = {}
+    for dataset in datasets:
+        if dataset.ndim:
+            name = dataset.name if dataset.dtype.names else dataset.parent.name
+            titles.setdefault(name, []).extend(dataset.dtype.names or [dataset.name.split("/")[-1]])
+            lengths[name] = max(lengths.get(name, 0), len(dataset))
+    if not titles:
+        raise ValueError("it has no table")
+    return choose_table(titles, lengths)
 
 
 def _is_data(item: Any) -> bool:

@@ -101,6 +101,8 @@ def reconstruct(
         others = read(randoms, is_data=False) if randoms else None
         volume = _volume(run, data, others, box_size)
         settings = {"BIAS": bias, "GROWTH_F": growth_rate}
+        if len(set(volume.get("boxsize", ()))) == 1:
+            settings["BOXSIZE"] = float(volume["boxsize"][0])
         if data.coordinates.is_sky:
             settings["OMEGA_M"] = matter
             if omega_m is None:

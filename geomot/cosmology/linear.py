@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from geomot._base.arrays import TINY, Floats
+from geomot._base.validation import as_number
 from geomot._engine import Frame
 from geomot.cosmology.mesh import SEARCH_CHUNK, Mesh, chunks
 from geomot.cosmology.selection import Tracers
 from geomot.cosmology.sight import RedshiftSpace
 
 RADIAL_TOL = 0.02  # The relative error at which the iteration for radial distortions stops.
+MOST_BETA = 20  # Far above that of any tracer. The iteration takes about 2 β steps.
 BULK_QUANTILES = (0.01, 0.99)
 
 
@@ -45,7 +47,9 @@ def linear_flow(tracers: Tracers, space: RedshiftSpace, bias: float, smoothing: 
     squares = mesh.squared_wavenumbers()
     observed = mesh.transform(tracers.contrast(smoothing)) / bias
     squares[0, 0, 0] = np.inf  # The mean has no displacement.
-    beta = space.growth_rate / bias
+    beta = as_number(
+        "growth_rate / bias", space.growth_rate / bias, or_zero=True, at_most=MOST_BETA
+    )
     if space.axis is not None:
         real = observed / (1 + beta * mesh.wavenumbers()[space.axis] ** 2 / squares)
     else:

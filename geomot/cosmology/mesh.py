@@ -42,8 +42,9 @@ class Mesh:
 
     @classmethod
     def with_spacing(cls, frame: Frame, spacing: float) -> Self:
-        """Return voxels of about this side."""
-        counts = np.maximum(np.rint((frame.corner - frame.origin) / spacing), 1)
+        """Return voxels of about this side, and at least two between walls."""
+        least = np.where(frame.periodic, 1, 2)
+        counts = np.maximum(np.rint((frame.corner - frame.origin) / spacing), least)
         return cls(frame, tuple(int(count) for count in counts))
 
     def refined(self, factor: int) -> Self:

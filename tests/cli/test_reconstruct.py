@@ -147,12 +147,18 @@ def test_a_second_run_writes_the_same_bytes_and_text_stays_text(suffix, run):
         ("--randoms randoms.fits --observer 1,2", "give three numbers"),
         ("--randoms randoms.fits --checkpoint in.fits", "already an input"),
         ("--randoms cut.fits", "cut.fits cannot be read"),
+        ("--randoms two.h5", "holds the catalogues /data and /randoms"),
+        ("--randoms cases.h5", "has both Z and z"),
+        ("--randoms randoms.fits --growth-rate 70", "growth_rate / bias is 70"),
         ("--randoms other.fits", "other.fits has A; it needs RA, DEC and Z"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(options, message, refusal):
     save_survey(BAD=np.where(np.arange(60) == 7, np.nan, 1))
     save("other.fits", A=[1.0])
+    save("cases.h5", X=[1.0], Y=[1.0], Z=[1.0], z=[0.1])
+    with h5py.File("two.h5", "w") as file:
+        file["data/Position"] = file["randoms/Position"] = PARTICLES
     Path("cut.fits").write_bytes(Path("randoms.fits").read_bytes()[:9000])
     assert message in refusal(f"reconstruct in.fits out.fits {options}")
     assert not [*Path().glob("out*")]
