@@ -155,7 +155,7 @@ def measure_peak(seeds: range) -> None:
 
 
 def tabulate_peaks(tracers: str, excesses: dict[str, list[np.ndarray]]) -> None:
-    """Fit the mean over seeds. Errors are from the jackknife."""
+    """Fit the mean over seeds, and compare with `FOR_THE_PEAK`. Errors are from the jackknife."""
     peaks = {method: fit_peak(np.mean(rows, axis=0)) for method, rows in excesses.items()}
     left_out = {
         method: np.array(
@@ -163,14 +163,17 @@ def tabulate_peaks(tracers: str, excesses: dict[str, list[np.ndarray]]) -> None:
         )
         for method, rows in excesses.items()
     }
-    table = Table(tracers, "Height, in 0.001", "Width, Mpc/h", f"Wider than {FOR_THE_PEAK} by")
+    our_height, our_width = peaks[FOR_THE_PEAK]
+    table = Table(
+        tracers, "Height, in 0.001", "Width, Mpc/h", "Wider by", "Height / width, relative"
+    )
     for method, (height, width) in peaks.items():
-        gap = width - peaks[FOR_THE_PEAK][1]
         gaps = left_out[method] - left_out[FOR_THE_PEAK]
         error = gaps.std() * (len(gaps) - 1) ** 0.5
-        comparison = None if method == FOR_THE_PEAK else f"{gap:.2f} ± {error:.2f}"
-        is_met = method.startswith("geomot") or gap > 0
-        table.add(method, 1000 * height, f"{width:.2f}", comparison, met=is_met)
+        gap = None if method == FOR_THE_PEAK else f"{width - our_width:.2f} ± {error:.2f}"
+        sharpness = (height / width) / (our_height / our_width)
+        is_met = method.startswith("geomot") or sharpness < 1
+        table.add(method, 1000 * height, f"{width:.2f}", gap, f"{sharpness:.2f}", met=is_met)
 
 
 def compare_with_baorecon(seed: int) -> None:
@@ -230,9 +233,10 @@ def measure_snapshot(path: Path) -> None:
 
 
 def timed(positions: np.ndarray, boxsize: float) -> dict[str, float]:
-    start = time.perf_counter()
-    steps = cosmology.reconstruct(positions, boxsize=boxsize).transport.n_iter
-    return {"seconds": time.perf_counter() - start, "steps": steps, "gigabytes": peak_gigabytes()}
+    """Times are CPU seconds on one thread."""
+    start = time.process_time()
+    steps = cosmology.reconstruct(positions, boxsize=boxsize, workers=1).transport.n_iter
+    return {"seconds": time.process_time() - start, "steps": steps, "gigabytes": peak_gigabytes()}
 
 
 def solve_mock(side: int, seed: int) -> dict[str, float]:
@@ -273,7 +277,7 @@ def solve_survey(seed: int) -> dict[str, float]:
 
 
 def measure_speed(folder: Path, seed: int) -> None:
-    table = Table("Catalogue", "Seconds", "Steps", "Peak GB", "Target")
+    table = Table("Catalogue", "CPU seconds", "Steps", "Peak GB", "Target")
     mock = run(sys.executable, "cosmology.solve_mock", 107, seed)
     table.add("Mock of 107³", *mock.values(), None)
     real = run(sys.executable, "cosmology.solve_file", str(folder / "gals_mr19.npz"))

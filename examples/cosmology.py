@@ -20,6 +20,7 @@ OMEGA_M = 0.31
 GROWTH_RATE = 0.75
 SIDE = 620  # Of the mock, in Mpc/h. The observer is at its corner.
 LATTICE = 48  # Particles along its side.
+SCATTER = 2.5  # Of galaxies about their particles, which hides the lattice.
 VOXELS = 48
 rng = np.random.default_rng(0)
 
@@ -45,7 +46,7 @@ mock = cosmology.zeldovich_mock(LATTICE, boxsize=SIDE, power=power, rng=rng)
 moves = (mock.positions - mock.initial_positions + SIDE / 2) % SIDE - SIDE / 2
 rays = mock.positions / np.linalg.norm(mock.positions, axis=1, keepdims=True)
 distortions = GROWTH_RATE * (moves * rays).sum(axis=1, keepdims=True) * rays
-galaxy_sky = observed(mock.positions + distortions)
+galaxy_sky = observed(rng.normal(mock.positions + distortions, SCATTER))
 random_sky = observed(rng.uniform(0, SIDE, (8 * LATTICE**3, 3)))
 
 # Reconstruct it in both ways.

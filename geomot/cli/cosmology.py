@@ -72,7 +72,7 @@ def reconstruct(
     with job(catalogue, randoms, workers=workers, picture=plot, as_json=as_json) as run:
         from geomot._base.validation import as_choice, as_number
         from geomot._io.catalogues import read_catalogue
-        from geomot.cli.shifted import Outputs
+        from geomot.cli.shifted import Outputs, Results
         from geomot.cli.tracers import TracerFile, note_doubts, weight_titles
 
         outputs = Outputs.checked(run, output)
@@ -122,13 +122,16 @@ def reconstruct(
             checkpoint=checkpoint,
             progress=run.progress,
         )
-        field = past.linear_density(_shape(past, grid))
-        outputs.write(past, data, others, field, settings | {"SMOOTH": past.smoothing})
+        results = Results.of(
+            past, data, others, shape=_shape(past, grid), needs_randoms=not outputs.is_archive
+        )
+        del past
+        outputs.write(results, settings | {"SMOOTH": results.smoothing})
         run.finish(
-            lambda: _draw_slice(field, past.frame),
+            lambda: _draw_slice(results.field, results.frame),
             particles=len(data.positions),
-            rms_displacement=past.cost**0.5,
-            smoothing=past.smoothing,
+            rms_displacement=results.cost**0.5,
+            smoothing=results.smoothing,
         )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ import geomot as gm
 from geomot._base.arrays import Floats
 from geomot._base.extras import needs_extra
 from geomot._base.validation import as_generator
+from geomot._engine import Frame
 from geomot._io.catalogues import FITS_SUFFIXES, HDF5_SUFFIXES
 from geomot._io.columns import Columns, Coordinates, is_id
 from geomot._io.snapshots import write_arrays
@@ -22,6 +23,50 @@ SUFFIXES = (".npz", *FITS_SUFFIXES, *HDF5_SUFFIXES)
 # A box without randoms gets ten for each tracer. Beyond many, it gets fewer, down to one each.
 RANDOMS_EACH = 10
 MANY_RANDOMS = 10**7
+
+
+class Shifted(NamedTuple):
+    """A catalogue, and its positions after the shift."""
+
+    file: TracerFile
+    positions: Floats
+
+
+@dataclass(frozen=True)
+class Results:
+    """What is kept of a reconstruction, so that its memory is free for writing the randoms."""
+
+    catalogues: list[Shifted]
+    initial_positions: Floats
+    displacements: Floats
+    field: Floats
+    frame: Frame
+    cost: float
+    smoothing: float
+
+    @classmethod
+    def of(
+        cls,
+        past: gm.cosmology.Reconstruction,
+        data: TracerFile,
+        randoms: TracerFile | None,
+        *,
+        shape: list[int],
+        needs_randoms: bool,
+    ) -> Self:
+        """Shift the catalogues, and put the linear field on voxels."""
+        if randoms is None and needs_randoms:
+            randoms = _uniform(past, data)
+        files = filter(None, (data, randoms))
+        return cls(
+            field=past.linear_density(shape),
+            catalogues=[Shifted(file, past.shift(file.positions, -1)) for file in files],
+            initial_positions=past.initial_positions,
+            displacements=past.displacements,
+            frame=past.frame,
+            cost=past.cost,
+            smoothing=past.smoothing,
+        )
 
 
 @dataclass(frozen=True)
@@ -73,34 +118,29 @@ class Outputs:
                     ) from error
         run.note_names(f"data in {file.path} that are not used", unused)
 
-    def write(
-        self,
-        past: gm.cosmology.Reconstruction,
-        data: TracerFile,
-        randoms: TracerFile | None,
-        field: Floats,
-        settings: dict[str, float],
-    ) -> None:
-        """Shift the catalogues, and write them and the linear field."""
-        frame = past.frame
+    def write(self, results: Results, settings: dict[str, float]) -> None:
+        """Write the shifted catalogues and the linear field."""
+        frame = results.frame
+        data, *randoms = results.catalogues
         if self.is_archive:
-            results = {
-                "initial_positions": past.initial_positions,
-                "displacements": past.displacements,
-                "shifted_positions": past.shift(data.positions, -1),
-                "linear_density": field,
+            arrays = {
+                "initial_positions": results.initial_positions,
+                "displacements": results.displacements,
+                "shifted_positions": data.positions,
+                "linear_density": results.field,
                 "origin": frame.origin,
                 "corner": frame.corner,
             }
             if randoms:
-                results["shifted_randoms"] = past.shift(randoms.positions, -1)
-            write_arrays(self.data, results | data.ids())
+                arrays["shifted_randoms"] = randoms[0].positions
+            write_arrays(self.data, arrays | data.file.ids())
             return
         writers = _writers()
-        for path, file in ((self.data, data), (self.randoms, randoms or _uniform(past, data))):
-            columns = file.moved_to(past.shift(file.positions, -1))
-            writers.write_catalogue(path, columns, file.columns.header | settings)
-        writers.write_field(self.field, field, frame.origin, frame.corner)
+        for path, (file, positions) in zip(
+            (self.data, self.randoms), results.catalogues, strict=True
+        ):
+            writers.write_catalogue(path, file.moved_to(positions), file.columns.header | settings)
+        writers.write_field(self.field, results.field, frame.origin, frame.corner)
 
 
 def _writers() -> ModuleType:
