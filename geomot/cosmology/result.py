@@ -139,7 +139,8 @@ class Reconstruction(Immutable):
         Parameters
         ----------
         smoothing : float
-            The radius of the Gaussian. About 0.7 of `spacing` gives the sharpest acoustic peak.
+            The radius of the Gaussian. In a sparse catalogue, about 0.7 of `spacing` gives the
+            sharpest acoustic peak.
 
         Returns
         -------

@@ -65,8 +65,8 @@ def reconstruct(
         The linear bias of the weighted tracers. It may be under 1.
     smoothing : float, optional
         The radius of the Gaussian that smooths the displacements of `Reconstruction.shift`. The
-        default is 0.4 mean spacings of the tracers over `bias`, which recovers the most of the
-        linear field. For the sharpest acoustic peak in a sparse catalogue, take 0.7 spacings.
+        default is 0.4 mean spacings of the tracers over `bias`, which favours the small scales of
+        the linear field. For the sharpest acoustic peak in a sparse catalogue, take 0.7 spacings.
     growth_rate : float
         For positions in redshift space, ``f = d ln D / d ln a``.
     line_of_sight : {0, 1, 2, "radial"}
