@@ -172,7 +172,7 @@ def tabulate_peaks(tracers: str, excesses: dict[str, list[np.ndarray]]) -> None:
         error = gaps.std() * (len(gaps) - 1) ** 0.5
         gap = None if method == FOR_THE_PEAK else f"{width - our_width:.2f} ± {error:.2f}"
         sharpness = (height / width) / (our_height / our_width)
-        is_met = method.startswith("geomot") or sharpness < 1
+        is_met = method.startswith("geomot") or our_width < width
         table.add(method, 1000 * height, f"{width:.2f}", gap, f"{sharpness:.2f}", met=is_met)
 
 

@@ -15,8 +15,8 @@ from geomot._base.arrays import (
 )
 from geomot._base.resources import thread_count
 from geomot._mesh.halfedges import HalfedgeMesh
+from geomot.remeshing.crease_lines import CreaseLines
 from geomot.remeshing.fillets import find_fillets
-from geomot.remeshing.lines import Lines
 
 # Dihedral angles. Across a bend under the first, an edge strays by under 1% of its length.
 BENT = np.radians(2.5)
@@ -55,7 +55,7 @@ def find_creases(
     is_crease = np.zeros(len(mesh.twins), dtype=bool)
     if not len(firsts):
         return is_crease, is_crease
-    lines = Lines(mesh, firsts, bends, scales)
+    lines = CreaseLines(mesh, firsts, bends, scales)
     has_facet = lines.mostly(is_planar[firsts // 3] | is_planar[mesh.twins[firsts] // 3])
     is_backed = lines.mostly(wider >= BROAD)
     is_apart = lines.mostly(narrower >= NARROW)

@@ -8,8 +8,8 @@ import numpy as np
 
 from geomot._base.arrays import Bools, Floats, Indices, row_dots
 from geomot._mesh.halfedges import HalfedgeMesh
+from geomot.remeshing.crease_lines import MOST_TURN
 from geomot.remeshing.creases import FLAT_SHARE, NARROW, WIDE
-from geomot.remeshing.lines import MOST_TURN
 
 # The turn between the chords that lead half a scale back and on, at the corner of a ragged curve.
 RAGGED_TURN = np.radians(60)

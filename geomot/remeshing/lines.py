@@ -1,93 +1,97 @@
-"""Joins the edges that may be creases into lines, which are kept or dropped whole."""
+"""Keeps the labelled lines of a finite-element mesh, such as the inlet and the walls of a flow."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from geomot._base.arrays import TINY, Bools, Floats, Indices, component_labels, group_sums, row_dots
-from geomot._mesh.halfedges import HalfedgeMesh
+from geomot._base.arrays import Bools, Indices, component_labels, row_codes
+from geomot._io.surfaces import FileSurface
+from geomot._mesh.simplices import sides
+from geomot._mesh.welding import weld
+from geomot.remeshing.result import Remeshing
 
-MOST_TURN = np.radians(40)  # From one edge of a line to the next.
-# The face in an acute corner is a sliver, so the weaker crease gives way below these angles.
-ACUTE_IF_CERTAIN, ACUTE_IF_SURE, ACUTE = np.radians([1.5, 15, 28])
-MOST_TINY_LINES = 24  # In one place. A hexagonal prism has 18 edges.
-MOST_COMPARED = 16  # Of the edges at one vertex, with each.
+LEAST_WEIGHT = 1e-6  # A smaller barycentric coordinate is rounding.
 
 
+@dataclass(frozen=True, eq=False)
 class Lines:
-    """Edges in lines, along which they run on nearly straight and bend the surface the same way.
+    """The lines of a surface that are edges of its faces.
 
-    Every figure is given for each edge, and is that of its line.
+    Attributes
+    ----------
+    rows : ndarray of int
+        Their rows in the surface's `lines`.
+    ends : ndarray of int
+        The vertices where they end, branch or change their labels, which must be fixed.
     """
 
-    def __init__(
-        self, mesh: HalfedgeMesh, halfedges: Indices, bends: Floats, scales: Floats
-    ) -> None:
-        count = len(halfedges)
-        self._ends = mesh.halfedges[halfedges]
-        self._n_points = len(mesh.points)
-        self._spans = mesh.lengths[halfedges] / scales[halfedges]
-        along = mesh.vectors[halfedges] / np.maximum(mesh.lengths[halfedges], TINY)[:, None]
-        is_convex = mesh.is_convex(halfedges)
+    surface: FileSurface
+    rows: Indices
+    ends: Indices
 
-        first, second = _equal_pairs(self._ends.ravel())
-        outward = np.stack([along, -along], axis=1).reshape(-1, 3)
-        self._cosines = row_dots(outward[first], outward[second])
-        self._pairs = a, b = first // 2, second // 2
-        runs_on = (self._cosines < -np.cos(MOST_TURN)) & (is_convex[a] == is_convex[b])
-        # A line does not fork: each end goes on into its straightest partner, if that agrees.
-        straightest = np.ones(2 * count)
-        for ends in (first, second):
-            np.minimum.at(straightest, ends[runs_on], self._cosines[runs_on])
-        runs_on &= (self._cosines == straightest[first]) & (self._cosines == straightest[second])
+    @classmethod
+    def of(cls, surface: FileSurface) -> Self:
+        """Find them in a surface that has lines."""
+        rows = np.flatnonzero(_are_edges(surface.lines, surface.faces))
+        vertices = surface.lines[rows].ravel()
+        labels = row_codes(*surface.line_attributes.values())[rows].repeat(2)
+        pieces = row_codes(vertices, labels)
+        is_end = (np.bincount(pieces)[pieces] != 2) | (np.bincount(vertices)[vertices] != 2)
+        return cls(surface, rows, np.unique(vertices[is_end]))
 
-        self._labels = component_labels(count, a[runs_on], b[runs_on])
-        self.lengths = self._total(self._spans)
-        self.bends = self._total(self._spans * bends) / np.maximum(self.lengths, TINY)
-        n_links = np.bincount(self._labels[a[runs_on]], minlength=count)[self._labels]
-        self.are_closed = n_links >= self._total(np.ones(count))
+    @property
+    def edges(self) -> Indices:
+        """Their vertices, shape (k, 2), which must be feature edges."""
+        return self.surface.lines[self.rows]
 
-    def mostly(self, holds: Bools) -> Bools:
-        """Say whether something holds along over half of the length."""
-        return self._total(self._spans * holds) > 0.5 * self.lengths
+    def carried(self, result: Remeshing) -> tuple[Indices, Indices, bool]:
+        """Return the new edges along them, the row of each in `lines`, and whether that is all."""
+        count = len(self.surface.vertices)
+        places = weld(self.surface.vertices)[1]
+        edges = places[self.edges]
+        order = np.argsort(-result.barycentric, axis=1)
+        corners = np.take_along_axis(places[self.surface.faces[result.source_faces]], order, axis=1)
+        weights = np.take_along_axis(result.barycentric, order, axis=1)
 
-    def without_loose_ends(self, is_kept: Bools, is_sure: Bools, held: Indices) -> Bools:
-        """Drop the lines that are not sure and end nowhere, until none is left."""
-        while True:
-            ends = np.r_[self._ends[is_kept].ravel(), held]
-            ends_alone = (np.bincount(ends, minlength=self._n_points)[self._ends] == 1).any(axis=1)
-            is_loose = is_kept & ~is_sure & (self._total(1.0 * ends_alone) > 0)
-            if not is_loose.any():
-                return is_kept
-            is_kept = is_kept & ~is_loose
+        # Nodes are the old vertices, and after them the new ones that lie within an old line.
+        new_at = np.r_[np.full(count, -1), np.arange(len(corners))]
+        is_at_vertex = weights[:, 1] < LEAST_WEIGHT
+        new_at[corners[is_at_vertex, 0]] = np.flatnonzero(is_at_vertex)
+        hosts = _rows_among(corners[:, :2], edges)
+        within = np.flatnonzero(~is_at_vertex & (weights[:, 2] < LEAST_WEIGHT) & (hosts >= 0))
+        is_nearer_head = corners[within, 0] == edges[hosts[within], 1]
+        shares = np.where(is_nearer_head, weights[within, 0], weights[within, 1])
 
-    def in_small_groups(self, is_member: Bools) -> Bools:
-        """Say which members are connected through others to only a few lines."""
-        groups = component_labels(self._n_points, *self._ends[is_member].T)[self._ends[:, 0]]
-        stands_for_line = is_member & (self._labels == np.arange(len(groups)))
-        return is_member & (group_sums(groups, 1.0 * stands_for_line)[groups] <= MOST_TINY_LINES)
+        # Cut the old lines at those nodes.
+        numbers = np.arange(len(edges))
+        lines = np.r_[numbers, hosts[within], numbers]
+        along = np.lexsort((np.r_[np.zeros(len(edges)), shares, np.ones(len(edges))], lines))
+        nodes = np.r_[edges[:, 0], count + within, edges[:, 1]][along]
+        starts = np.flatnonzero(np.diff(lines[along]) == 0)
+        pieces = np.c_[nodes[starts], nodes[starts + 1]]
 
-    def in_acute_corners(self, is_kept: Bools, is_certain: Bools, is_sure: Bools) -> Bools:
-        """Say which lines meet a stronger one at too acute an angle."""
-        a, b = self._pairs
-        strengths = self.lengths * self.bends
-        weaker = np.where(strengths[a] < strengths[b], a, b)
-        kinds = [is_certain[a] & is_certain[b], is_sure[weaker]]
-        least = np.select(kinds, [ACUTE_IF_CERTAIN, ACUTE_IF_SURE], ACUTE)
-        is_acute = is_kept[a] & is_kept[b] & (self._cosines > np.cos(least))
-        return np.isin(self._labels, self._labels[weaker[is_acute]])
-
-    def _total(self, values: Floats) -> Floats:
-        return group_sums(self._labels, values)[self._labels]
+        # Pieces that meet at an old vertex which is gone make up one new edge.
+        ends = new_at[pieces]
+        rows, columns = np.nonzero(ends < 0)
+        runs = component_labels(len(pieces) + count, rows, len(pieces) + pieces[rows, columns])
+        columns, rows = np.nonzero(ends.T >= 0)  # Tails come first, to keep the direction.
+        is_paired = np.bincount(runs[rows])[runs[rows]] == 2
+        paired = np.flatnonzero(is_paired)[np.argsort(runs[rows[is_paired]], kind="stable")]
+        new_edges = ends[rows[paired], columns[paired]].reshape(-1, 2)
+        sources = self.rows[lines[along][starts[rows[paired[::2]]]]]
+        is_edge = _are_edges(new_edges, result.faces)
+        is_whole = is_edge.sum() == len(np.unique(runs[: len(pieces)]))
+        return new_edges[is_edge], sources[is_edge], bool(is_whole)
 
 
-def _equal_pairs(values: Indices) -> tuple[Indices, Indices]:
-    """Return the pairs of places that hold the same value."""
-    order = np.argsort(values, kind="stable")
-    ordered = values[order]
-    firsts, seconds = [], []
-    for gap in range(1, MOST_COMPARED + 1):
-        places = np.flatnonzero(ordered[gap:] == ordered[:-gap])
-        firsts.append(order[places])
-        seconds.append(order[places + gap])
-        if not len(places):
-            break
-    return np.concatenate(firsts), np.concatenate(seconds)
+def _are_edges(pairs: Indices, faces: Indices) -> Bools:
+    return _rows_among(pairs, sides(faces)) >= 0
+
+
+def _rows_among(pairs: Indices, edges: Indices) -> Indices:
+    """Return the row of `edges` that has the two vertices of each pair, or -1."""
+    codes = row_codes(*np.sort(np.r_[edges, pairs], axis=1).T)
+    rows = np.full(len(codes), -1)
+    rows[codes[: len(edges)]] = np.arange(len(edges))
+    return rows[codes[len(edges) :]]

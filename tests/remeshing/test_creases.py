@@ -1,8 +1,18 @@
+import manifold3d
 import numpy as np
 import pytest
+import shapely
 import trimesh
 from numpy.testing import assert_allclose
-from remeshed import distances_to, even_length, flange, least_angle, remeshed, rough_ball
+from remeshed import (
+    distances_to,
+    even_length,
+    flange,
+    least_angle,
+    remeshed,
+    rough_ball,
+    sampled_hausdorff,
+)
 from scipy.spatial import KDTree
 
 import geomot as gm
@@ -60,3 +70,22 @@ def test_noise_in_one_place_does_not_hide_the_creases_of_another():
 def test_a_crease_angle_keeps_the_noise_too():
     with pytest.raises(ValueError, match="too few"):
         gm.remesh(rough_ball(0.1, 500), 100, crease_angle=30)
+
+
+@pytest.mark.parametrize("radius", [0.03, 0.3])
+def test_a_narrow_fillet_is_not_left_saw_toothed(radius):
+    """A crease along its middle is off by under 0.3 radii, and one at its side by under 0.5."""
+    bar = trimesh.creation.extrude_polygon(shapely.box(0, 0, 20, 9).buffer(radius), 35)
+    allowed = max(0.5 * radius, 0.05 * even_length(bar, 500))
+    assert sampled_hausdorff(bar, remeshed(bar, 500)) < allowed
+
+
+@pytest.mark.parametrize("count", [150, 500])
+def test_the_steps_of_voxels_do_not_take_the_count(count):
+    cubes = [
+        manifold3d.Manifold.cube([1, 1, 2 * height]).translate([x, y, -height])
+        for x, y in np.ndindex(24, 24)
+        if (height := int(max(144 - (x - 11.5) ** 2 - (y - 11.5) ** 2, 0) ** 0.5))
+    ]
+    union = manifold3d.Manifold.batch_boolean(cubes, manifold3d.OpType.Add).to_mesh()
+    assert gm.remesh((union.vert_properties, union.tri_verts), count).quality.mean_q > 0.8

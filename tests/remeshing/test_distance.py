@@ -140,3 +140,8 @@ def test_long_triangles_never_take_many_more_vertices_than_the_count(mesh, monke
     monkeypatch.setattr(attempts.Sizes, "apply", counting)
     assert topology(remeshed(mesh, 1000)) == topology(mesh)
     assert max(counts) <= 2000
+
+
+def test_noise_does_not_shorten_the_edges():
+    lengths = remeshed(rough_ball(0.15), edge_length=0.15).edges_unique_length
+    assert_allclose(np.median(lengths), 0.15, rtol=0.15)
