@@ -7,7 +7,7 @@ from geomot._mesh.halfedges import HalfedgeMesh
 
 MOST_TURN = np.radians(40)  # From one edge of a line to the next.
 # The face in an acute corner is a sliver, so the weaker crease gives way below these angles.
-ACUTE_IF_CERTAIN, ACUTE_IF_SURE, ACUTE = np.radians([1.5, 15, 28])
+ACUTE_IF_CERTAIN, ACUTE = np.radians([1.5, 35])
 MOST_TINY_LINES = 24  # In one place. A hexagonal prism has 18 edges.
 MOST_COMPARED = 16  # Of the edges at one vertex, with each.
 
@@ -65,13 +65,12 @@ class CreaseLines:
         stands_for_line = is_member & (self._labels == np.arange(len(groups)))
         return is_member & (group_sums(groups, 1.0 * stands_for_line)[groups] <= MOST_TINY_LINES)
 
-    def in_acute_corners(self, is_kept: Bools, is_certain: Bools, is_sure: Bools) -> Bools:
+    def in_acute_corners(self, is_kept: Bools, is_certain: Bools) -> Bools:
         """Say which lines meet a stronger one at too acute an angle."""
         a, b = self._pairs
         strengths = self.lengths * self.bends
         weaker = np.where(strengths[a] < strengths[b], a, b)
-        kinds = [is_certain[a] & is_certain[b], is_sure[weaker]]
-        least = np.select(kinds, [ACUTE_IF_CERTAIN, ACUTE_IF_SURE], ACUTE)
+        least = np.where(is_certain[a] & is_certain[b], ACUTE_IF_CERTAIN, ACUTE)
         is_acute = is_kept[a] & is_kept[b] & (self._cosines > np.cos(least))
         return np.isin(self._labels, self._labels[weaker[is_acute]])
 

@@ -77,11 +77,10 @@ def find_creases(
     given_ends = mesh.halfedges[is_given].ravel()
     is_kept = lines.without_loose_ends(is_sure | may_join, is_sure, given_ends)
 
-    is_sharp = lines.bends > SHARP
-    is_certain = is_sharp & (has_facet | (is_apart & is_backed & is_very_long))
+    is_certain = (lines.bends > SHARP) & (has_facet | (is_apart & is_backed & is_very_long))
     # To follow a long ridge within a distance takes far more vertices than to keep it.
     is_needed = is_very_long & is_apart & (max_distance < np.inf)
-    is_kept &= is_needed | ~lines.in_acute_corners(is_kept, is_certain, is_sharp & is_sure)
+    is_kept &= is_needed | ~lines.in_acute_corners(is_kept, is_certain)
     is_kept = lines.without_loose_ends(is_kept, is_sure | is_open, given_ends)
     stands_alone = is_crease.copy()
     for halfedges in (firsts, mesh.twins[firsts]):

@@ -108,9 +108,9 @@ class Schedule:
             yield residual
 
     def polish(self) -> None:
-        """Improve all faces a little, and then the worst in distance and in shape."""
+        """Improve all faces a little, and between whiles the worst in distance and in shape."""
         mesh = self.mesh
-        self._improve(PERFECT, CAREFUL, passes=4)
+        self._improve(PERFECT, CAREFUL, passes=2)
         if not self._is_bounded:
             self.sizes.lower_limit(mesh)
             for _ in range(2):
@@ -122,6 +122,7 @@ class Schedule:
                 break
             self._restore_count()
         self._grade_needles()
+        self._improve(PERFECT, CAREFUL, passes=3)
         for _ in range(4):
             if not mesh.approach_source(FAIR, False) + self._improve(GOOD, CAREFUL, passes=1):
                 break

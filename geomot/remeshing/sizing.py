@@ -26,7 +26,7 @@ USUAL_LENGTH = 1.35  # On flat parts, at half adaptivity.
 SCARCE_LENGTH = 1.75  # Beyond it, small features take so many vertices that the aims are lowered.
 SHORTEST = 0.1
 USUAL_ERROR = 0.06  # At half adaptivity, and before anything is measured.
-LEAST_ERROR = 0.01  # No vertices are spent to get under this.
+LEAST_ERROR = 0.005  # No vertices are spent to get under this.
 LEAST_ERROR_FOR_LENGTH = 0.02  # With no count to hold them back, fewer still.
 LEAST_LIMIT = 0.04  # A tighter one would only jam the relaxation.
 # Before anything is measured, the limit is as tight as leaves no more than `MOST_EXCESS` times the
@@ -35,12 +35,12 @@ FIRST_LIMITS = (0.03, 0.12)
 MOST_EXCESS = 1.4
 MOST_LIMIT = 0.3  # In flat lengths. Even sizes lose nothing deeper than this.
 
-ERROR_PER_MEAN = 1.28  # The error aimed at, over the mean that even sizes would leave.
+ERROR_PER_MEAN = 1.5  # The error aimed at, over the mean that even sizes would leave.
 ERROR_PER_MEAN_FOR_LENGTH = 2.5  # Most of a rough surface is to get the length that was asked for.
 LIMIT_PER_ERROR = 2.0
 LIMIT_GROWTH = 1.5
 MOST_ERROR_PER_LENGTH = 0.3  # An edge across a right-angled ridge strays by a half.
-SHARE_WITHIN_LIMIT = 0.99  # Of the faces, when the limit is last lowered.
+SHARE_WITHIN_LIMIT = 0.994  # Of the faces, when the limit is last lowered.
 
 # In units of `max_distance`. The limit leaves room for what lies between samples.
 LIMIT_PER_DISTANCE = 0.92

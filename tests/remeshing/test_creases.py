@@ -88,4 +88,4 @@ def test_the_steps_of_voxels_do_not_take_the_count(count):
         if (height := int(max(144 - (x - 11.5) ** 2 - (y - 11.5) ** 2, 0) ** 0.5))
     ]
     union = manifold3d.Manifold.batch_boolean(cubes, manifold3d.OpType.Add).to_mesh()
-    assert gm.remesh((union.vert_properties, union.tri_verts), count).quality.mean_q > 0.8
+    assert gm.remesh((union.vert_properties, union.tri_verts), count).quality.min_angle > 20
