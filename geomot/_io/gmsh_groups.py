@@ -4,7 +4,6 @@ meshio keeps only the first group of an element, and fails if some elements are 
 """
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,10 +19,20 @@ CURVES = 1
 SURFACES = 2
 HEADER = re.compile(rb"\$MeshFormat\s+([\d.]+)\s+([01])\s+(\d+)")
 NAME = re.compile(r'(?m)^\s*(\d)\s+(\d+)\s+"(.*)"')
+# Gmsh writes 2.0 and 4.0 as 2 and 4.
+VERSIONS = (b"2", b"2.0", b"2.1", b"2.2", b"4", b"4.0", b"4.1", b"4.2")
+REMEDY = "save it from Gmsh as version 4.1, with -format msh41 or Mesh.MshFileVersion = 4.1"
 UNREAD_SECTIONS = ("NodeData", "ElementData", "ElementNodeData", "Periodic")
 Groups = dict[tuple[int, int], list[int]]  # Of each entity, by its dimension and tag.
-# Takes "int", "size" or "double" and a count, and reads that many numbers.
-Take = Callable[[str, int], list[Any]]
+
+
+def check_version(data: bytes) -> None:
+    """Refuse a version whose layout is not known, since its groups could be misread."""
+    if (header := HEADER.search(data)) and header[1] not in VERSIONS:
+        raise ValueError(
+            f"it has version {header[1].decode()} of the MSH format, and only 2 and 4.0 to 4.2 "
+            f"can be read; {REMEDY}"
+        )
 
 
 def with_groups(points: Any, blocks: list[Block], data: bytes) -> Elements:
@@ -31,9 +40,11 @@ def with_groups(points: Any, blocks: list[Block], data: bytes) -> Elements:
     left_out = [f"its ${name}" for name in UNREAD_SECTIONS if b"\n$%b" % name.encode() in data]
     try:
         groups = _groups_of_entities(data)
-    except (ValueError, IndexError):
-        groups = {}
-        left_out.append("its physical groups, which cannot be read")
+    except ValueError as error:
+        raise ValueError(
+            f"its physical groups would be lost, since its list of entities is damaged ({error}); "
+            f"{REMEDY}"
+        ) from error
     named = NAME.findall(as_utf8(_section(data, b"PhysicalNames")).decode(errors="replace"))
     if others := [repr(name) for dim, _, name in named if int(dim) not in (CURVES, SURFACES)]:
         left_out.append(f"the groups {', '.join(others)}, which hold no faces or lines")
@@ -96,45 +107,59 @@ def _groups_of_entities(data: bytes) -> Groups:
     header = HEADER.search(data)
     if not header or not header[1].startswith(b"4"):
         return {}
+    version = float(header[1])
     groups = {}
     for name in b"Entities", b"PartitionedEntities":
         if not (section := _section(data, name)):
             continue
-        take = _reader(section, is_binary=header[2] == b"1", size_bytes=int(header[3]))
+        numbers = _Numbers(section, is_binary=header[2] == b"1", size_bytes=int(header[3]))
+        take = numbers.take
         if is_partitioned := name != b"Entities":
             take("int", 2 * take("size", 2)[1])  # The ghost entities.
-        for dim, count in enumerate(take("size", 4)[: SURFACES + 1]):
+        for dim, count in enumerate(take("size", 4)):
             for _ in range(count):
                 tag = take("int", 1)[0]
                 parent_dim = dim
                 if is_partitioned:
                     parent_dim = take("int", 2)[0]
                     take("int", take("size", 1)[0])
-                take("double", 3 if dim == 0 and header[1] == b"4.1" else 6)  # The bounding box.
+                take("double", 3 if dim == 0 and version >= 4.1 else 6)  # The bounding box.
                 tags = take("int", take("size", 1)[0])
                 if dim > 0:
                     take("int", take("size", 1)[0])  # The entities that bound it.
+                if dim > 0 and version >= 4.2:
+                    take("int", 2 * take("size", 1)[0])  # Each embedded one's dimension and tag.
                 if dim == parent_dim:
                     groups[dim, tag] = tags
+        if numbers.are_left:
+            raise ValueError("the section is longer than its counts say")
     return groups
 
 
-def _reader(section: bytes, *, is_binary: bool, size_bytes: int) -> Take:
-    types = {"int": "<i4", "size": f"<u{8 if size_bytes == 8 else 4}", "double": "<f8"}
-    words = [] if is_binary else section.split()
-    place = 0
+class _Numbers:
+    """The numbers of a section, as text or binary, which are read in their order."""
 
-    def take(kind: str, count: int) -> list[Any]:
-        nonlocal place
-        start = place
-        place += count * (np.dtype(types[kind]).itemsize if is_binary else 1)
-        if not start <= place <= len(section if is_binary else words):
+    def __init__(self, section: bytes, *, is_binary: bool, size_bytes: int) -> None:
+        self.types = {"int": "<i4", "size": f"<u{8 if size_bytes == 8 else 4}", "double": "<f8"}
+        self.items = section if is_binary else section.split()
+        self.place = 0
+
+    @property
+    def are_left(self) -> bool:
+        rest = self.items[self.place :]
+        return bool(rest.strip() if isinstance(rest, bytes) else rest)
+
+    def take(self, kind: str, count: int) -> list[Any]:
+        """Read that many of the kind "int", "size" or "double"."""
+        start = self.place
+        width = np.dtype(self.types[kind]).itemsize if isinstance(self.items, bytes) else 1
+        self.place += count * width
+        if not start <= self.place <= len(self.items):
             raise ValueError("the section is cut short")
-        if is_binary:
-            return np.frombuffer(section[start:place], types[kind]).tolist()
-        return list(map(float if kind == "double" else int, words[start:place]))
-
-    return take
+        taken = self.items[start : self.place]
+        if isinstance(taken, bytes):
+            return np.frombuffer(taken, self.types[kind]).tolist()
+        return list(map(float if kind == "double" else int, taken))
 
 
 def _section(data: bytes, name: bytes) -> bytes:

@@ -91,6 +91,7 @@ def as_gltf(material: Any) -> Any:
         pbr = material.to_pbr()
         opacity = _stated(material, "d", 1 - _stated(material, "tr", 0))
         pbr.name = material.name
+        pbr.doubleSided = getattr(material, "doubleSided", False)
         pbr.baseColorFactor = base_colour(material) * [1, 1, 1, opacity]
         pbr.alphaMode = "BLEND" if opacity < 1 else None
         pbr.metallicFactor = _stated(material, "pm", 0)  # glTF's default is a metal.

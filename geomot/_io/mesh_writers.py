@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from geomot._base.arrays import Floats, Indices
 from geomot._base.files import replacing
 from geomot._io.label_writers import write_gmsh, write_medit, write_surface_vtu
+from geomot._io.precision import SINGLE_PRECISION, rounding
 from geomot._io.surfaces import COLOUR, Attributes, FileSurface
 from geomot._io.texture_writers import vertex_lines, write_glb, write_textured_obj
 from geomot._io.words import format_rows
@@ -31,10 +32,9 @@ def write_mesh(path: Path, surface: FileSurface) -> None:
     faces = surface.faces
     colours = surface.vertex_attributes.get(COLOUR)
     face_colours = surface.face_attributes.get(COLOUR)
-    if suffix in (".stl", ".glb"):
-        rounding = abs(vertices.astype(np.float32) - vertices).max()
+    if suffix in SINGLE_PRECISION:
         lengths = np.linalg.norm(vertices[faces] - vertices[np.roll(faces, 1, axis=1)], axis=2)
-        if rounding > MOST_ROUNDING * np.median(lengths):
+        if rounding(vertices) > MOST_ROUNDING * np.median(lengths):
             raise ValueError(
                 f"{path} has too few digits for a mesh so far from the origin; write a .ply or .obj"
             )

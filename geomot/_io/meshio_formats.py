@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from geomot._io.elements import Block, Elements
-from geomot._io.gmsh_groups import with_groups
+from geomot._io.gmsh_groups import check_version, with_groups
 from geomot._io.polygons import CUT_IN_NUMBER, MOST_DIGITS
 from geomot._io.surfaces import Attributes
 
@@ -82,6 +82,8 @@ def read_with_meshio(path: Path) -> Elements:
     """Return the nodes and elements of a file in one of `FORMATS` or `OPTIONAL_FORMATS`."""
     name = (FORMATS | OPTIONAL_FORMATS)[path.suffix.lower()]
     data = path.read_bytes()
+    if name == "gmsh":
+        check_version(data)
     _check_text(data, name)
     try:
         with redirect_stderr(io.StringIO()):  # meshio prints remarks on data that is not used here.

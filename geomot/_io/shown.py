@@ -30,6 +30,8 @@ def as_trimesh(surface: FileSurface, *, prefer_colours: bool) -> trimesh.Trimesh
     elif surface.needs_atlas:
         picture, uvs = pack(surface)
         atlas = PBRMaterial(ATLAS_NAME, baseColorTexture=picture, metallicFactor=0)  # type: ignore[no-untyped-call]
+        if any(getattr(each, "doubleSided", False) for each in surface.materials):
+            atlas.doubleSided = True
         mesh = _with_material(surface, atlas, uvs)
     elif numbers[0] >= 0 or uvs is not None:
         mesh = _with_material(surface, [*surface.materials, None][numbers[0]], uvs)

@@ -91,7 +91,7 @@ class Job:
             write_figure(self.picture, draw().figure, crop=True)
         for note in self._notes:
             typer.echo(f"Note: {note}", err=True)
-        line = ", ".join(f"{name} {value:.7g}" for name, value in figures.items())
+        line = ", ".join(f"{name} {_as_text(value)}" for name, value in figures.items())
         names = {}
         if self.files:
             names = {"input": str(self.files[0]), "output": str(self.files[1])}
@@ -128,6 +128,10 @@ def fail(message: str, status: int) -> NoReturn:
     """Print one line, and exit."""
     complain(message)
     sys.exit(status)
+
+
+def _as_text(figure: float) -> str:
+    return json.dumps(figure) if isinstance(figure, bool) else f"{figure:.7g}"
 
 
 def _identity(path: Path) -> tuple[int, int] | Path:

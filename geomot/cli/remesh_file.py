@@ -1,5 +1,6 @@
 """Remeshes one file into another."""
 
+import math
 import re
 import time
 from dataclasses import dataclass
@@ -11,11 +12,13 @@ from geomot._base.validation import as_number
 from geomot._io.capacities import cut_down
 from geomot._io.mesh_writers import write_mesh
 from geomot._io.meshes import read_surface
+from geomot._io.precision import SINGLE_PRECISION, most_rounding
 from geomot._io.surfaces import COLOUR, FileSurface
 from geomot.cli.jobs import Job
 from geomot.cli.labels import combined, find_labels, named_labels, select, whole_numbers
+from geomot.cli.remesh_notes import shortcomings
 from geomot.remeshing.lines import Lines
-from geomot.remeshing.result import Remeshing, to_surface
+from geomot.remeshing.result import Remeshing, repeats_of, to_surface
 
 FLAGS = {
     "n_vertices": "--vertices",
@@ -24,8 +27,9 @@ FLAGS = {
     "crease_angle": "--crease-angle",
     "adaptivity": "--adaptivity",
 }
-# The search for a count without crossings doubles the count, and so about doubles the time.
-MOST_DOUBLINGS = 10
+MOST_ROUNDING_SHARE = 0.5  # Of --max-distance, that may be set aside for single precision.
+# The multiples of the count that are tried against crossings. A few more vertices often do.
+SEARCH_FACTORS = (1.25, 1.5, 2, 3, 4, 6, 8, 16, 32, 64, 128, 256, 512, 1024)
 SEARCH_SECONDS = 30
 SEARCH_RUNS = 8  # It may also take this many times as long as the first remeshing.
 
@@ -49,6 +53,8 @@ def remesh_file(path: Path, target: Path, request: Request, run: Job) -> None:
     """Read, remesh and write a surface, and sum up."""
     suffix = target.suffix.lower()
     held, options = _prepared(read_surface(path), suffix, request, run)
+    if suffix in SINGLE_PRECISION and "max_distance" in options:
+        options["max_distance"] = _less_rounding(options["max_distance"], held, target)
     lines = Lines.of(held) if len(held.lines) else None
     if lines:
         options |= {"feature_edges": lines.edges, "fixed": lines.ends}
@@ -71,13 +77,14 @@ def remesh_file(path: Path, target: Path, request: Request, run: Job) -> None:
     surface.has_normals = held.has_normals
     if lines:
         held.left_out += _carry_lines(lines, result, surface)
+    held.left_out += repeats_of(result).losses("--no-weld")
     quality = result.quality
     write_mesh(target, surface)
     run.note_names(f"files that {path} names are missing", dict.fromkeys(held.missing_files))
     if held.left_out:
         run.note(f"left out of {target}: {'; '.join(dict.fromkeys(held.left_out))}")
-    if result.n_new_crossings:
-        run.note(f"{target} passes through itself where {path} does not")
+    for note in shortcomings(result, options, path, target):
+        run.note(note)
     run.finish(
         lambda: gm.plot.mesh(result),
         vertices=len(result.vertices),
@@ -85,6 +92,7 @@ def remesh_file(path: Path, target: Path, request: Request, run: Job) -> None:
         rms_distance=quality.rms,
         crossings=quality.n_crossings,
         max_distance=quality.hausdorff,
+        converged=bool(result.converged),
     )
 
 
@@ -117,6 +125,17 @@ def _prepared(
     return held, options
 
 
+def _less_rounding(max_distance: float, surface: FileSurface, target: Path) -> float:
+    """Return the bound to remesh with, so that `max_distance` holds in single precision too."""
+    margin = most_rounding(abs(surface.vertices[surface.faces]).max(axis=(0, 1)) + max_distance)
+    if margin > MOST_ROUNDING_SHARE * max_distance:
+        raise ValueError(
+            f"{target} has too few digits for --max-distance {max_distance:g}: it may move "
+            f"vertices by {margin:.3g}; write a .ply or .obj"
+        )
+    return max_distance - margin
+
+
 def _carry_lines(lines: Lines, result: Remeshing, surface: FileSurface) -> list[str]:
     """Give the new surface its lines, and say which are lost."""
     source = lines.surface
@@ -133,21 +152,22 @@ def _advice(mesh: Any, options: dict[str, Any], count: int, seconds: float) -> s
     """Try larger counts for a limited time, and name the first that makes no new crossing."""
     others = {k: v for k, v in options.items() if k not in ("n_vertices", "edge_length")}
     deadline = time.monotonic() + max(SEARCH_SECONDS, SEARCH_RUNS * seconds)
-    for _ in range(MOST_DOUBLINGS):
+    last = count
+    for larger in sorted({math.ceil(factor * count) for factor in SEARCH_FACTORS}):
         start = time.monotonic()
-        if start + 2 * seconds > deadline:
+        if start + seconds * larger / last > deadline:
             break
         try:
-            if not gm.remesh(mesh, 2 * count, **others).n_new_crossings:
+            if not gm.remesh(mesh, larger, **others).n_new_crossings:
                 in_place = " in place of --edge-length" if "edge_length" in options else ""
-                return f"--vertices {2 * count} works{in_place}"
+                return f"--vertices {larger} works{in_place}"
         except MemoryError:
             break
         except ValueError:  # This count cannot meet max_distance.
             pass
-        count *= 2
+        last = larger
         seconds = time.monotonic() - start
     return (
-        f"no count that works was found by doubling up to {count}, "
+        f"no count that works was found up to {last}, "
         "so try a larger one, or give --allow-crossings"
     )

@@ -46,8 +46,25 @@ def is_from_trimesh(value: object) -> bool:
 
 
 def flattened(mesh: Any) -> Any:
-    """Return the meshes of a Scene as one Trimesh, each in its place. Leave other objects."""
-    return mesh.to_mesh() if isinstance(mesh, _trimesh_types("Scene")) else mesh
+    """Return the shape of a Scene as one Trimesh, as in its ``to_mesh()``. Leave other objects."""
+    if not isinstance(mesh, _trimesh_types("Scene")):
+        return mesh
+    import trimesh
+
+    # Bare copies, since joining textured meshes packs their pictures into an atlas.
+    shapes = {
+        name: trimesh.Trimesh(each.vertices, each.faces, process=False)
+        for name, each in mesh.geometry.items()
+        if isinstance(each, trimesh.Trimesh)
+    }
+    instances = [mesh.graph[node] for node in mesh.graph.nodes_geometry]
+    return trimesh.util.concatenate(
+        [
+            shapes[name].copy().apply_transform(matrix)
+            for matrix, name in instances
+            if name in shapes
+        ]
+    )
 
 
 def as_triangles(mesh: Any) -> tuple[Floats, Indices]:

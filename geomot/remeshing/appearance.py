@@ -18,6 +18,7 @@ from geomot._io.visuals import copy_material, shows_colours, surface_of
 from geomot._mesh.welding import first_nearby
 from geomot.domains.mesh_arguments import is_from_trimesh
 from geomot.remeshing.normals import renew_normals
+from geomot.remeshing.repeats import Repeats
 from geomot.remeshing.transfer import Correspondence, interpolate
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Appearance(Immutable):
     source: FileSurface | None = None
     shows_colours: bool = False  # The input's `visual` had colours, and so will the result's.
     metadata: dict[str, Any] = field(default_factory=dict)
+    losses: tuple[str, ...] = ()  # Besides those that `source` lists.
 
     @classmethod
     def of(cls, mesh: Any) -> Self:
@@ -63,6 +65,16 @@ class Appearance(Immutable):
         if uvs is None:
             return materials.reshape(-1, 3).astype(np.int64) if np.ptp(materials) else None
         return row_codes(materials, _first_equal_uv(uvs)).reshape(-1, 3)
+
+    def without(self, repeats: Repeats) -> Self:
+        """Return it with the loss of these faces, and two-sided materials where backs are lost."""
+        source = self.source
+        if source is not None and len(repeats.fronts):
+            source = replace(source, materials=[copy_material(each) for each in source.materials])
+            numbers = np.unique(source.material_numbers[repeats.fronts])
+            for number in numbers[numbers >= 0]:
+                source.materials[number].doubleSided = True
+        return replace(self, source=source, losses=tuple(repeats.losses("weld=False")))
 
     def carried(
         self, vertices: Floats, faces: Indices, onto: Correspondence, split: Split
@@ -115,8 +127,8 @@ class Appearance(Immutable):
         return as_scene(self.carried(vertices, faces, onto, "material"))
 
     def _warn_of_losses(self) -> None:
-        if self.source is not None and self.source.left_out:
-            listed = "; ".join(self.source.left_out)
+        left_out = [] if self.source is None else self.source.left_out
+        if listed := "; ".join([*left_out, *self.losses]):
             warnings.warn(f"these parts of the input are left out: {listed}", stacklevel=4)
 
 

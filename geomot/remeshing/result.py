@@ -15,6 +15,7 @@ from geomot._io.surfaces import FileSurface
 from geomot.domains.mesh_arguments import TriangleMesh, Triangles
 from geomot.remeshing.appearance import Appearance, Split
 from geomot.remeshing.quality import Quality, corner_angles, measure
+from geomot.remeshing.repeats import Repeats
 from geomot.remeshing.transfer import Correspondence, as_rows
 
 if TYPE_CHECKING:
@@ -54,6 +55,15 @@ class Remeshing(Iterative, TriangleMesh):
 
     def _as_triangles(self) -> Triangles:
         return Triangles(self.vertices, self.faces)
+
+    @cached_property
+    def _repeats(self) -> Repeats:
+        keys = self._appearance.corner_keys
+        return Repeats.of(self._source_vertices, self._source_triangles, keys, self._correspondence)
+
+    @property
+    def _kept_appearance(self) -> Appearance:
+        return self._appearance.without(self._repeats)
 
     @property
     def n_new_crossings(self) -> int:
@@ -116,9 +126,11 @@ class Remeshing(Iterative, TriangleMesh):
         -----
         UserWarning
             If the input had something that cannot be carried, such as an attribute of the wrong
-            length, or the lines of a Scene.
+            length, or the lines of a Scene. Also if faces were dropped as repeats of others though
+            their winding, UVs or material differ. A glTF material whose faces so lose their backs
+            becomes ``doubleSided``.
         """
-        return self._appearance.to_trimesh(self.vertices, self.faces, self._correspondence)
+        return self._kept_appearance.to_trimesh(self.vertices, self.faces, self._correspondence)
 
     def to_scene(self) -> trimesh.Scene:
         """Return the mesh as one Trimesh for each of the input's materials.
@@ -126,8 +138,13 @@ class Remeshing(Iterative, TriangleMesh):
         Returns
         -------
         trimesh.Scene
+
+        Warns
+        -----
+        UserWarning
+            As `to_trimesh` does.
         """
-        return self._appearance.to_scene(self.vertices, self.faces, self._correspondence)
+        return self._kept_appearance.to_scene(self.vertices, self.faces, self._correspondence)
 
     @cached_property
     def angles(self) -> Floats:
@@ -145,4 +162,10 @@ class Remeshing(Iterative, TriangleMesh):
 
 def to_surface(result: Remeshing, split: Split) -> FileSurface:
     """Return a remeshing with all that it carries, for the writers of files."""
-    return result._appearance.carried(result.vertices, result.faces, result._correspondence, split)
+    appearance = result._kept_appearance
+    return appearance.carried(result.vertices, result.faces, result._correspondence, split)
+
+
+def repeats_of(result: Remeshing) -> Repeats:
+    """Return the faces that it dropped, though they differ from the ones that they repeat."""
+    return result._repeats

@@ -1,6 +1,7 @@
 """The command `remesh`: its options, its crossings, and many files at once."""
 
 import dataclasses
+import functools
 import json
 import re
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 import trimesh
 from numpy.testing import assert_allclose
-from textured import sheet
+from textured import card, sheet
 from typer.testing import CliRunner
 
 import geomot as gm
@@ -28,7 +29,15 @@ def test_the_figures_and_the_largest_distance(run):
     """The vertices lie on the unit sphere, so the faces' planes tell how far they sag."""
     trimesh.creation.icosphere(5).export("a.ply")
     figures = run("remesh a.ply b.ply --vertices 200")
-    assert list(figures) == ["vertices", "min_angle", "rms_distance", "crossings", "max_distance"]
+    assert list(figures) == [
+        "vertices",
+        "min_angle",
+        "rms_distance",
+        "crossings",
+        "max_distance",
+        "converged",
+    ]
+    assert figures["converged"] is True
     new = trimesh.load_mesh("b.ply")
     sag = 1 - (new.triangles_center * new.face_normals).sum(axis=1).min()
     assert (figures["vertices"], len(new.vertices)) == (200, 200)
@@ -126,12 +135,81 @@ def test_the_search_for_a_count_ends(seconds, last, refusal, monkeypatch):
         "remesh",
         lambda *args, **options: dataclasses.replace(remesh(*args, **options), _new_crossings=1),
     )
-    monkeypatch.setattr(remesh_file, "MOST_DOUBLINGS", 3)
+    monkeypatch.setattr(remesh_file, "SEARCH_FACTORS", (2, 4, 8))
     monkeypatch.setattr(remesh_file, "SEARCH_RUNS", 0)
     monkeypatch.setattr(remesh_file, "SEARCH_SECONDS", seconds)
     trimesh.creation.box().export("a.stl")
     message = refusal("remesh a.stl b.ply --vertices 20")
-    assert f"no count that works was found by doubling up to {last}," in message
+    assert f"no count that works was found up to {last}," in message
+
+
+def test_the_search_for_a_count_starts_with_small_steps(refusal, monkeypatch):
+    remesh = gm.remesh
+
+    def crossing_below_30(*args, **options):
+        result = remesh(*args, **options)
+        return dataclasses.replace(result, _new_crossings=int(len(result.vertices) < 30))
+
+    monkeypatch.setattr(gm, "remesh", crossing_below_30)
+    trimesh.creation.box().export("a.stl")
+    assert "--vertices 30 works" in refusal("remesh a.stl b.ply --vertices 20")
+
+
+def test_a_run_that_did_not_converge_says_so(run, monkeypatch):
+    trimesh.creation.icosphere(3).export("a.ply")
+    line = "remesh a.ply b.ply --vertices 200"
+    done = invoke(line)
+    assert (done.stdout.endswith(", converged true\n"), done.stderr) == (True, "")
+    monkeypatch.setattr(gm, "remesh", functools.partial(gm.remesh, max_iter=2, tol=1e-12))
+    done = invoke(line)
+    assert done.stdout.endswith(", converged false\n")
+    assert "b.ply did not converge" in done.stderr
+    assert run(line)["converged"] is False
+
+
+def test_slivers_of_a_low_count_are_noted(notes):
+    """With only its corners, the four long sides of this bar are eight slivers."""
+    trimesh.creation.box([1, 1, 20]).export("a.ply")
+    assert "67% of the new faces of b.ply are slivers" in notes("remesh a.ply b.ply --vertices 8")
+    assert notes("remesh a.ply b.ply --vertices 200") == ""
+
+
+@pytest.mark.parametrize("suffix", ["stl", "glb"])
+def test_the_rounding_of_single_precision(suffix, notes, refusal):
+    """Near 5.4e6, numbers of single precision are 0.5 apart."""
+    centre = np.array([0, 5.4e6, 0])
+    trimesh.creation.icosphere(5, radius=500).apply_translation(centre).export("a.obj")
+    said = notes(f"remesh a.obj b.{suffix} --vertices 500")
+    assert_allclose(float(re.search(r"moves vertices by up to ([\d.]+)", said)[1]), 0.25, rtol=0.05)
+    assert notes("remesh a.obj b.ply --vertices 500") == ""
+    assert "write a .ply" in refusal(f"remesh a.obj b.{suffix} --max-distance 0.2")
+
+
+def test_max_distance_leaves_room_for_rounding(run, monkeypatch):
+    bounds = []
+    remesh = gm.remesh
+
+    def recorded(*args, **options):
+        bounds.append(options["max_distance"])
+        return remesh(*args, **options)
+
+    monkeypatch.setattr(gm, "remesh", recorded)
+    trimesh.creation.box([500] * 3).apply_translation([3e6, 5.4e6, 0]).export("a.obj")
+    for suffix in "stl", "ply":
+        run(f"remesh a.obj b.{suffix} --max-distance 1")
+    assert_allclose(bounds, [1 - np.hypot(*np.spacing(np.float32([3e6, 5.4e6])) / 2), 1], rtol=1e-6)
+
+
+@pytest.mark.parametrize("suffix", ["glb", "obj"])
+def test_the_lost_back_of_a_card_is_noted(suffix, notes):
+    card().export(f"a.{suffix}")
+    said = notes(f"remesh a.{suffix} b.glb --vertices 100")
+    assert re.search(rf"{len(sheet().faces)} of its faces, dropped as repeats .*--no-weld", said)
+    assert trimesh.load_mesh("b.glb").visual.material.doubleSided
+    assert "repeats" not in notes(f"remesh a.{suffix} b.glb --vertices 100 --no-weld")
+    both = trimesh.load_mesh("b.glb")
+    assert_allclose(both.area, card().area, rtol=1e-6)
+    assert not both.visual.material.doubleSided
 
 
 def test_one_bad_file_does_not_lose_the_others():

@@ -5,9 +5,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import trimesh
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
+from textured import card
 
 import geomot as gm
+from geomot.domains.mesh_arguments import flattened
 
 BALL = trimesh.creation.icosphere(1)
 SITES = BALL.vertices[:3] + 0.01
@@ -74,3 +76,14 @@ def test_quads_are_not_taken_for_tetrahedra(rows, welded, rng):
     for call in gm.Solid, gm.Surface, ON_DOMAINS["transport"]:
         with pytest.raises(ValueError, match="quads"):
             call(mesh)
+
+
+def test_a_scene_is_flattened_in_the_order_of_to_mesh_without_its_textures():
+    scene = trimesh.Scene({"card": card(), "dots": trimesh.PointCloud(SITES), "ball": BALL})
+    mirror = trimesh.transformations.reflection_matrix([3, 0, 0], [1, 2, 3])
+    scene.graph.update("image", matrix=mirror, geometry="card")
+    wanted = scene.to_mesh()
+    flat = flattened(scene)
+    assert_array_equal(flat.vertices, wanted.vertices)
+    assert_array_equal(flat.faces, wanted.faces)
+    assert flattened(trimesh.Scene(card())).visual.kind is None

@@ -77,3 +77,13 @@ def assert_looks_like_floor(meshes):
 def _lookup(pixels, uvs):
     columns, rows = (uvs % 1 * pixels.shape[1::-1]).astype(int).T
     return pixels[::-1][rows, columns]
+
+
+def card():
+    """Two sheets back to back, with their own vertices and their own parts of one picture."""
+    front = sheet()
+    faces = np.r_[front.faces, front.faces[:, ::-1] + len(front.vertices)]
+    uvs = front.vertices[:, :2] / 2
+    material = trimesh.visual.material.PBRMaterial("leaf", baseColorTexture=picture())
+    visual = trimesh.visual.TextureVisuals(np.r_[uvs, uvs + 0.5], material=material)
+    return trimesh.Trimesh(np.tile(front.vertices, (2, 1)), faces, visual=visual, process=False)

@@ -1,0 +1,57 @@
+"""The faces that a remeshing dropped as repeats, though they differ from the ones it kept."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from geomot import _core
+from geomot._base.arrays import Floats, Indices, in_space
+from geomot._mesh.halfedges import HalfedgeMesh
+from geomot.remeshing.transfer import Correspondence
+
+
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    """Faces on the corners of an earlier one, with another winding, other UVs or material."""
+
+    count: int
+    fronts: Indices  # The kept faces of the input that had another back to back with them.
+
+    @classmethod
+    def of(
+        cls, vertices: Floats, faces: Indices, corner_keys: Indices | None, onto: Correspondence
+    ) -> Self:
+        """Find them in the input of a remeshing. `corner_keys` are those of its `Appearance`."""
+        corners = HalfedgeMesh.of(in_space(vertices), faces).numbers[faces]
+        rows, kept = _repeated(corners)
+        if np.isin(rows, np.c_[onto.corner_faces, onto.face_faces]).any():
+            # The result lies on faces that welding drops, so its input was not welded.
+            corners = faces
+            rows, kept = _repeated(corners)
+
+        # Where each corner of a repeat is in the kept face.
+        places = (corners[rows, :, None] == corners[kept, None, :]).argmax(axis=2)
+        is_reversed = places[:, 1] != (places[:, 0] + 1) % 3
+        differs = is_reversed.copy()
+        if corner_keys is not None:
+            differs |= (corner_keys[rows] != corner_keys[kept[:, None], places]).any(axis=1)
+        return cls(count=int(differs.sum()), fronts=kept[is_reversed])
+
+    def losses(self, option: str) -> list[str]:
+        """Describe them, if there are any. `option` is how the user turns welding off."""
+        if not self.count:
+            return []
+        return [
+            f"{self.count} of its faces, dropped as repeats of others though their winding, UVs "
+            f"or material differ ({option} keeps those that have vertices of their own)"
+        ]
+
+
+def _repeated(corners: Indices) -> tuple[Indices, Indices]:
+    """Return the faces, not collapsed, that have the corners of an earlier one, and that one."""
+    ordered = np.sort(corners, axis=1)
+    first = _core.first_equal_set(ordered)
+    is_whole = (ordered[:, 0] >= 0) & np.diff(ordered, axis=1).all(axis=1)
+    rows = np.flatnonzero(is_whole & (first != np.arange(len(first))))
+    return rows, first[rows]
