@@ -6,9 +6,7 @@ from typing import Self
 import numpy as np
 
 from geomot import _core
-from geomot._base.arrays import Floats, Indices, in_space
-from geomot._mesh.halfedges import HalfedgeMesh
-from geomot.remeshing.transfer import Correspondence
+from geomot._base.arrays import Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,16 +17,9 @@ class Repeats:
     fronts: Indices  # The kept faces of the input that had another back to back with them.
 
     @classmethod
-    def of(
-        cls, vertices: Floats, faces: Indices, corner_keys: Indices | None, onto: Correspondence
-    ) -> Self:
-        """Find them in the input of a remeshing. `corner_keys` are those of its `Appearance`."""
-        corners = HalfedgeMesh.of(in_space(vertices), faces).numbers[faces]
+    def of(cls, corners: Indices, corner_keys: Indices | None) -> Self:
+        """Take the input's faces after welding, and the `corner_keys` of its `Appearance`."""
         rows, kept = _repeated(corners)
-        if np.isin(rows, np.c_[onto.corner_faces, onto.face_faces]).any():
-            # The result lies on faces that welding drops, so its input was not welded.
-            corners = faces
-            rows, kept = _repeated(corners)
 
         # Where each corner of a repeat is in the kept face.
         places = (corners[rows, :, None] == corners[kept, None, :]).argmax(axis=2)

@@ -50,6 +50,7 @@ class Remeshing(Iterative, TriangleMesh):
     _correspondence: Correspondence
     _source_vertices: Floats
     _source_triangles: Indices
+    _welded_numbers: Indices
     _appearance: Appearance
     _new_crossings: int
 
@@ -59,7 +60,7 @@ class Remeshing(Iterative, TriangleMesh):
     @cached_property
     def _repeats(self) -> Repeats:
         keys = self._appearance.corner_keys
-        return Repeats.of(self._source_vertices, self._source_triangles, keys, self._correspondence)
+        return Repeats.of(self._welded_numbers[self._source_triangles], keys)
 
     @property
     def _kept_appearance(self) -> Appearance:

@@ -18,6 +18,7 @@ DIAGONAL = 2.0  # No edge of a mesh in its own units is longer.
 MOST_ADAPTIVITY = 0.95  # Flat parts keep a share of the vertices.
 SLOPE = 0.35  # Lengths grow by at most this much for each unit of distance,
 STEEPEST_SLOPE = 0.875  # or by up to this where vertices are scarce.
+GENTLE_SLOPE = 0.17  # With a distance alone, flat parts have only this to shape their faces.
 COUNT_TOLERANCE = 0.02  # Splits and collapses make up the rest.
 MOST_RESCALINGS = 4
 
@@ -44,7 +45,7 @@ SHARE_WITHIN_LIMIT = 0.994  # Of the faces, when the limit is last lowered.
 
 # In units of `max_distance`. The limit leaves room for what lies between samples.
 LIMIT_PER_DISTANCE = 0.92
-ERROR_PER_DISTANCE = 0.7
+ERROR_PER_DISTANCE = 0.64
 SHORTEST_PER_DISTANCE = 1.5
 SCALE_PER_DISTANCE = 8.0
 
@@ -104,6 +105,7 @@ class Sizes:
     def apply(self, remesher: _core.Remesher) -> int:
         """Set the remesher's lengths, and return the number of vertices that they call for."""
         steepening = max(self.length / (USUAL_LENGTH * self._even), 1) ** 2
+        slope = min(SLOPE * steepening, STEEPEST_SLOPE)
         sizing = _core.Sizing(
             length=self.length,
             error=self._error(),
@@ -111,7 +113,7 @@ class Sizes:
             max_error=ERROR_PER_DISTANCE * self.target.max_distance,
             max_limit=LIMIT_PER_DISTANCE * self.target.max_distance,
             shortest=self.shortest,
-            slope=min(SLOPE * steepening, STEEPEST_SLOPE),
+            slope=GENTLE_SLOPE if self.target.is_by_distance else slope,
         )
         return self._checked(remesher.set_lengths(sizing))
 

@@ -182,6 +182,7 @@ def remesh(
         _correspondence=onto,
         _source_vertices=vertices,
         _source_triangles=faces,
+        _welded_numbers=source.numbers,
         _appearance=appearance,
         _new_crossings=len(outcome.crossing),
     )

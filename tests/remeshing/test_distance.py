@@ -65,7 +65,7 @@ def test_even_sizes_can_be_asked_for():
 
 def test_a_ball_gets_few_vertices():
     """An equilateral face of side h sags by h² / 6, so 2.42 / distance vertices are the least."""
-    assert len(assert_within(trimesh.creation.icosphere(5), 0.005).vertices) < 2.2 * 2.42 / 0.005
+    assert len(assert_within(trimesh.creation.icosphere(5), 0.005).vertices) < 2.4 * 2.42 / 0.005
 
 
 def test_flat_faces_need_none():
@@ -103,7 +103,7 @@ def test_too_few_vertices_are_told_a_count_that_works():
     with pytest.raises(ValueError, match=r"n_vertices is 50, too few .* max_distance") as error:
         gm.remesh(ball, 50, max_distance=0.01)
     enough = int(re.search(r"(\d+) works", str(error.value))[1])
-    assert len(assert_within(ball, 0.01, n_vertices=enough).vertices) == enough < 600
+    assert len(assert_within(ball, 0.01, n_vertices=enough).vertices) == enough < 3 * 2.42 / 0.01
 
 
 @pytest.mark.parametrize("fit", [False, True])
