@@ -13,7 +13,7 @@ from geomot._mesh.halfedges import HalfedgeMesh
 LEAST_TURN = np.radians(40)
 # Distances from the middle line, in units of the scale. A fillet within the first is as good as
 # sharp, and the limit on the distance keeps edges on it. It must end by the second, and the surface
-# be nearly flat from there to the third.
+# turn little further that way from there to the third.
 TOO_NEAR, NEAR, FAR = 0.03, 0.5, 1.0
 FLAT_SHARE = 0.25  # Of the fillet's turn.
 SKEW = np.array([0.31, 0.53, 0.79])  # Any direction that parts seldom have, to break ties.
@@ -40,5 +40,5 @@ def find_fillets(mesh: HalfedgeMesh, halfedges: Indices, scales: Floats) -> tupl
     sides, signs, near = sides[:, is_middle], signs[is_middle], near[:, is_middle]
     margins = FLAT_SHARE * totals[is_middle]
     is_round = (near - turns(TOO_NEAR)).sum(axis=0) > margins
-    is_fillet = is_round & (abs(turns(FAR) - near).sum(axis=0) < margins)
+    is_fillet = is_round & ((turns(FAR) - near).clip(0).sum(axis=0) < margins)
     return halfedges[is_middle][is_fillet], totals[is_middle][is_fillet]
