@@ -1,6 +1,8 @@
 // Measures how a surface bends beside an edge, which sets a crease apart from noise.
 #pragma once
 
+#include <numbers>
+
 #include "surface/indexed_surface.hpp"
 
 namespace geomot {
@@ -67,14 +69,13 @@ inline double flat_width(const IndexedSurface& surface, Id halfedge, double angl
 // The angle by which it turns within `reach`. It is positive where the surface is convex.
 inline double turn_within(const IndexedSurface& surface, Id halfedge, double reach) {
   const Vec<3> normal = surface.facet(halfedge / 3).normal();
-  double ahead = 1;
-  double down = 0;
+  double turn = 0;
   follow_section(surface, halfedge, reach, [&](const Vec<3>& first, const Vec<3>& direction) {
-    ahead = dot(first, direction);
-    down = -dot(normal, direction);
+    const double angle = std::atan2(-dot(normal, direction), dot(first, direction) * norm(normal));
+    turn += std::remainder(angle - turn, 2 * std::numbers::pi);  // It may go round a small hole.
     return true;
   });
-  return std::atan2(down, ahead * norm(normal));
+  return turn;
 }
 
 }  // namespace geomot

@@ -42,6 +42,7 @@ LIMIT_PER_ERROR = 2.0
 LIMIT_GROWTH = 1.5
 MOST_ERROR_PER_LENGTH = 0.3  # An edge across a right-angled ridge strays by a half.
 SHARE_WITHIN_LIMIT = 0.994  # Of the faces, when the limit is last lowered.
+SHARE_IF_SCARCE = 0.97  # The error is then in a few small features, and cheap to lower.
 
 # In units of `max_distance`. The limit leaves room for what lies between samples.
 LIMIT_PER_DISTANCE = 0.92
@@ -141,7 +142,9 @@ class Sizes:
 
     def lower_limit(self, remesher: _core.Remesher) -> None:
         """Lower the limit to what all but the worst few faces meet."""
-        self._most_limit = remesher.error_quantile(SHARE_WITHIN_LIMIT)
+        self._most_limit = remesher.error_quantile(
+            SHARE_IF_SCARCE if self.are_scarce else SHARE_WITHIN_LIMIT
+        )
         self.apply(remesher)
 
     def raise_limit(self, remesher: _core.Remesher, most: float) -> bool:
