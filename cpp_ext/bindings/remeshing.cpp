@@ -190,6 +190,7 @@ void bind_remeshing(py::module_& module) {
       .def("set_lengths", method(&set_lengths))
       .def("crowd_slivers", method(&crowd_slivers))
       .def("split_edges", method(&split_edges))
+      .def("bisect_edges", method(&bisect_edges))
       .def("collapse_edges", method(&collapse_edges))
       .def("collapse_slivers", method(&collapse_slivers))
       .def("flip_to_delaunay", method(&flip_to_delaunay))

@@ -52,7 +52,7 @@ struct Slivers {
 // Asks for shorter edges at slivers, and returns their number. `length` is that of the `Sizing`.
 std::size_t crowd_slivers(const Job& job, const Slivers& slivers, double length);
 
-// ---- resizing.cpp ---- These two stop after `budget` edits, and take the worst edges first.
+// ---- resizing.cpp ---- The first two stop after `budget` edits, and take the worst edges first.
 
 // Splits edges that are over `ratio` times their length.
 std::size_t split_edges(const Job& job, double ratio, std::size_t budget, const Guard& guard);
@@ -60,6 +60,10 @@ std::size_t split_edges(const Job& job, double ratio, std::size_t budget, const 
 // Collapses edges that are under `ratio` times their length, unless that makes one over `longest`.
 std::size_t collapse_edges(const Job& job, double ratio, double longest, std::size_t budget,
                            const Guard& guard);
+
+// Splits edges that are over `ratio` times what the user asked for, which is `length` times the
+// size, if all the new edges are shorter.
+std::size_t bisect_edges(const Job& job, double ratio, double length, const Guard& guard);
 
 // Collapses an edge of each face with an angle under `angle`, if that makes the faces better.
 std::size_t collapse_slivers(const Job& job, double angle, const Guard& guard);

@@ -13,7 +13,7 @@ struct Edge {
   Id b;
 };
 
-// The edges whose `rank(stretch)` is under 1, in the order of that number as far as it matters.
+// The edges whose `rank(a, b)` is under 1, in the order of that number as far as it matters.
 // Within a bucket they stay in the mesh's order, which is kind to the cache.
 template <class Rank>
 std::vector<Edge> ranked_edges(const Mesh& mesh, Rank rank) {
@@ -21,7 +21,7 @@ std::vector<Edge> ranked_edges(const Mesh& mesh, Rank rank) {
   std::vector<std::pair<Edge, double>> found;
   double lowest = 1;
   mesh.for_each_edge([&](Id a, Id b) {
-    const double value = rank(mesh.stretch(a, b));
+    const double value = rank(a, b);
     if (value < 1) found.push_back({{a, b}, value});
     lowest = lesser(lowest, value);
   });
@@ -71,7 +71,8 @@ bool collapse_either_way(Editor& editor, Id a, Id b, double longest, double leas
 
 std::size_t split_edges(const Job& job, double ratio, std::size_t budget, const Guard& guard) {
   Editor editor(job.mesh, job.source, guard);
-  const auto edges = ranked_edges(job.mesh, [=](double stretch) { return ratio / stretch; });
+  const auto edges =
+      ranked_edges(job.mesh, [&](Id a, Id b) { return ratio / job.mesh.stretch(a, b); });
   // Splits of edges that are not long add to the count, and should be spread out.
   constexpr double kLong = 1.3;
   return edit_edges(job, edges, budget, /*apart=*/ratio < kLong, [&](Id a, Id b) {
@@ -80,10 +81,32 @@ std::size_t split_edges(const Job& job, double ratio, std::size_t budget, const 
   });
 }
 
+std::size_t bisect_edges(const Job& job, double ratio, double length, const Guard& guard) {
+  const Mesh& mesh = job.mesh;
+  const auto wanted = [&](Id v) {
+    return greater(mesh.vertices[v].length, length * job.source.size_at(mesh.vertices[v]));
+  };
+  const auto edges = ranked_edges(mesh, [&](Id a, Id b) {
+    return 0.5 * ratio * (wanted(a) + wanted(b)) / norm(mesh.point(a) - mesh.point(b));
+  });
+  Editor editor(job.mesh, job.source, guard);
+  return edit_edges(job, edges, edges.size(), /*apart=*/false, [&](Id a, Id b) {
+    const std::optional<Place> place = editor.middle_of(a, b);
+    if (!place) return false;
+    // Over a gap, the nearest point may be beside one end, and such splits would never stop.
+    constexpr double kMostShare = 0.95;
+    const double most = kMostShare * norm(mesh.point(a) - mesh.point(b));
+    const auto is_near = [&](Id v) { return norm(mesh.point(v) - place->point) < most; };
+    const auto shortens = [&](const Wedge& w) { return !w.has(b) || is_near(w.other(b)); };
+    return is_near(a) && is_near(b) && std::ranges::all_of(mesh.vertices[a].ring, shortens) &&
+           editor.try_split(a, b, *place);
+  });
+}
+
 std::size_t collapse_edges(const Job& job, double ratio, double longest, std::size_t budget,
                            const Guard& guard) {
   Editor editor(job.mesh, job.source, guard);
-  const auto rank = [=](double stretch) { return std::sqrt(stretch / ratio); };
+  const auto rank = [&](Id a, Id b) { return std::sqrt(job.mesh.stretch(a, b) / ratio); };
   return edit_edges(job, ranked_edges(job.mesh, rank), budget, /*apart=*/true,
                     [&](Id a, Id b) { return collapse_either_way(editor, a, b, longest, 0); });
 }

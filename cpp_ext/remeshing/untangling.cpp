@@ -15,8 +15,10 @@ class Untangler {
         editor_(job.mesh, job.source, guard),
         least_sin2_(squared_sine(angle)) {}
 
+  // It is taken to be, once the search has cost too much.
   bool is_crossed(Id face) {
     if (mesh_.faces[face].is_gone()) return false;
+    if (is_spent()) return true;
     const Face& corners = mesh_.faces[face].corners;
     gather_near(corners, [=](Id other) { return other == face; });
     return count_meetings(corners, kNone, {}) > 0;
@@ -54,7 +56,7 @@ class Untangler {
   // Flips an edge if its faces then meet fewer others.
   bool flip(Id a, Id b) {
     const auto [left, right] = mesh_.wedges_on(a, b);
-    if (!left || !right) return false;
+    if (!left || !right || is_spent()) return false;
     const Id c = left->to;
     const Id d = right->from;
     if (mesh_.least_sin2({a, d, c}, {b, c, d}) <
@@ -83,6 +85,12 @@ class Untangler {
   }
 
  private:
+  // Bounds a hopeless search, by the faces that it has listed.
+  bool is_spent() const {
+    constexpr std::size_t kWorkPerVertex = 100;
+    return work_ > kWorkPerVertex * mesh_.count;
+  }
+
   struct Near {
     Face vertices;
     Bounds<3> box;
@@ -104,6 +112,7 @@ class Untangler {
       for (const Id v : corners) near_.back().box.add(mesh_.point(v));
       return false;
     });
+    work_ += near_.size();
   }
 
   // Says whether the search is worth its cost, which among fans of slivers it is not.
@@ -111,12 +120,10 @@ class Untangler {
     constexpr std::size_t kMostValence = 12;
     constexpr std::size_t kMostNear = 400;
     const std::vector<Wedge>& ring = mesh_.vertices[v].ring;
-    constexpr std::size_t kWorkPerVertex = 40;  // Faces listed. It bounds a hopeless search.
-    if (ring.size() > kMostValence || work_ > kWorkPerVertex * mesh_.count) return false;
+    if (ring.size() > kMostValence || is_spent()) return false;
     std::vector<Id> around = {v};
     for (const Wedge& w : ring) around.insert(around.end(), {w.from, w.to});
     gather_near(around, [&](Id face) { return std::ranges::count(ring, face, &Wedge::face) > 0; });
-    work_ += near_.size();
     return near_.size() <= kMostNear;
   }
 

@@ -136,10 +136,9 @@ class Schedule:
             self._improve(FAIR, CAREFUL, passes=1)
 
     def split_long_edges(self) -> None:
-        """Leave no edge over `LONGEST` times its length."""
+        """Leave no edge over `LONGEST` times the length that was asked for."""
         for _ in range(MOST_PASSES):
-            self.sizes.apply(self.mesh)
-            if not self.mesh.split_edges(LONGEST, ALL, FORCED):
+            if not self.mesh.bisect_edges(LONGEST, self.sizes.length, FORCED):
                 break
             self._improve(FAIR, CAREFUL, passes=1)
 

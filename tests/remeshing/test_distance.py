@@ -145,3 +145,12 @@ def test_long_triangles_never_take_many_more_vertices_than_the_count(mesh, monke
 def test_noise_does_not_shorten_the_edges():
     lengths = remeshed(rough_ball(0.15), edge_length=0.15).edges_unique_length
     assert_allclose(np.median(lengths), 0.15, rtol=0.15)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_edges_over_folds_without_creases_are_bounded_and_few(seed):
+    rng = np.random.default_rng(seed)
+    strip = trimesh.Trimesh(rng.random((9, 3)), np.arange(7)[:, None] + np.arange(3))
+    result = remeshed(strip, edge_length=even_length(strip, 500), crease_angle=180, adaptivity=0)
+    assert result.edges_unique_length.max() < 1.8 * even_length(strip, 500)
+    assert len(result.vertices) < 2000
