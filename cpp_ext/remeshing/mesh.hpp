@@ -34,7 +34,7 @@ struct Vertex : SurfacePoint {
   double length = 0;             // That its edges should have.
   std::vector<Wedge> ring = {};  // Empty once it is gone.
   std::uint8_t pending = kAll;
-  bool is_held = false;       // It keeps two faces apart, so smoothing leaves it alone.
+  bool is_held = false;       // It keeps two faces apart, so the usual passes leave it.
   Id origin = kNone;          // For a corner, its number in the source.
   double limit = 0;           // On the distance from the source to its faces.
   double offset = 0;          // From its cell's centroid when it last moved, over its length.

@@ -106,7 +106,10 @@ std::size_t bisect_edges(const Job& job, double ratio, double length, const Guar
 std::size_t collapse_edges(const Job& job, double ratio, double longest, std::size_t budget,
                            const Guard& guard) {
   Editor editor(job.mesh, job.source, guard);
-  const auto rank = [&](Id a, Id b) { return std::sqrt(job.mesh.stretch(a, b) / ratio); };
+  const auto rank = [&](Id a, Id b) {
+    const bool is_held = job.mesh.vertices[a].is_held || job.mesh.vertices[b].is_held;
+    return is_held && !guard.is_bold() ? 1 : std::sqrt(job.mesh.stretch(a, b) / ratio);
+  };
   return edit_edges(job, ranked_edges(job.mesh, rank), budget, /*apart=*/true,
                     [&](Id a, Id b) { return collapse_either_way(editor, a, b, longest, 0); });
 }

@@ -88,7 +88,8 @@ class Untangler {
   // Bounds a hopeless search, by the faces that it has listed.
   bool is_spent() const {
     constexpr std::size_t kWorkPerVertex = 100;
-    return work_ > kWorkPerVertex * mesh_.count;
+    constexpr std::size_t kLeastWork = 500000;
+    return work_ > std::max(kWorkPerVertex * mesh_.count, kLeastWork);
   }
 
   struct Near {

@@ -18,7 +18,8 @@ from geomot.remeshing.starting import start
 
 MOST_REPAIRS = 16  # Of the distance. Each leaves about a fifth of the faces that were too far.
 MOST_UNTANGLINGS = 20
-PATIENCE = 4  # Untanglings in a row that gain nothing.
+PATIENCE = 5  # Untanglings in a row that gain nothing.
+FEW_FACES = 4  # Repairs go on until there are so many more than twice the fewest.
 MOST_RESTARTS = 2  # With a tighter limit, for the distance and again for crossings.
 # The limit is divided by these: where a face is too far, and where an attempt failed.
 REPAIR_TIGHTENING = 1.15
@@ -165,7 +166,7 @@ class Job:
             excess = Excess.of(mesh, self.source, target.max_distance)
             if not len(excess.faces):
                 return mesh
-            if len(excess.faces) > 2 * fewest + PATIENCE:
+            if len(excess.faces) > 2 * fewest + FEW_FACES:
                 break
             fewest = min(fewest, len(excess.faces))
             remesher.add_samples(excess.points, excess.source_faces, excess.faces)
