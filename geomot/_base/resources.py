@@ -144,13 +144,17 @@ def check_size(name: str, count: int, bytes_each: float) -> None:
     """Refuse a job of `count` items that is beyond 32-bit indices or the memory that it may use."""
     if count > MAX_COUNT:
         raise TooLargeError(f"{name} has {count:,} entries; at most {MAX_COUNT:,} can be indexed")
-    needed = count * bytes_each
+    check_memory(f"{name} has {count:,} entries, which need", count * bytes_each, "use fewer")
+
+
+def check_memory(what_needs: str, needed: float, remedy: str) -> None:
+    """Refuse a job that needs more bytes than it may use."""
     if needed > SMALL_JOB:
         room, limit = min(_memory_limits())
         if needed > room:
             raise TooLargeError(
-                f"{name} has {count:,} entries, which need about {needed / 1e9:,.2f} GB of memory; "
-                f"{limit} leaves {max(room, 0) / 1e9:,.2f} GB, so use fewer"
+                f"{what_needs} about {needed / 1e9:,.2f} GB of memory; "
+                f"{limit} leaves {max(room, 0) / 1e9:,.2f} GB, so {remedy}"
             )
 
 

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot._base.arrays import Floats
+from geomot._base.periods import refuse_many_periods, refuse_speck
 from geomot._base.validation import as_generator, as_points, as_shares
 from geomot._engine import Frame
+from geomot.cosmology.footprints import check_roles
 from geomot.cosmology.mesh import periodic_box
 from geomot.cosmology.selection import Tracers, in_box, in_survey
 from geomot.domains import Box, Grid, Solid, density_of, frame_of
@@ -52,8 +54,13 @@ class Catalogue:
         shares = as_shares(masses, len(points), "masses")
         if randoms is None:
             volume = domain if boxsize is None else periodic_box(boxsize)
-            return cls(points, shares, volume, randoms=None, random_shares=None)
+            catalogue = cls(points, shares, volume, randoms=None, random_shares=None)
+            if catalogue.is_periodic:
+                refuse_many_periods("positions", points, volume.upper - volume.lower)
+                refuse_speck("positions", points, volume.upper - volume.lower)
+            return catalogue
         others = as_points("randoms", randoms, 3)
+        check_roles(points, others)
         other_shares = as_shares(random_masses, len(others), "random_masses")
         return cls(points, shares, domain=None, randoms=others, random_shares=other_shares)
 

@@ -7,13 +7,14 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from geomot._base.arrays import Floats
-from geomot._base.resources import honours_workers
-from geomot._base.validation import as_floats, as_points, as_shape, as_shares
+from geomot._base.resources import check_memory, honours_workers
+from geomot._base.validation import as_floats, as_points, as_shares
 from geomot._engine import Frame
 from geomot.cosmology.mesh import Mesh, periodic_box
 from geomot.domains import frame_of
 
 LEAST_PAIRS = 1e-12  # A smaller fraction of all pairs is the rounding of the FFT.
+BYTES_PER_VOXEL = 60
 
 
 class Correlation(NamedTuple):
@@ -120,10 +121,19 @@ def _mesh(bins: Floats, boxsize: ArrayLike | None, catalogues: list[Floats]) -> 
         frame = frame_of(periodic_box(boxsize))
         if bins[-1] > frame.corner.min() / 2:
             raise ValueError(f"edges reach {bins[-1]:g}; they must end within half of the box")
-        shape = Mesh.with_spacing(frame, step).shape
-    else:
-        lower = np.min([each.min(axis=0) for each in catalogues], axis=0) - step
-        upper = np.max([each.max(axis=0) for each in catalogues], axis=0) + step
-        shape = tuple(fft.next_fast_len(int(n) + 1) for n in (upper - lower + bins[-1]) / step)
-        frame = Frame.between(lower, lower + step * np.array(shape), np.ones(3, bool))
-    return Mesh(frame, as_shape(shape, 3, bytes_each=60))
+        _check_bins(frame.corner, step)
+        return Mesh.with_spacing(frame, step)
+    lower = np.min([each.min(axis=0) for each in catalogues], axis=0) - step
+    upper = np.max([each.max(axis=0) for each in catalogues], axis=0) + step
+    sides = upper - lower + bins[-1]
+    _check_bins(sides, step)
+    shape = tuple(fft.next_fast_len(int(n) + 1) for n in sides / step)
+    return Mesh(Frame.between(lower, lower + step * np.array(shape), np.ones(3, bool)), shape)
+
+
+def _check_bins(sides: Floats, step: float) -> None:
+    check_memory(
+        f"bins of {step:.3g} are too narrow for a box of {sides.max():.4g}: its voxels need",
+        BYTES_PER_VOXEL * np.maximum(sides / step, 1).prod(),
+        "widen the narrowest bin, or use a pair counter",
+    )

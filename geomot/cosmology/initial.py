@@ -10,6 +10,7 @@ from geomot.cosmology.linear import Flow
 from geomot.cosmology.mesh import Mesh
 from geomot.cosmology.model import Model
 from geomot.cosmology.potential import Potential
+from geomot.cosmology.selection import check_room
 from geomot.cosmology.sight import REAL_SPACE
 from geomot.domains import Box
 from geomot.semidiscrete import Transport
@@ -23,12 +24,32 @@ MOST_REFINEMENT = 4
 # as far as that gives at most this many samples for each site, or else few in all.
 MOST_SAMPLES_EACH = 12
 FEW_SAMPLES = 2**22
+# Empty space counts against that only up to this many times the volume of a survey.
+MOST_BOX_PER_SURVEY = 10
+BYTES_PER_SAMPLE = 100
 NYQUIST_REFINEMENT = 2  # The Nyquist frequency of this one is that of the lattice itself.
 
 
 def default_smoothing(model: Model) -> float:
     """Return the scale under which the displacements of the tracers are mostly shot noise."""
     return SMOOTHING * model.spacing / model.bias
+
+
+def refinement_of(model: Model, site_count: int) -> int:
+    """Samples are a whole fraction of the lattice apart, so that its dust leaves no moiré."""
+    lattice = model.lattice
+    wanted = max(lattice.steps.max() / default_smoothing(model), NYQUIST_REFINEMENT)
+    voxels = lattice.size
+    if model.footprint is not None:
+        voxels = min(voxels, MOST_BOX_PER_SURVEY * max(int(model.footprint.sum()), 1))
+    room = max(MOST_SAMPLES_EACH * site_count, FEW_SAMPLES) / voxels
+    return int(max(min(wanted, MOST_REFINEMENT, np.cbrt(room)), 1))
+
+
+def check_fields_fit(model: Model, site_count: int) -> None:
+    """Before the solve, refuse a survey whose fields will not fit in memory."""
+    if model.footprint is not None:
+        check_room(model.lattice.refined(refinement_of(model, site_count)).size, BYTES_PER_SAMPLE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +72,8 @@ class InitialConditions:
 
     @cached_property
     def refinement(self) -> int:
-        """Samples are a whole fraction of the lattice apart, so that its dust leaves no moiré."""
-        lattice = self.model.lattice
-        wanted = max(lattice.steps.max() / default_smoothing(self.model), NYQUIST_REFINEMENT)
-        room = max(MOST_SAMPLES_EACH * len(self.plan.points), FEW_SAMPLES) / lattice.size
-        return int(max(min(wanted, MOST_REFINEMENT, np.cbrt(room)), 1))
+        """How many samples of the potential lie along a voxel of the lattice."""
+        return refinement_of(self.model, len(self.plan.points))
 
     @cached_property
     def potential(self) -> Potential:

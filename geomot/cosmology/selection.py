@@ -1,13 +1,22 @@
 """The selection function: how many tracers a catalogue would hold in a uniform universe."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
 from geomot._base.arrays import Bools, Floats
+from geomot._base.resources import check_memory
 from geomot._base.validation import refuse_entries
 from geomot._engine import Frame
+from geomot.cosmology.footprints import (
+    MATCH,
+    check_filled,
+    shares_within,
+    survey_bounds,
+    warn_of_strays,
+)
 from geomot.cosmology.mesh import Mesh
 
 # Lengths are in mean spacings of the tracers.
@@ -18,16 +27,20 @@ SELECTION_SMOOTHING = 1.0
 # tracers get no more weight.
 DENSITY_FLOOR = 0.15
 LEAST_COVERAGE = 0.1  # Of a place that counts as surveyed.
-# A mesh round a survey gets coarser rather than have more voxels than this for each tracer,
+# Voxels are finer than `VOXEL_SIDE` only as far as there are at most this many for each tracer,
 MOST_VOXELS_EACH = 24
-SMALL_MESH = 2**21  # unless it has under this many in all.
+SMALL_MESH = 2**21  # or this many in all.
+BYTES_PER_VOXEL = 150
+EACH_CAP = "reconstruct each cap or patch of the survey in a call of its own"
 BLOCK = 4  # The voxels on each axis are a multiple of this, so that they merge into blocks.
-SPACING_ROUNDS = 3
+# The spacing is estimated this often, and then until it shrinks by less than the last factor.
+LEAST_SPACING_ROUNDS = 3
+MOST_SPACING_ROUNDS = 12
+SETTLED = 0.8
 RANDOMS_FOR_SPACING = 2**20
 # At most this fraction of tracers may lie where the density is under the next one of its median.
 MOST_STRAYS = 0.05
 NO_RANDOMS = 1e-3
-MATCH = "give both in the same coordinates, and cut both to the same footprint and redshifts"
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +104,15 @@ def in_survey(
     finest: float = np.inf,
 ) -> Tracers:
     """Return the tracers of a survey in a padded periodic box, as `in_box` does."""
-    lower = randoms.min(axis=0)
-    upper = randoms.max(axis=0)
+    lower, upper = survey_bounds(positions, randoms)
     if (upper == lower).any():
         raise ValueError("randoms lie in a plane; they must fill the volume of the survey")
+    check_filled(positions, shares, randoms, random_shares)
 
     def mesh_for(spacing: float, finest: float = np.inf) -> Mesh:
         sides = upper - lower + 2 * SURVEY_PADDING * spacing
         step = _voxel_side(sides.prod(), len(shares), spacing, finest)
+        check_room(math.prod(sides / step), BYTES_PER_VOXEL)
         shape = [BLOCK * fft.next_fast_len(int(n)) for n in np.ceil(sides / (BLOCK * step))]
         half = step * np.array(shape) / 2
         middle = (lower + upper) / 2
@@ -110,13 +124,19 @@ def in_survey(
     spacing = mean_spacing((upper - lower).prod(), shares)
     few = np.flatnonzero(random_shares)
     few = few[:: len(few) // RANDOMS_FOR_SPACING + 1]
-    for _ in range(SPACING_ROUNDS):
+    for rounds in range(1, MOST_SPACING_ROUNDS + 1):
         mesh = mesh_for(spacing)
-        expected = mesh.paint(randoms[few], random_shares[few] / random_shares[few].sum())
+        some = shares_within(randoms[few], random_shares[few], mesh.frame)
+        expected = mesh.paint(randoms[few], some / some.sum())
         weights = _weights(mesh, expected, spacing, positions, shares)
+        before = spacing
         spacing = mean_spacing((expected * weights).sum() * mesh.steps.prod(), shares)
+        if rounds >= LEAST_SPACING_ROUNDS and spacing > SETTLED * before:
+            break
 
     mesh = mesh_for(spacing, finest)
+    warn_of_strays(randoms, mesh.frame)
+    random_shares = shares_within(randoms, random_shares, mesh.frame)
     weights = _weights(mesh, mesh.paint(randoms, random_shares), spacing, positions, shares)
     masses = shares * mesh.read(weights, positions)
     coverage = mesh.paint(randoms, random_shares * mesh.read(weights, randoms))
@@ -124,9 +144,18 @@ def in_survey(
     return Tracers(mesh, positions, masses * (coverage.sum() / masses.sum()), coverage, spacing)
 
 
+def check_room(voxels: float, bytes_each: float) -> None:
+    """Refuse a mesh round a survey that cannot fit in memory."""
+    what_needs = f"the box round the survey takes {voxels:,.0f} voxels to resolve, which need"
+    check_memory(what_needs, voxels * bytes_each, EACH_CAP)
+
+
 def _voxel_side(volume: float, count: int, spacing: float, finest: float) -> float:
-    affordable = np.cbrt(volume / max(MOST_VOXELS_EACH * count, SMALL_MESH))
-    return float(max(min(VOXEL_SIDE * spacing, finest), affordable))
+    """Return `finest` if that is cheap. Empty space never makes a voxel wider than twice that."""
+    cheap = np.cbrt(volume / max(MOST_VOXELS_EACH * count, SMALL_MESH))
+    in_full_box = spacing / np.cbrt(MOST_VOXELS_EACH)
+    widest = max(2 * finest, in_full_box)
+    return float(min(VOXEL_SIDE * spacing, max(finest, min(cheap, widest))))
 
 
 def _weights(

@@ -1,13 +1,17 @@
 """Redshift-space distortions: peculiar velocities displace tracers along the line of sight."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geomot._base.arrays import TINY, Floats, row_dots
 from geomot._base.validation import LONGEST, as_count, as_number, as_vector
+
+LineOfSight = int | Literal["x", "y", "z", "radial"]
+NAMED_LINES = {"x": 0, "y": 1, "z": 2, "radial": None}
+MOST_GROWTH_RATE = 2.0  # It is at most 1 in ΛCDM, and little more in modified gravity.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +29,19 @@ class RedshiftSpace:
     def checked(cls, growth_rate: float, line_of_sight: Any, observer: ArrayLike) -> Self:
         """Validate the user's arguments."""
         if isinstance(line_of_sight, str):
-            axis = None
-            is_valid = line_of_sight == "radial"
+            axis = NAMED_LINES.get(line_of_sight)
+            is_valid = line_of_sight in NAMED_LINES
         else:
             axis = as_count("line_of_sight", line_of_sight, least=0)
             is_valid = axis < 3
         if not is_valid:
-            raise ValueError(f"line_of_sight is {line_of_sight!r}; it must be 0, 1, 2 or 'radial'")
+            raise ValueError(
+                f"line_of_sight is {line_of_sight!r}; it must be 0, 1, 2, 'x', 'y', 'z' or 'radial'"
+            )
         return cls(
-            growth_rate=as_number("growth_rate", growth_rate, or_zero=True),
+            growth_rate=as_number(
+                "growth_rate", growth_rate, or_zero=True, at_most=MOST_GROWTH_RATE
+            ),
             axis=axis,
             observer=as_vector("observer", observer, 3, limit=LONGEST),
         )

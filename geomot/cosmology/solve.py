@@ -1,7 +1,6 @@
 """Monge-Ampère-Kantorovich reconstruction, from the user's arguments to the result."""
 
 import os
-from typing import Literal
 
 from numpy.typing import ArrayLike
 
@@ -11,12 +10,14 @@ from geomot._base.validation import as_number
 from geomot.cosmology.catalogue import Catalogue
 from geomot.cosmology.checkpoints import Checkpoint, Progress
 from geomot.cosmology.groups import linking_length
+from geomot.cosmology.initial import check_fields_fit
 from geomot.cosmology.model import defining_numbers, grouped, pose
 from geomot.cosmology.result import Reconstruction
-from geomot.cosmology.sight import RedshiftSpace
+from geomot.cosmology.sight import LineOfSight, RedshiftSpace
 from geomot.domains import Box, Grid, Solid
 from geomot.errors import ConvergenceError
 from geomot.semidiscrete import transport
+from geomot.semidiscrete.solve import GO_ON, TRY_LBFGS
 
 
 @honours_workers
@@ -31,7 +32,7 @@ def reconstruct(
     bias: float = 1.0,
     smoothing: float | None = None,
     growth_rate: float = 0.0,
-    line_of_sight: int | Literal["radial"] = 2,
+    line_of_sight: LineOfSight = 2,
     observer: ArrayLike = (0, 0, 0),
     tol: float = 1e-3,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -68,9 +69,10 @@ def reconstruct(
         default is 0.4 mean spacings of the tracers over `bias`, which favours the small scales of
         the linear field. For the sharpest acoustic peak in a sparse catalogue, take 0.7 spacings.
     growth_rate : float
-        For positions in redshift space, ``f = d ln D / d ln a``.
-    line_of_sight : {0, 1, 2, "radial"}
-        The axis of the redshift distortions, or the direction from `observer`.
+        For positions in redshift space, ``f = d ln D / d ln a``. It is at most 2.
+    line_of_sight : {0, 1, 2, "x", "y", "z", "radial"}
+        The axis of the redshift distortions, or the direction from `observer`. The default is the
+        z axis, even with `randoms`, so give ``"radial"`` for a survey on the sky.
     observer : array_like, shape (3,)
         Where radial lines of sight meet.
     tol : float
@@ -93,6 +95,7 @@ def reconstruct(
         If `tol` is missed.
     ValueError
         If `checkpoint` is another kind of file, or belongs to other input. It is left as it is.
+        Also if the randoms do not match the positions, or these are not in the unit of their box.
 
     See Also
     --------
@@ -136,6 +139,7 @@ def reconstruct(
 
     problem = pose(catalogue, space, bias)
     del catalogue  # The solve needs the memory of the randoms.
+    check_fields_fit(problem.model, len(problem.points))
     linking = linking_length(problem.model.count, problem.model.spacing, tol)
     init = None
     if store and (saved := store.load(len(problem.points))):
@@ -161,6 +165,8 @@ def reconstruct(
             progress=progress,
         )
     except ConvergenceError as error:
+        message = str(error).replace(GO_ON, "raise max_iter; with a checkpoint, the solve resumes")
+        error.args = (message.replace(TRY_LBFGS, ""),)
         error.result = Reconstruction.of(error.result, problem.model, smoothing)
         raise
     return Reconstruction.of(plan, problem.model, smoothing)

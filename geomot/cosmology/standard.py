@@ -1,7 +1,6 @@
 """Standard reconstruction, which moves tracers back by the Zel'dovich displacement."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from numpy.typing import ArrayLike
 
@@ -12,7 +11,7 @@ from geomot._base.validation import as_number, as_points
 from geomot._engine import Frame
 from geomot.cosmology.catalogue import Catalogue
 from geomot.cosmology.linear import Flow, linear_flow, moved_within
-from geomot.cosmology.sight import RedshiftSpace
+from geomot.cosmology.sight import LineOfSight, RedshiftSpace
 
 VOXEL_SIDE = 0.5  # In smoothing radii.
 
@@ -66,7 +65,7 @@ def reconstruct_standard(
     random_masses: ArrayLike | None = None,
     bias: float = 1.0,
     growth_rate: float = 0.0,
-    line_of_sight: int | Literal["radial"] = 2,
+    line_of_sight: LineOfSight = 2,
     observer: ArrayLike = (0, 0, 0),
     workers: int | None = None,
 ) -> StandardReconstruction:
@@ -82,7 +81,7 @@ def reconstruct_standard(
     smoothing : float
         The radius of the Gaussian that smooths the density. Surveys use 10 to 15 Mpc/h.
     boxsize, randoms, random_masses, bias, growth_rate, line_of_sight, observer, workers
-        As for `reconstruct`.
+        As for `reconstruct`. The default line of sight is the z axis, even with `randoms`.
 
     Returns
     -------

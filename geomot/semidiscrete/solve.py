@@ -29,6 +29,9 @@ from geomot.semidiscrete.result import Transport, cells_by_rows
 from geomot.semidiscrete.run import Run
 
 FAR_FROM_ROUNDING = 0.1  # A relative error of mass.
+# Advice that names arguments, which a caller without them replaces.
+GO_ON = "raise max_iter, or pass the error's result as init to go on"
+TRY_LBFGS = ", or try method='lbfgs'"
 
 
 @honours_workers
@@ -166,9 +169,9 @@ def _explain_miss(result: Transport, run: Run, tol: float, max_iter: int) -> Con
     if reason := run.explain_infeasible():
         return NoSolutionError(reason, result)
     if result.n_iter >= max_iter:
-        remedy = "raise max_iter, or pass the error's result as init to go on"
+        remedy = GO_ON
     elif result.residual > FAR_FROM_ROUNDING:
-        remedy = "it has stalled, so move the points a little, or try method='lbfgs'"
+        remedy = f"it has stalled, so move the points a little{TRY_LBFGS}"
     else:
         remedy = "it has stalled, as it does at the limit of rounding, so raise tol"
     return ConvergenceError(

@@ -146,7 +146,8 @@ def test_a_survey_with_weights_and_radial_distortions_is_undone(rng):
 def test_an_unclustered_survey_stays_whatever_its_selection_function():
     start = GENTLE.initial_positions[GENTLE.initial_positions[:, 2] < 100]
     weights = np.exp(-start[:, 0] / 150)
-    past = reconstruct(start, weights, randoms=start, random_masses=weights, bias=1.5)
+    twice = {"randoms": np.r_[start, start], "random_masses": np.r_[weights, weights]}
+    past = reconstruct(start, weights, **twice, bias=1.5)
     assert abs(past.shift(start, -1) - start).max() < 0.1 * past.spacing
 
 
@@ -188,4 +189,4 @@ def test_a_survey_resumes_and_its_checkpoint_knows_its_arguments(rng, tmp_path):
 def test_tracers_where_there_are_no_randoms_are_refused(rng):
     points = rng.uniform(0, 100, (9000, 3))
     with pytest.raises(ValueError, match="lie where there are no randoms"):
-        reconstruct(points[:3000], randoms=points[abs(points[:, 0] - 50) > 40])
+        reconstruct(points[:1500], randoms=points[abs(points[:, 0] - 50) > 40])
