@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from geomot._base.extras import needs_extra
+from geomot._base.resources import check_memory
 from geomot._io.columns import Columns, choose_table, of_equal_length, plain
-from geomot._io.reading import reading
+from geomot._io.reading import check_bytes, reading
 
 FITS_SUFFIXES = (".fits", ".fit")
 HDF5_SUFFIXES = (".hdf5", ".h5", ".hdf")
+COPIES = 3  # Of a binary table in memory: as read, as numbers, and as written.
 CSV_HEADERS = (("x", "y", "z"), ("ra", "dec", "redshift"), ("ra", "dec", "z"))
 
 
@@ -26,7 +28,13 @@ def read_catalogue(
 ) -> Columns:
     """Read a file by its suffix. The names of columns say which of a CSV file's hold numbers."""
     name = path.name.lower()
-    if name.removesuffix(".gz").endswith(FITS_SUFFIXES):
+    is_fits = name.removesuffix(".gz").endswith(FITS_SUFFIXES)
+    size = path.stat().st_size
+    if is_fits or name.endswith(HDF5_SUFFIXES):
+        check_memory(f"{path} needs", COPIES * size, "keep fewer rows or columns")
+    else:
+        check_bytes(str(path), size)
+    if is_fits:
         return _read_fits(path)
     if name.endswith(HDF5_SUFFIXES):
         with needs_extra("cosmology", "an HDF5 file"):

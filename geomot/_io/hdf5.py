@@ -77,10 +77,7 @@ def _read_snapshot(path: Path, header: Any) -> Columns:
             parts += [_particles(file[name], header) for name in _particle_types(file)]
     if not parts:
         raise ValueError("it has no PartType group with Coordinates")
-    if len({int(part["PartType"][0]) for part in parts if len(part["PartType"])}) > 1 and not all(
-        "Masses" in part for part in parts
-    ):
-        raise ValueError("it has several types of particle, and no masses for some of them")
+    parts, massless = _with_mass(parts)
     shared = [
         name
         for name, array in parts[0].items()
@@ -90,8 +87,23 @@ def _read_snapshot(path: Path, header: Any) -> Columns:
         arrays={name: np.concatenate([part[name] for part in parts]) for name in shared},
         paths=[path, *paths],
         box_size=header.get("BoxSize"),
-        unused=sorted({name for part in parts for name in part} - set(shared)),
+        unused=sorted({name for part in parts for name in part} - set(shared))
+        + [f"{name}, which has no mass" for name in massless],
     )
+
+
+def _with_mass(parts: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], list[str]]:
+    """Leave out the massless types among several, and return their names too."""
+    named = [(f"PartType{part['PartType'][0]}", part) for part in parts if len(part["PartType"])]
+    names = {name for name, _ in named}
+    if len(names) <= 1:
+        return [part for _, part in named] or parts, []
+    massive = {name for name, part in named if np.any(part.get("Masses", 0))}
+    if not massive:
+        raise ValueError(f"it has {' and '.join(sorted(names))}, and no masses for any of them")
+    if partial := [name for name, part in named if name in massive and "Masses" not in part]:
+        raise ValueError(f"only some of its files have masses for {partial[0]}")
+    return [part for name, part in named if name in massive], sorted(names - massive)
 
 
 def _siblings(path: Path, count: int) -> list[Path]:

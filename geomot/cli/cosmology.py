@@ -1,5 +1,6 @@
 """The command that reconstructs the early universe."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 LEAST_GRID = 4
 MOST_GRID = 512
 OMEGA_M = 0.315  # Planck 2018.
+OWN_WEIGHTS = "--weights applies to both catalogues, unless --random-weights gives the randoms' own"
 LINES_OF_SIGHT = {"x": 0, "y": 1, "z": 2, "0": 0, "1": 1, "2": 2, "radial": "radial"}
 
 
@@ -31,7 +33,8 @@ def reconstruct(
         float | None, Option(help="The side of a periodic box, unless the file states it.")
     ] = None,
     randoms: Annotated[
-        Path | None, Option(help="Randoms to shift, which also give a survey's selection function.")
+        list[Path] | None,
+        Option(help="Randoms to shift, which give a survey's selection. Repeat it to join files."),
     ] = None,
     bias: Annotated[float, Option(help="The linear bias of the tracers.")] = 1.0,
     growth_rate: Annotated[float, Option(help="f, for positions in redshift space.")] = 0.0,
@@ -50,7 +53,11 @@ def reconstruct(
         str | None, Option(help="The coordinates, as in RA,DEC,Z_COSMO or px,py,pz.")
     ] = None,
     weights: Annotated[
-        str | None, Option(help="Columns to multiply, as in WEIGHT,WEIGHT_FKP, or none.")
+        str | None,
+        Option(help="Columns to multiply, as in WEIGHT,WEIGHT_FKP or 'A*(B+C-1)', or none."),
+    ] = None,
+    random_weights: Annotated[
+        str | None, Option(help="The same for the randoms. By default, those of --weights.")
     ] = None,
     grid: Annotated[
         int | None,
@@ -69,12 +76,20 @@ def reconstruct(
 
     Example: geomot reconstruct data.fits out.fits --randoms randoms.fits --bias 2 --growth-rate 0.8
     """
-    with job(catalogue, randoms, workers=workers, picture=plot, as_json=as_json) as run:
+    randoms = randoms or []
+    with job(
+        catalogue, *randoms, workers=workers, picture=plot, as_json=as_json, checks_sizes=False
+    ) as run:
         from geomot._base.validation import as_choice, as_number
         from geomot._io.catalogues import read_catalogue
         from geomot.cli.shifted import Outputs, Results
-        from geomot.cli.tracers import TracerFile, note_doubts, weight_titles
+        from geomot.cli.tracers import TracerFile, joined, note_doubts
+        from geomot.cli.weights import chosen_factors, names_in, titles_of
 
+        if len({path.resolve() for path in randoms}) < len(randoms):
+            raise ValueError("--randoms names a file twice; name each once")
+        if random_weights and not randoms:
+            raise ValueError("--random-weights is given without --randoms")
         outputs = Outputs.checked(run, output)
         if checkpoint:
             run.check_output(checkpoint, (checkpoint.suffix.lower(),))
@@ -85,20 +100,32 @@ def reconstruct(
         if len(names) not in (0, 1, 3):
             raise ValueError(f"--columns is {columns!r}; name three columns, or one of vectors")
 
-        def read(path: Path, *, is_data: bool) -> TracerFile:
-            factors = _listed(weights)
+        def read(path: Path, factors: list[str], *, is_data: bool) -> TracerFile:
+            numeric = [*factors, *(name for each in factors for name in names_in(each))]
             table = read_catalogue(
-                path, coordinates=names, weights=factors, sep=sep, decimal=decimal
+                path, coordinates=names, weights=[*dict.fromkeys(numeric)], sep=sep, decimal=decimal
             )
             coordinates = table.coordinates(names, in_box=box_size is not None)
-            titles = weight_titles(run, table, factors, is_sky=coordinates.is_sky, is_data=is_data)
-            file = TracerFile.of(table, coordinates, titles, matter)
+            factors = chosen_factors(run, table, factors, is_sky=coordinates.is_sky)
+            try:
+                titles_of(table, factors)
+            except ValueError as error:
+                if is_data or random_weights:
+                    raise
+                raise ValueError(f"{error}. {OWN_WEIGHTS}") from error
+            file = TracerFile.of(table, coordinates, factors, matter)
             note_doubts(run, file)
             outputs.admit(run, file, is_data=is_data)
             return file
 
-        data = read(catalogue, is_data=True)
-        others = read(randoms, is_data=False) if randoms else None
+        data = read(catalogue, _listed(weights), is_data=True)
+        others = None
+        if randoms:
+            # In a periodic box the randoms select nothing, so they need no weights.
+            stored = None if data.coordinates.is_sky else data.columns.box_size
+            is_survey = box_size is None and stored is None
+            factors = _listed(random_weights or (weights if is_survey else "none"))
+            others = joined(run, [read(path, factors, is_data=False) for path in randoms])
         volume = _volume(run, data, others, box_size)
         settings = {"BIAS": bias, "GROWTH_F": growth_rate}
         if len(set(volume.get("boxsize", ()))) == 1:
@@ -110,18 +137,21 @@ def reconstruct(
         if not growth_rate and (data.coordinates.is_sky or line_of_sight):
             run.note("redshift distortions are left as they are without --growth-rate")
 
-        past = gm.cosmology.reconstruct(
-            data.positions,
-            data.weights,
-            **volume,
-            bias=bias,
-            smoothing=smoothing,
-            growth_rate=growth_rate,
-            line_of_sight=_sight(line_of_sight, is_survey="randoms" in volume),
-            observer=_point(observer),
-            checkpoint=checkpoint,
-            progress=run.progress,
-        )
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:
+            past = gm.cosmology.reconstruct(
+                data.positions,
+                data.weights,
+                **volume,
+                bias=bias,
+                smoothing=smoothing,
+                growth_rate=growth_rate,
+                line_of_sight=_sight(line_of_sight, is_survey="randoms" in volume),
+                observer=_point(observer),
+                checkpoint=checkpoint,
+                progress=run.progress,
+            )
+        for remark in remarks:
+            run.note(str(remark.message))
         results = Results.of(
             past, data, others, shape=_shape(past, grid), needs_randoms=not outputs.is_archive
         )
@@ -130,7 +160,7 @@ def reconstruct(
         run.finish(
             lambda: _draw_slice(results.field, results.frame),
             particles=len(data.positions),
-            rms_displacement=results.cost**0.5,
+            rms_displacement=float((results.displacements**2).sum(axis=1).mean() ** 0.5),
             smoothing=results.smoothing,
         )
 
@@ -158,7 +188,7 @@ def _volume(
     import numpy as np
 
     from geomot._base.validation import as_number
-    from geomot.cli.positions import check_box_size, check_periods, note_clump
+    from geomot.cli.positions import check_box_size, check_clump, check_periods
     from geomot.cosmology.mesh import periodic_box
 
     if data.coordinates.is_sky and (box_size is not None or randoms is None):
@@ -173,7 +203,7 @@ def _volume(
     sides = periodic_box(np.squeeze(stored) if box_size is None else box_size).upper
     for file in filter(None, (data, randoms)):
         check_periods(run, file.path, file.positions, sides)
-        note_clump(run, file.path, file.positions, sides.max())
+        check_clump(run, file.path, file.positions, sides)
     if randoms:
         run.note(f"the box is periodic, so {randoms.path} is shifted but selects nothing")
     return {"boxsize": sides}

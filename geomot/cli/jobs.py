@@ -29,6 +29,7 @@ class Job:
         picture: Path | None,
         as_json: bool,
         files: tuple[Path, Path] | None = None,
+        checks_sizes: bool = True,
     ) -> None:
         self.files = files
         self.picture = picture
@@ -39,7 +40,8 @@ class Job:
         for path in inputs:
             if not path.is_file():
                 raise ValueError(f"{path} is not a file")
-            check_bytes(str(path), path.stat().st_size)
+            if checks_sizes:
+                check_bytes(str(path), path.stat().st_size)
         if picture:
             self.check_output(picture, PICTURE_SUFFIXES)
 
@@ -101,15 +103,25 @@ class Job:
 
 @contextmanager
 def job(
-    *inputs: Path | None, workers: int | None, picture: Path | None, as_json: bool
+    *inputs: Path | None,
+    workers: int | None,
+    picture: Path | None,
+    as_json: bool,
+    checks_sizes: bool = True,
 ) -> Iterator[Job]:
     """Limit the threads, check the inputs, and turn a failure into one line.
 
-    A command imports its libraries within this block, so that they start under the limit.
+    A command imports its libraries within this block, so that they start under the limit. One whose
+    reader has its own limits on the sizes of files turns off `checks_sizes`.
     """
     try:
         with process_threads(workers):
-            yield Job([path for path in inputs if path], picture=picture, as_json=as_json)
+            yield Job(
+                [path for path in inputs if path],
+                picture=picture,
+                as_json=as_json,
+                checks_sizes=checks_sizes,
+            )
     except Exception as error:
         fail(describe(error), FAILED)
 

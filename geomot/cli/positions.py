@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from geomot._base import periods
 from geomot._base.arrays import Bools, Floats
 from geomot.cli.jobs import Job
 
@@ -24,12 +25,9 @@ NEARLY_ALL = 0.99  # A few points in wrong units land near the domain by chance.
 NEAR_ORIGIN = 1e-3  # Kilometres that are taken for metres lie this near the origin.
 UNIT_FACTORS = (1e6, 1e3, 1e2)  # Between metric units, largest first.
 # Spans of positions in a periodic box, in its sides.
-BULK_QUANTILES = (0.05, 0.95)
-MOST_BULK_SPAN = 5.0  # Half of what ångströms span in a box of nanometres.
 USUAL_SPAN = 1.5  # Particles that have left the box are mostly near it.
 SIZE_RTOL = 1e-4  # Of a box size that is typed to five digits.
 LEAST_SPAN = 0.6  # On every axis, which leaves four fifths of the box empty.
-LEAST_PARTICLES = 64  # The fewest particles whose spread says something of their units.
 
 
 def box_distances(points: Floats, frame: "Frame") -> Floats:
@@ -112,16 +110,10 @@ def swapped(points: Floats) -> Floats:
 
 def check_periods(run: Job, path: Path, points: Floats, sides: Floats | float) -> None:
     """Refuse points whose bulk spans many periodic boxes, and note those that span a few."""
-    span = (np.ptp(points, axis=0) / sides).max()
-    bulk = (np.ptp(np.quantile(points, BULK_QUANTILES, axis=0), axis=0) / sides).max()
-    message = (
-        f"the positions in {path} span {span:.3g} boxes; perhaps they are in smaller units "
-        "than the box"
-    )
-    if bulk > MOST_BULK_SPAN:
-        raise ValueError(f"{message}. If they are only unwrapped, wrap them into it")
-    if span > USUAL_SPAN:
-        run.note(f"{message}. They were wrapped into it")
+    subject = f"the positions in {path}"
+    periods.refuse_many_periods(subject, points, sides)
+    if (span := periods.span_of(points, sides)) > USUAL_SPAN:
+        run.note(f"{periods.too_wide(subject, span)}. They were wrapped into it")
 
 
 def check_box_size(path: Path, stored: Floats | None, box_size: float) -> None:
@@ -130,11 +122,10 @@ def check_box_size(path: Path, stored: Floats | None, box_size: float) -> None:
         raise ValueError(f"the box of {path} has the size {stored}, but --box-size is {box_size:g}")
 
 
-def note_clump(run: Job, path: Path, positions: Floats, box_size: float) -> None:
-    """Note a snapshot whose particles all lie in one corner of the box."""
-    span = np.ptp(positions, axis=0).max() / box_size
-    if len(positions) >= LEAST_PARTICLES and span < LEAST_SPAN:
-        run.note(
-            f"the positions in {path} span only {span:.3g} of the box; perhaps they are in larger "
-            "units than --box-size, or it is too large"
-        )
+def check_clump(run: Job, path: Path, positions: Floats, sides: Floats) -> None:
+    """Refuse a snapshot that is a speck in its box, and note one that lies in a corner of it."""
+    subject = f"the positions in {path}"
+    periods.refuse_speck(subject, positions, sides)
+    span = periods.span_of(positions, sides)
+    if len(positions) >= periods.LEAST_PARTICLES and span < LEAST_SPAN:
+        run.note(periods.too_narrow(subject, span))

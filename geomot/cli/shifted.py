@@ -41,7 +41,6 @@ class Results:
     displacements: Floats
     field: Floats
     frame: Frame
-    cost: float
     smoothing: float
 
     @classmethod
@@ -64,7 +63,6 @@ class Results:
             initial_positions=past.initial_positions,
             displacements=past.displacements,
             frame=past.frame,
-            cost=past.cost,
             smoothing=past.smoothing,
         )
 

@@ -1,7 +1,7 @@
 """The positions and weights in a catalogue file, and its columns after the shift."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,11 +9,11 @@ import numpy as np
 
 import geomot as gm
 from geomot._base.arrays import Floats
-from geomot._base.validation import as_points, as_vector, check_amounts, check_not_negative
-from geomot._io.columns import MASSES, WEIGHTS, Columns, Coordinates, is_id, plain
+from geomot._base.validation import as_points, as_vector
+from geomot._io.columns import Columns, Coordinates, is_id, plain
 from geomot.cli.jobs import Job
+from geomot.cli.weights import product, titles_of
 
-NO_WEIGHTS = ("none",)
 CARTESIAN_TITLES = ("comoving_x", "comoving_y", "comoving_z")
 
 
@@ -30,12 +30,12 @@ class TracerFile:
 
     @classmethod
     def of(
-        cls, columns: Columns, coordinates: Coordinates, weight_titles: list[str], omega_m: float
+        cls, columns: Columns, coordinates: Coordinates, factors: list[str], omega_m: float
     ) -> Self:
-        """Convert and check the columns. An error names the file."""
+        """Convert and check the columns. The weight is the product of the `factors`."""
         arrays = columns.arrays
         given = [arrays[title] for title in coordinates.titles]
-        weights = None
+        weight_titles = titles_of(columns, factors)
         try:
             if coordinates.is_sky:
                 positions = gm.cosmology.sky_to_cartesian(*given, omega_m=omega_m)
@@ -45,11 +45,7 @@ class TracerFile:
                 axes = zip(coordinates.titles, given, strict=True)
                 positions = np.column_stack([as_vector(name, x, len(x)) for name, x in axes])
             positions = as_points("positions", positions, 3)
-            for title in weight_titles:
-                factors = check_not_negative(title, as_vector(title, arrays[title], len(positions)))
-                weights = check_amounts(
-                    "weights", factors if weights is None else weights * factors
-                )
+            weights = product(columns, factors, len(positions))
         except (TypeError, ValueError) as error:
             raise ValueError(f"in {columns.paths[0]}, {error}") from error
         return cls(columns, coordinates, positions, weights, weight_titles, omega_m)
@@ -90,25 +86,51 @@ class TracerFile:
         return moved
 
 
-def weight_titles(
-    run: Job, columns: Columns, names: Sequence[str], *, is_sky: bool, is_data: bool
-) -> list[str]:
-    """Return the columns whose product is the weight. Randoms may lack some that were named."""
-    path = columns.paths[0]
-    if tuple(names) == NO_WEIGHTS:
-        return []
-    if not names:
-        # In a survey, a mass is a property of the galaxy, and is seldom meant as its weight.
-        title = (None if is_sky else columns.find(*MASSES)) or columns.find(*WEIGHTS)
-        titles = [title] if title else []
-        left = [each for each in columns.arrays if "weight" in plain(each) and each != title]
-        run.note_names(f"columns of {path} that count only if --weights names them", left)
-        return titles
-    if is_data:
-        return [columns.require(name) for name in names]
-    found = {name: columns.find(name) for name in names}
-    run.note_names(f"weights that {path} lacks", (name for name in names if not found[name]))
-    return [title for title in found.values() if title]
+def joined(run: Job, files: Sequence[TracerFile]) -> TracerFile:
+    """Return the rows of several files in order, with the columns that they all have."""
+    first, *rest = files
+    if not rest:
+        return first
+    for file in rest:
+        if (file.coordinates, file.weight_titles) != (first.coordinates, first.weight_titles):
+            these, those = (
+                ", ".join([*each.coordinates.titles, *each.weight_titles]) for each in (first, file)
+            )
+            raise ValueError(
+                f"{first.path} gives {these}, but {file.path} gives {those}; files that are joined "
+                "need the same coordinates and weights"
+            )
+    tables = [file.columns.arrays for file in files]
+    shared = [title for title in tables[0] if all(title in table for table in tables)]
+    left = sorted({title for table in tables for title in table} - {*shared})
+    run.note_names("columns that only some files of randoms have, which are left out", left)
+    columns = replace(
+        first.columns,
+        arrays={title: _stacked(title, [table[title] for table in tables]) for title in shared},
+        paths=[path for file in files for path in file.columns.paths],
+    )
+    weights = [file.weights for file in files if file.weights is not None]
+    return replace(
+        first,
+        columns=columns,
+        positions=np.concatenate([file.positions for file in files]),
+        weights=np.concatenate(weights) if weights else None,
+    )
+
+
+def _stacked(title: str, parts: list[Any]) -> Any:
+    """Join the parts of a column. Those of astropy keep their unit and their mask."""
+    try:
+        if not any(hasattr(part, "unit") for part in parts):
+            return np.concatenate(parts)
+        from astropy.table import Table, vstack
+
+        if len({part.unit for part in parts if getattr(part, "unit", None)}) > 1:
+            raise ValueError("its units differ")
+        tables = [Table({title: part}, copy=False) for part in parts]
+        return vstack(tables, metadata_conflicts="silent")[title]
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the column {title} of the randoms cannot be joined: {error}") from error
 
 
 def note_doubts(run: Job, file: TracerFile) -> None:

@@ -149,7 +149,12 @@ def test_a_second_run_writes_the_same_bytes_and_text_stays_text(suffix, run):
         ("--randoms cut.fits", "cut.fits cannot be read"),
         ("--randoms two.h5", "holds the catalogues /data and /randoms"),
         ("--randoms cases.h5", "has both Z and z"),
-        ("--randoms randoms.fits --growth-rate 70", "growth_rate / bias is 70"),
+        ("--randoms randoms.fits --growth-rate 70", "growth_rate is 70"),
+        ("--randoms randoms.fits --weights Z*abs(Z)", "has no column abs"),
+        ("--randoms randoms.fits --weights Z.T", "use only columns, numbers"),
+        ("--randoms randoms.fits --weights Z/0", "(Z/0)[0] is inf"),
+        ("--randoms randoms.fits --randoms ./randoms.fits", "names a file twice"),
+        ("--randoms in.fits", "the same points as positions"),
         ("--randoms other.fits", "other.fits has A; it needs RA, DEC and Z"),
     ],
 )
@@ -162,3 +167,54 @@ def test_a_mistake_is_named_and_nothing_is_written(options, message, refusal):
     Path("cut.fits").write_bytes(Path("randoms.fits").read_bytes()[:9000])
     assert message in refusal(f"reconstruct in.fits out.fits {options}")
     assert not [*Path().glob("out*")]
+
+
+@pytest.mark.parametrize("suffix", ["fits", "csv"])
+def test_boss_weights_and_several_files_of_randoms(suffix, notes, refusal):
+    fkp = 1 / (1 + 20 * RANDOM_SKY[:, 2])
+    pairs = 1 + np.arange(60) % 2
+    boss = {"W_FKP": WEIGHTS[::-1], "W_SYS": WEIGHTS, "W_CP": pairs, "W_NOZ": np.full(60, 1.5)}
+    save_survey(f"in.{suffix}", **boss)
+    for name, rows in (("a", slice(200)), ("b", slice(200, None))):
+        sky = dict(zip(["RA", "DEC", "Z"], RANDOM_SKY[rows].T, strict=True))
+        save(f"{name}.{suffix}", **sky, W_FKP=fkp[rows], **{f"only_{name}": fkp[rows]})
+    line = f"reconstruct in.{suffix} out.fits --randoms a.{suffix} --randoms b.{suffix}"
+    line += " --omega-m 0.3 --weights W_FKP,W_SYS*(W_CP+W_NOZ-1)"
+    assert "unless --random-weights" in refusal(line)
+    assert "left out: 'only_a', 'only_b'" in notes(f"{line} --random-weights W_FKP")
+
+    randoms = cartesian(*RANDOM_SKY.T)
+    masses = WEIGHTS[::-1] * WEIGHTS * (pairs + 0.5)
+    past = gm.cosmology.reconstruct(cartesian(*SKY.T), masses, randoms=randoms, random_masses=fkp)
+    table = Table.read("out_randoms.fits")
+    found = np.transpose([table[f"comoving_{x}"] for x in "xyz"])
+    assert_allclose(found, past.shift(randoms, -1), atol=1e-6)
+
+
+def test_a_stray_random_is_named(notes):
+    save_survey()
+    save("far.fits", RA=[180.0], DEC=[0.0], Z=[3.0])
+    line = "reconstruct in.fits out.npz --randoms randoms.fits --randoms far.fits"
+    assert "not shifted: randoms[600]" in notes(line)
+
+
+def test_an_unmoved_lattice_has_no_displacement(run):
+    np.save("in.npy", 10.0 * np.indices((4, 4, 4)).reshape(3, -1).T)
+    assert run("reconstruct in.npy out.npz --box-size 40")["rms_displacement"] < 1e-6
+
+
+def test_a_massless_type_is_left_out_and_named(notes):
+    types = {"PartType1": PARTICLES[:40], "PartType3": PARTICLES[40:]}
+    save_snapshot("snap.hdf5", **{kind: {"Coordinates": x} for kind, x in types.items()})
+    assert "PartType3, which has no mass" in notes("reconstruct snap.hdf5 out.fits")
+    assert_allclose(Table.read("out.fits")["input_Coordinates"], PARTICLES[:40])
+
+
+def test_binary_tables_are_limited_by_memory_alone(run, refusal, monkeypatch):
+    save_survey()
+    save_survey("in.csv", "randoms.h5")
+    monkeypatch.setattr("geomot._io.reading.MOST_BYTES", 1000)
+    assert run("reconstruct in.fits out.npz --randoms randoms.h5")["particles"] == 60
+    assert "over the limit" in refusal("reconstruct in.csv out.npz --randoms randoms.h5")
+    monkeypatch.setattr("geomot._io.catalogues.COPIES", 1e12)
+    assert "GB of memory" in refusal("reconstruct in.fits out.npz --randoms randoms.h5")
