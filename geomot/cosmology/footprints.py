@@ -16,6 +16,7 @@ MATCH = "give both in the same coordinates, and cut both to the same footprint a
 PROBES = 2000
 SURE_COUNT = 20
 MOST_UNMATCHED = 0.1  # The share of the randoms that may lie in such empty balls.
+MOST_OUT_OF_RANGE = 0.05  # That which may be nearer the origin than all galaxies, or farther.
 # Randoms this many spacings beyond all galaxies are strays, if they are under the second share.
 STRAY_DISTANCE = 3.0
 MOST_STRAY_RANDOMS = 0.01
@@ -49,6 +50,7 @@ def check_filled(positions: Floats, shares: Floats, randoms: Floats, random_shar
     rows = rng.choice(rows, min(PROBES, len(rows)), replace=False)
     probes = randoms[rows]
     weights = random_shares[rows] / random_shares[rows].sum()
+    _check_distances(positions[shares > 0], probes, weights)
     gaps = KDTree(positions[tracers]).query(probes)[0]
     is_in_gap = cdist(probes, probes) < gaps[:, None]
     expected = len(tracers) * np.minimum(is_in_gap.mean(axis=1), is_in_gap @ weights)
@@ -56,6 +58,18 @@ def check_filled(positions: Floats, shares: Floats, randoms: Floats, random_shar
         raise ValueError(
             f"at least {unmatched:.0%} of the randoms lie where there are no positions, as "
             f"{probes[expected.argmax()].round(3).tolist()} does; {MATCH}"
+        )
+
+
+def _check_distances(tracers: Floats, probes: Floats, weights: Floats) -> None:
+    """Refuse a cut in redshift, which may leave a shell that is too thin for an empty ball."""
+    distances, probed = (np.linalg.norm(each, axis=1) for each in (tracers, probes))
+    is_out = (probed < distances.min()) | (probed > distances.max())
+    share = weights[is_out].sum()
+    if share > MOST_OUT_OF_RANGE and len(tracers) * min(share, is_out.mean()) > SURE_COUNT:
+        raise ValueError(
+            f"about {share:.0%} of the randoms lie where there are no positions, which are all "
+            f"{distances.min():.4g} to {distances.max():.4g} from the origin; {MATCH}"
         )
 
 

@@ -11,7 +11,7 @@ from geomot._base.validation import LONGEST, as_count, as_number, as_vector
 
 LineOfSight = int | Literal["x", "y", "z", "radial"]
 NAMED_LINES = {"x": 0, "y": 1, "z": 2, "radial": None}
-MOST_GROWTH_RATE = 2.0  # It is at most 1 in ΛCDM, and little more in modified gravity.
+MOST_GROWTH_RATE = 5.0  # It is at most 1 in ΛCDM, so more than this is a percentage or a slip.
 
 
 @dataclass(frozen=True, eq=False)

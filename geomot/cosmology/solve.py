@@ -69,7 +69,7 @@ def reconstruct(
         default is 0.4 mean spacings of the tracers over `bias`, which favours the small scales of
         the linear field. For the sharpest acoustic peak in a sparse catalogue, take 0.7 spacings.
     growth_rate : float
-        For positions in redshift space, ``f = d ln D / d ln a``. It is at most 2.
+        For positions in redshift space, ``f = d ln D / d ln a``. It is at most 5.
     line_of_sight : {0, 1, 2, "x", "y", "z", "radial"}
         The axis of the redshift distortions, or the direction from `observer`. The default is the
         z axis, even with `randoms`, so give ``"radial"`` for a survey on the sky.

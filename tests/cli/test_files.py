@@ -225,8 +225,9 @@ def test_doubtful_sites_and_snapshots(run, refusal):
         assert message in refusal(line)
     Path("a.csv").write_text("name,x,y\nShell,0.2,0.3\nTotal,1.5,0.6\n")
     assert run(line)["parts"] == 2
-    np.savez("a.npz", Positions=[[1, 1, 1], [3, 1, 1]], mass=[1, 3], box_size=4)
+    np.savez("a.npz", Positions=[[1, 1, 1], [2, 1, 1]], mass=[1, 3], box_size=4)
     assert "has the size 4" in refusal("reconstruct a.npz out.npz --box-size 250")
+    # The centroids are 2 apart and the centre of mass stays, so the moves are 3/4 and 1/4.
     assert_allclose(
-        run("reconstruct a.npz out.npz --box-size 4")["rms_displacement"] ** 2, 39 / 12, rtol=1e-2
+        run("reconstruct a.npz out.npz --box-size 4")["rms_displacement"] ** 2, 5 / 16, rtol=1e-2
     )

@@ -184,14 +184,14 @@ def test_sep_and_decimal_reach_every_table(run):
     tracts = shapely.box([0, 1000], 0, [1000, 2000], 1000)
     geopandas.GeoDataFrame({"n": ["1.200", "800"]}, geometry=tracts, crs=3035).to_file("in.gpkg")
     Path("in.csv").write_text("x:y:share:volume\n0:500:1.500:1.500\n2.000:500:500:500\n")
-    Path("now.csv").write_text("x:y:z\n1.000:0:0\n3.000:0:0\n")
+    Path("now.csv").write_text("x:y:z\n1.000:0:0\n2.000:0:0\n")
     Path("a.csv").write_text("id:mass\na:1.000\nb:0\nc:1\n")
     Path("b.csv").write_text("1\n0\n1.000\n")
     Path("sheet.obj").write_text("v 0 0 0\nv 3 0 0\nv 3 4 0\nf 1 2 3\n")
     for line, figure, expected in [
         ("partition in.gpkg out.gpkg --sites in.csv --mass n", "max_mass", 1500),
         ("cells in.csv out.svg --box 0,0,2000,1000", "max_volume", 1.5e6),
-        ("reconstruct now.csv out.npz --box-size 4000", "rms_displacement", 1000 * 3**0.5),
+        ("reconstruct now.csv out.npz --box-size 4000", "rms_displacement", 500),
         ("w1 a.csv b.csv --mesh sheet.obj", "distance", 5 * 999 / 1001),
     ]:
         assert_allclose(run(f"{line} --sep : --decimal ,")[figure], expected, rtol=1e-3)

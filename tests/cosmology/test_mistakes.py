@@ -19,6 +19,7 @@ standard = partial(reconstruct_standard, smoothing=10)
     [
         (GALAXIES, {"randoms": np.r_[RANDOMS, RANDOMS + 200]}, "there are no positions"),
         (GALAXIES[GALAXIES[:, 2] < 70], {"randoms": RANDOMS}, "there are no positions"),
+        (GALAXIES[np.hypot.reduce(GALAXIES, axis=1) < 130], {"randoms": RANDOMS}, "the origin"),
         (RANDOMS, {"randoms": GALAXIES}, "swapped"),
         (GALAXIES, {"randoms": GALAXIES[::-1]}, "the same points"),
         (GALAXIES * 1000, {"boxsize": 100}, "smaller units"),
