@@ -55,7 +55,7 @@ class Catalogue:
         if randoms is None:
             volume = domain if boxsize is None else periodic_box(boxsize)
             catalogue = cls(points, shares, volume, randoms=None, random_shares=None)
-            if catalogue.is_periodic:
+            if isinstance(volume, Box) and catalogue.is_periodic:
                 refuse_many_periods("positions", points, volume.upper - volume.lower)
                 refuse_speck("positions", points, volume.upper - volume.lower)
             return catalogue

@@ -167,7 +167,7 @@ def test_spectra_have_their_units():
         ({"boxsize": -1}, "boxsize is -1"),
         ({"boxsize": 1, "masses": [-1]}, r"masses\[0\] is -1"),
         ({"boxsize": 1, "line_of_sight": 3}, "line_of_sight is 3"),
-        ({"boxsize": 1, "line_of_sight": "z"}, "0, 1, 2, 'x', 'y', 'z' or 'radial'"),
+        ({"boxsize": 1, "line_of_sight": "w"}, "0, 1, 2, 'x', 'y', 'z' or 'radial'"),
         ({"boxsize": 1, "observer": [0, 0]}, "observer has shape"),
         ({"boxsize": 1, "bias": 0}, "bias is 0"),
         ({"boxsize": 1, "smoothing": -1}, "smoothing is -1"),
