@@ -27,7 +27,7 @@ USUAL_LENGTH = 1.35  # On flat parts, at half adaptivity.
 SCARCE_LENGTH = 1.75  # Beyond it, small features take so many vertices that the aims are lowered.
 SHORTEST = 0.1
 USUAL_ERROR = 0.06  # At half adaptivity, and before anything is measured.
-LEAST_ERROR = 0.005  # No vertices are spent to get under this.
+LEAST_ERROR = 0.01  # No vertices are spent to get under this.
 LEAST_ERROR_FOR_LENGTH = 0.02  # With no count to hold them back, fewer still.
 LEAST_LIMIT = 0.04  # A tighter one would only jam the relaxation.
 # Before anything is measured, the limit is as tight as leaves no more than `MOST_EXCESS` times the
