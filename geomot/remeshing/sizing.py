@@ -19,6 +19,7 @@ MOST_ADAPTIVITY = 0.95  # Flat parts keep a share of the vertices.
 SLOPE = 0.35  # Lengths grow by at most this much for each unit of distance,
 STEEPEST_SLOPE = 0.875  # or by up to this where vertices are scarce.
 GENTLE_SLOPE = 0.17  # With a distance alone, flat parts have only this to shape their faces.
+GIVEN_SLOPE = 0.5  # The user's own sizes are followed more closely.
 COUNT_TOLERANCE = 0.02  # Splits and collapses make up the rest.
 MOST_RESCALINGS = 4
 
@@ -77,6 +78,8 @@ class Sizes:
         self._mean_curvature: float | None = None
         self._least_limit = LEAST_LIMIT * self._even
         self._most_limit = np.inf
+        is_graded = np.ptp(target.sizes) > 0
+        self._slope = GENTLE_SLOPE if target.is_by_distance else GIVEN_SLOPE if is_graded else SLOPE
         self._first_limit = FIRST_LIMITS[0] * self._even
 
     @property
@@ -106,7 +109,7 @@ class Sizes:
     def apply(self, remesher: _core.Remesher) -> int:
         """Set the remesher's lengths, and return the number of vertices that they call for."""
         steepening = max(self.length / (USUAL_LENGTH * self._even), 1) ** 2
-        slope = min(SLOPE * steepening, STEEPEST_SLOPE)
+        slope = min(self._slope * steepening, STEEPEST_SLOPE)
         sizing = _core.Sizing(
             length=self.length,
             error=self._error(),
@@ -114,7 +117,7 @@ class Sizes:
             max_error=ERROR_PER_DISTANCE * self.target.max_distance,
             max_limit=LIMIT_PER_DISTANCE * self.target.max_distance,
             shortest=self.shortest,
-            slope=GENTLE_SLOPE if self.target.is_by_distance else slope,
+            slope=slope,
         )
         return self._checked(remesher.set_lengths(sizing))
 
