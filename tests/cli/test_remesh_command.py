@@ -116,15 +116,15 @@ def test_bad_options_are_named_as_options(options, status, message):
 
 
 def test_new_crossings_fail_with_a_count_that_works(run, refusal, notes):
-    """With 75 vertices, faces sag by four times the thickness of this wall."""
+    """With 30 vertices, faces sag by over ten times the thickness of this wall."""
     outer = trimesh.creation.icosphere(3)
     inner = trimesh.Trimesh(0.992 * outer.vertices, outer.faces[:, ::-1])
     (outer + inner.apply_transform(trimesh.transformations.euler_matrix(1, 2, 3))).export("a.ply")
-    message = refusal("remesh a.ply b.ply --vertices 150")
+    message = refusal("remesh a.ply b.ply --vertices 60")
     assert not Path("b.ply").exists()
     count = re.search(r"--vertices (\d+) works", message)[1]
     assert run(f"remesh a.ply b.ply --vertices {count}")["crossings"] == 0
-    assert "through itself" in notes("remesh a.ply c.ply --vertices 150 --allow-crossings")
+    assert "through itself" in notes("remesh a.ply c.ply --vertices 60 --allow-crossings")
 
 
 @pytest.mark.parametrize(("seconds", "last"), [(1000, 160), (0, 20)])
