@@ -10,7 +10,7 @@ from geomot import _core
 from geomot._base.arrays import TINY, Bools, Floats, Indices, component_labels, row_dots
 from geomot._base.resources import thread_count
 from geomot._mesh.shells import wind_alike
-from geomot._mesh.simplices import edge_numbers, manifold_pairs, sides
+from geomot._mesh.simplices import edge_numbers, first_copies, manifold_pairs, sides
 from geomot._mesh.welding import weld
 
 # In units of the mesh's size.
@@ -42,12 +42,9 @@ class HalfedgeMesh:
         numbers = np.full(len(vertices), -1)
         numbers[used] = groups
 
-        ordered = np.sort(numbers[faces], axis=1)
-        is_new = _core.first_equal_set(ordered) == np.arange(len(faces))
-        rows = np.flatnonzero(
-            is_new & (ordered[:, 0] < ordered[:, 1]) & (ordered[:, 1] < ordered[:, 2])
-        )
-        kept = np.bincount(ordered[rows].ravel(), minlength=len(points)) > 0
+        corners = numbers[faces]
+        rows = np.flatnonzero(first_copies(corners) == np.arange(len(faces)))
+        kept = np.bincount(corners[rows].ravel(), minlength=len(points)) > 0
         numbers[used] = np.where(kept, np.cumsum(kept) - 1, -1)[groups]
         mesh = cls(points[kept], numbers[faces[rows]], rows, numbers, origin, scale)
         if not mesh.areas.sum() > LEAST_AREA:

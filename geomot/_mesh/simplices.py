@@ -40,6 +40,12 @@ def edge_numbers(halfedges: Indices) -> Indices:
     return _core.first_equal_set(halfedges)
 
 
+def first_copies(faces: Indices) -> Indices:
+    """Return, for each triangle, the first with the same corners, or -1 if it is collapsed."""
+    is_collapsed = (faces == np.roll(faces, 1, axis=1)).any(axis=1)
+    return np.where(is_collapsed, -1, _core.first_equal_set(faces))
+
+
 def manifold_pairs(edges: Indices) -> tuple[Indices, Indices]:
     """Return the first and the second half-edge of each of the `edge_numbers` that has just two."""
     second = np.flatnonzero((edges != np.arange(len(edges))) & (np.bincount(edges)[edges] == 2))

@@ -67,7 +67,8 @@ def measure(
     mesh = source.with_faces((in_space(vertices) - source.origin) / source.scale, faces)
     pairs = [(mesh, source), (source, mesh)]
     largest = max(a.surface.distance_to(b.surface, RESOLUTION, thread_count()) for a, b in pairs)
-    squares = np.concatenate([_distances(a, b) for a, b in pairs]) ** 2
+    new, old = (SurfaceDensity(each.points, each.faces, None) for each in (mesh, source))
+    squares = np.r_[_distances(new, mesh.points, old), _distances(old, source.points, new)] ** 2
     return Quality(
         min_angle=float(angles.min()),
         max_angle=float(angles.max()),
@@ -79,9 +80,8 @@ def measure(
     )
 
 
-def _distances(mesh: HalfedgeMesh, other: HalfedgeMesh) -> Floats:
-    source, target = (SurfaceDensity(each.points, each.faces, None) for each in (mesh, other))
-    probes = np.r_[source.sample(PROBES, np.random.default_rng(0)), mesh.points]
+def _distances(source: SurfaceDensity, vertices: Floats, target: SurfaceDensity) -> Floats:
+    probes = np.r_[source.sample(PROBES, np.random.default_rng(0)), vertices]
     return np.linalg.norm(target.closest(probes)[0] - probes, axis=1)
 
 

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from geomot import _core
 from geomot._base.arrays import Indices
+from geomot._mesh.simplices import first_copies
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,9 @@ class Repeats:
     @classmethod
     def of(cls, corners: Indices, corner_keys: Indices | None) -> Self:
         """Take the input's faces after welding, and the `corner_keys` of its `Appearance`."""
-        rows, kept = _repeated(corners)
+        first = first_copies(corners)
+        rows = np.flatnonzero((first >= 0) & (first != np.arange(len(first))))
+        kept = first[rows]
 
         # Where each corner of a repeat is in the kept face.
         places = (corners[rows, :, None] == corners[kept, None, :]).argmax(axis=2)
@@ -37,12 +39,3 @@ class Repeats:
             f"{self.count} of its faces, dropped as repeats of others though their winding, UVs "
             f"or material differ ({option} keeps those that have vertices of their own)"
         ]
-
-
-def _repeated(corners: Indices) -> tuple[Indices, Indices]:
-    """Return the faces, not collapsed, that have the corners of an earlier one, and that one."""
-    ordered = np.sort(corners, axis=1)
-    first = _core.first_equal_set(ordered)
-    is_whole = (ordered[:, 0] >= 0) & np.diff(ordered, axis=1).all(axis=1)
-    rows = np.flatnonzero(is_whole & (first != np.arange(len(first))))
-    return rows, first[rows]
