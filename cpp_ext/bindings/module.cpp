@@ -9,6 +9,10 @@ void bind_meshes(py::module_& module);
 void bind_linalg(py::module_& module);
 void bind_surfaces(py::module_& module);
 void bind_remeshing(py::module_& module);
+void bind_flows(py::module_& module);
+void bind_splitting(py::module_& module);
+void bind_lattices(py::module_& module);
+void bind_geodesics(py::module_& module);
 }  // namespace geomot
 
 PYBIND11_MODULE(_core, module) {
@@ -20,4 +24,8 @@ PYBIND11_MODULE(_core, module) {
   geomot::bind_linalg(module);
   geomot::bind_surfaces(module);
   geomot::bind_remeshing(module);
+  geomot::bind_flows(module);
+  geomot::bind_splitting(module);
+  geomot::bind_lattices(module);
+  geomot::bind_geodesics(module);
 }

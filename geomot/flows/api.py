@@ -12,7 +12,7 @@ from geomot._base.arrays import Floats, inner
 from geomot._base.monitoring import convergence, recording
 from geomot._base.resources import honours_workers
 from geomot._base.validation import as_number, as_numbers
-from geomot.domains import Box
+from geomot.domains import Box, Solid
 from geomot.domains.mesh_arguments import is_mesh
 from geomot.errors import ConvergenceError
 from geomot.flows.meshes import MeshSpace
@@ -33,6 +33,7 @@ def wasserstein1(
     tol: float = 1e-4,
     normalize: bool = False,
     mask: ArrayLike | None = None,
+    discrete: bool = False,
     workers: int | None = None,
     progress: bool = False,
 ) -> Flow:
@@ -52,6 +53,8 @@ def wasserstein1(
         Scale both totals to 1.
     mask : array_like of bool, optional
         In a box, the pixels that mass may cross. The others must hold zero or NaN.
+    discrete : bool
+        Solve the plain discrete problem on the pixels or faces, whose value is under the distance.
     workers : int, optional
         The number of threads; see `threads` for the default.
     progress : bool
@@ -80,7 +83,7 @@ def wasserstein1(
     >>> result.cost, result.flow
     (6.0, array([2., 1.]))
     """
-    prepared, measures = _prepare(space, {"a": a, "b": b}, normalize, mask)
+    prepared, measures = _prepare(space, {"a": a, "b": b}, normalize, mask, discrete)
     return _solve(prepared, measures[0], measures[1], as_number("tol", tol, at_most=1), progress)
 
 
@@ -92,13 +95,14 @@ def pairwise(
     tol: float = 1e-4,
     normalize: bool = False,
     mask: ArrayLike | None = None,
+    discrete: bool = False,
     workers: int | None = None,
 ) -> Floats:
     """Return the matrix of distances from each measure to each other.
 
     Parameters
     ----------
-    space, tol, normalize, mask
+    space, tol, normalize, mask, discrete
         As in `wasserstein1`.
     measures : sequence of array_like
         Each is as `a` is there.
@@ -118,7 +122,7 @@ def pairwise(
            [4., 0.]])
     """
     tol = as_number("tol", tol, at_most=1)
-    prepared, checked = _prepare(space, listed("measures", measures), normalize, mask)
+    prepared, checked = _prepare(space, listed("measures", measures), normalize, mask, discrete)
     one_way = isinstance(space, Graph) and space.directed
     costs = np.zeros((len(checked), len(checked)))
     for i, j in combinations(range(len(checked)), 2):
@@ -128,22 +132,22 @@ def pairwise(
 
 
 def _prepare(
-    space: Any, named: dict[str, ArrayLike], normalize: bool, mask: ArrayLike | None
+    space: Any, named: dict[str, ArrayLike], normalize: bool, mask: ArrayLike | None, discrete: bool
 ) -> tuple[Space, list[Measure]]:
     arrays = {name: as_numbers(name, values) for name, values in named.items()}
-    prepared = _as_space(space, next(iter(arrays.values())).shape, mask)
+    prepared = _as_space(space, next(iter(arrays.values())).shape, mask, discrete)
     return prepared, [prepared.measure(name, array, normalize) for name, array in arrays.items()]
 
 
-def _as_space(space: Any, shape: tuple[int, ...], mask: ArrayLike | None) -> Space:
+def _as_space(space: Any, shape: tuple[int, ...], mask: ArrayLike | None, discrete: bool) -> Space:
     if isinstance(space, Box):
-        return PixelSpace(space, shape, mask)
+        return PixelSpace(space, shape, mask, discrete=discrete)
     if mask is not None:
         raise ValueError("mask is given; it applies only when space is a Box")
     if isinstance(space, Graph) or sparse.issparse(space):
         return Network(space if isinstance(space, Graph) else Graph.from_sparse(space))
-    if is_mesh(space):
-        return MeshSpace(space)
+    if is_mesh(space) or isinstance(space, Solid):
+        return MeshSpace(space, discrete=discrete)
     raise TypeError(
         f"space is a {type(space).__name__}; it must be a triangle mesh, a Box, a Graph or a "
         "sparse array (flows.mesh_region makes a mesh of a region)"
@@ -153,16 +157,21 @@ def _as_space(space: Any, shape: tuple[int, ...], mask: ArrayLike | None) -> Spa
 def _solve(space: Space, a: Measure, b: Measure, tol: float, progress: bool = False) -> Flow:
     supply = Supply(a.masses - b.masses, a.masses + b.masses, space.check_balance(a, b))
     with recording("wasserstein1", progress) as (record, history):
-        flow, upper, potential = space.solve(supply, tol, record)
-    potential = supply.centred(potential, space.labels)
+        found = space.solve(supply, tol, record)
+    upper = found.upper_bound
+    potential = supply.centred(found.potential, space.labels)
     # Only rounding can put the lower bound outside this range.
     lower = min(max(inner(potential, supply.balanced(space.labels)), 0.0), upper)
     by_entry = potential[space.nodes].reshape(space.shape)
     gap = 1 - lower / upper if upper else 0.0
+    if found.residual is not None:
+        gap = found.residual
+    estimate = (lower + upper) / 2 if found.estimate is None else found.estimate
     result = Flow(
+        cost=min(max(estimate, lower), upper),
         lower_bound=lower,
         upper_bound=upper,
-        flow=flow,
+        flow=found.flow,
         potential=by_entry,
         space=space.source,
         mask=space.mask,

@@ -22,7 +22,8 @@ class MeshSpace(Space):
 
     noun = "vertex"
 
-    def __init__(self, mesh: Any) -> None:
+    def __init__(self, mesh: Any, *, discrete: bool) -> None:
+        self.discrete = discrete
         vertices, faces = self.source = as_triangles(mesh)
         check_size("faces", len(faces), 2500)
         self.shape, self.flow_shape = (len(vertices),), (len(faces), vertices.shape[1])
@@ -47,7 +48,7 @@ class MeshSpace(Space):
         """Solve by the interior-point method."""
         vectors, cost, potential = solve_cones(
             self.elements, supply.balanced(self.labels), tol, record
-        )
+        )[:3]
         flux = np.einsum("km,kmi->mi", vectors / self.elements.sizes, self.frames)
         flow = np.zeros(self.flow_shape)
         flow[self.rows] = flux[:, : flow.shape[1]] / -self.scale

@@ -35,7 +35,10 @@ class PixelSpace(Space):
     noun = "pixel"
     mask: Bools
 
-    def __init__(self, box: Box, shape: tuple[int, ...], mask: ArrayLike | None) -> None:
+    def __init__(
+        self, box: Box, shape: tuple[int, ...], mask: ArrayLike | None, *, discrete: bool
+    ) -> None:
+        self.discrete = discrete
         steps = pixel_sides(box, shape)
         check_size("the grid", math.prod(shape), 60 * box.dim * 2**box.dim)
         given = np.ones(shape, dtype=bool) if mask is None else as_numbers("mask", mask)
@@ -90,12 +93,14 @@ class PixelSpace(Space):
         if can_split and (tol >= LEAST_SPLIT_TOL or not can_factor):
             grid, budget = excess.reshape(self.shape), 2000 if can_factor else 10_000
             found = solve_spectral(grid, self.steps, self.periodic, tol, budget, record)
-            if can_factor and inner(found.potential, excess) < (1 - tol) * found.cost:
+            if can_factor and inner(found.potential, excess) < (1 - tol) * found.upper_bound:
                 found = None
         if found is None:
-            vectors, cost, potential = solve_cones(self.elements, excess, tol, record)
+            vectors, cost, potential = solve_cones(self.elements, excess, tol, record)[:3]
             found = Solution(self._crossings(vectors), cost, potential)
-        return Solution(found.flow, found.cost * self.scale, found.potential.ravel() * self.scale)
+        return Solution(
+            found.flow, found.upper_bound * self.scale, found.potential.ravel() * self.scale
+        )
 
     def _crossings(self, vectors: Floats) -> Floats:
         """Return the mass that goes from each pixel to the next along each axis."""

@@ -14,6 +14,8 @@ class Flow(Iterative):
 
     Attributes
     ----------
+    cost : float
+        The distance.
     lower_bound : float
         The sum of ``potential * (a - b)``.
     upper_bound : float
@@ -32,14 +34,10 @@ class Flow(Iterative):
         The relative gap between the bounds after each step. A graph takes one step.
     """
 
+    cost: float
     lower_bound: float
     upper_bound: float
     flow: Floats = field(repr=False)
     potential: Floats = field(repr=False)
     space: Box | Graph | tuple[Floats, Indices] = field(repr=False)
     mask: Bools | bool = field(repr=False)
-
-    @property
-    def cost(self) -> float:
-        """The distance: halfway between the bounds."""
-        return (self.lower_bound + self.upper_bound) / 2

@@ -13,11 +13,13 @@ from geomot.spaces.measures import Support
 
 
 class Solution(NamedTuple):
-    """A feasible flow, its cost, and a feasible potential."""
+    """A feasible flow and potential. The lower bound is the potential's value on the supply."""
 
     flow: Floats
-    cost: float
+    upper_bound: float
     potential: Floats
+    estimate: float | None = None  # Of the distance, if there is a better one than halfway.
+    residual: float | None = None  # What `tol` limits, if that is not the gap between the bounds.
 
 
 class Supply(NamedTuple):
@@ -48,4 +50,7 @@ class Space(Support, ABC):
 
     @abstractmethod
     def solve(self, supply: Supply, tol: float, record: Record) -> Solution:
-        """Move a supply that balances, up to round-off, in each component."""
+        """Move a supply that balances, up to round-off, in each component.
+
+        Several threads may call this at once.
+        """

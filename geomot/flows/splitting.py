@@ -94,7 +94,7 @@ def solve_spectral(
 ) -> Solution:
     """Take at most `budget` steps on each grid. The flow is by pixel and axis."""
     total = abs(excess).sum() or 1.0
-    flow, cost, potential = _solve(excess / total, steps, periodic, tol, budget, record)[0]
+    flow, cost, potential = _solve(excess / total, steps, periodic, tol, budget, record)[0][:3]
     return Solution(total * flow, total * cost, potential)
 
 
@@ -104,7 +104,7 @@ def _solve(
     grid = Stencils(excess.shape, steps, periodic)
     state: Any = np.zeros((excess.ndim, 2**excess.ndim, *excess.shape), dtype=np.float32)
     best = _certify(grid, excess, state, 1.0)
-    penalty = usual = PENALTY * best.cost / state[0].size
+    penalty = usual = PENALTY * best.upper_bound / state[0].size
     if not penalty:
         return best, state
     if min(excess.shape) >= 32:
@@ -124,15 +124,15 @@ def _solve(
             grid.add_gradient(state, RELAXATION * raw)
         found = _certify(grid, excess, state, penalty)
         potential = max(found.potential, best.potential, key=lambda each: inner(each, excess))
-        best = min(found, best, key=lambda each: each.cost)._replace(potential=potential)
+        best = min(found, best, key=lambda each: each.upper_bound)._replace(potential=potential)
         lower = inner(potential, excess)
-        record(1 - lower / best.cost)
-        if lower >= (1 - 0.99 * tol) * best.cost:
+        record(1 - lower / best.upper_bound)
+        if lower >= (1 - 0.99 * tol) * best.upper_bound:
             break
         # A higher penalty serves the lower bound, and a lower one the upper. The potential before
         # it was made feasible is much closer to the optimum than either, and tells which lags.
         estimate = inner(raw, excess)
-        lag = (estimate - lower) / max(best.cost - estimate, 1e-300)
+        lag = (estimate - lower) / max(best.upper_bound - estimate, 1e-300)
         factor = np.clip(
             2 if lag > 4 else 0.5 if lag < 1 else 1, usual / penalty / 8, 256 * usual / penalty
         )

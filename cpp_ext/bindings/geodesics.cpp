@@ -1,0 +1,7 @@
+#include "bindings/arrays.hpp"
+
+namespace geomot {
+
+void bind_geodesics(py::module_&) {}
+
+}  // namespace geomot
