@@ -1,9 +1,10 @@
 """LEMON's network simplex, and the 64-bit integers that it works on."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from geomot import _core
 from geomot._base.arrays import Floats, Indices, largest_in_groups
 
 BITS = 60  # No sum of masses or lengths exceeds this many; LEMON's own arcs cost 2**62.
@@ -36,3 +37,30 @@ def network(count: int, starts: Indices, ends: Indices, costs: Indices) -> Any:
     solver.set_edge_costs(costs)
     solver.set_edge_capacities(np.full(len(costs), np.iinfo(np.int64).max))
     return solver
+
+
+class Basis(NamedTuple):
+    """An optimal flow, on the arcs of a forest. Some of them may carry nothing."""
+
+    arcs: Indices
+    amounts: Indices
+    potentials: Floats  # They fall along no arc by more than its cost, but for rounding.
+    stranded: Indices  # By node, the supply or demand that no flow can serve.
+
+
+def min_cost_flow(
+    supply: Indices,
+    tails: Indices,
+    heads: Indices,
+    costs: Floats,
+    *,
+    basis: Indices | None = None,
+    potentials: Floats | None = None,
+) -> Basis:
+    """Move a supply that sums to zero along arcs without capacities, at the least cost.
+
+    `basis` lists the arcs to start from, and `potentials` is a guess of the result's. Either may
+    be wrong or infeasible. To price more arcs in, append them and pass the last result's two.
+    """
+    start = np.zeros(0, dtype=np.int32) if basis is None else basis
+    return Basis(*_core.min_cost_flow(supply, tails, heads, costs, start, potentials))
