@@ -39,6 +39,27 @@ def component_labels(count: int, first: _Ints, second: _Ints, /) -> NDArray[np.i
 def put_rows(table: _Floats, rows: _Ints, values: _Floats, /) -> None:
     """Do ``table[rows] = values``, for a C-contiguous (n, ...), and shapes (k,) and (k, ...)."""
 
+def min_cost_flow(
+    supply: _Ints,
+    tails: _Ints,
+    heads: _Ints,
+    costs: _Floats,
+    basis: _Ints,
+    potentials: _Floats | None,
+    workers: int,
+    /,
+) -> tuple[NDArray[np.int32], NDArray[np.int64], _Floats, NDArray[np.int64]]:
+    """Run the network simplex. `_linalg.network_simplex` describes the arguments and the result."""
+
+def contract_network(
+    count: int, tails: _Ints, heads: _Ints, costs: _Floats, /
+) -> tuple[_Ints, _Ints, _Ints, tuple[_Ints, _Ints, _Floats]]:
+    """Merge `count` nodes into groups of two or more, along arcs of cost zero or more.
+
+    Returns each node's group, the arcs that span the groups, the arc that stands for each coarse
+    one, and the tails, heads and costs of those.
+    """
+
 def solve_laplacian(
     starts: NDArray[np.int64],
     columns: NDArray[np.int32],

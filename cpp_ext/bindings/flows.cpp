@@ -1,29 +1,54 @@
-// Binds the network simplex.
+// Binds the network simplex, and the contraction of a network that gives it a start.
 #include "bindings/arrays.hpp"
+#include "flows/contraction.hpp"
 #include "flows/network_simplex.hpp"
 
 namespace geomot {
 namespace {
 
+ArcList arcs_among(std::size_t nodes, const Ints& tails, const Ints& heads,
+                   const Array<double>& costs) {
+  require_size(heads, tails.size());
+  require(std::ranges::all_of(span_of(costs), [](double cost) { return std::isfinite(cost); }),
+          "a cost is not finite");
+  return {.tails = numbers_below(tails, nodes),
+          .heads = numbers_below(heads, nodes),
+          .costs = span_of(costs, tails.size())};
+}
+
 py::tuple solve_flow(const Array<std::int64_t>& supply, const Ints& tails, const Ints& heads,
                      const Array<double>& costs, const Ints& basis,
-                     const std::optional<Array<double>>& potentials) {
-  const std::size_t nodes = supply.size();
-  require_size(heads, tails.size());
-  const FlowProblem problem{.supply = span_of(supply),
-                            .tails = numbers_below(tails, nodes),
-                            .heads = numbers_below(heads, nodes),
-                            .costs = span_of(costs, tails.size())};
-  const WarmStart start{.arcs = numbers_below(basis, tails.size()),
-                        .potentials = span_or_empty(potentials, nodes)};
-  FlowBasis found = with_team(1, [&](Team& team) { return min_cost_flow(problem, start, team); });
+                     const std::optional<Array<double>>& potentials, int workers) {
+  constexpr std::size_t kArcsPerThread = 30'000;
+  const ArcList arcs = arcs_among(supply.size(), tails, heads, costs);
+  const WarmStart start{.arcs = numbers_below(basis, arcs.size()),
+                        .potentials = span_or_empty(potentials, supply.size())};
+  const auto amounts = span_of(supply);
+  FlowBasis found =
+      with_team(useful_workers(workers, arcs.size(), kArcsPerThread),
+                [&](Team& team) { return min_cost_flow(amounts, arcs, start, team); });
   return py::make_tuple(array_from(std::move(found.arcs)), array_from(std::move(found.amounts)),
                         array_from(std::move(found.potentials)),
                         array_from(std::move(found.stranded)));
 }
 
+py::tuple contract_network(std::int32_t count, const Ints& tails, const Ints& heads,
+                           const Array<double>& costs) {
+  require(count >= 0, "the count is negative");
+  const ArcList arcs = arcs_among(count, tails, heads, costs);
+  Contraction made = with_team(1, [&](Team&) { return contract(count, arcs); });
+  const auto coarse =
+      py::make_tuple(array_from(std::move(made.tails)), array_from(std::move(made.heads)),
+                     array_from(std::move(made.costs)));
+  return py::make_tuple(array_from(std::move(made.groups)), array_from(std::move(made.inner_arcs)),
+                        array_from(std::move(made.outer_arcs)), coarse);
+}
+
 }  // namespace
 
-void bind_flows(py::module_& module) { module.def("min_cost_flow", &solve_flow); }
+void bind_flows(py::module_& module) {
+  module.def("min_cost_flow", &solve_flow);
+  module.def("contract_network", &contract_network);
+}
 
 }  // namespace geomot

@@ -1,153 +1,152 @@
 // The basis of the network simplex: a spanning tree, hung from an artificial root.
 #pragma once
 
-#include <cfloat>
-#include <cmath>
-#include <cstdint>
 #include <limits>
-#include <vector>
+#include <optional>
 
 #include "base/buffer.hpp"
+#include "flows/network.hpp"
 
 namespace geomot {
 
-struct Arc {
-  std::int32_t tail;
-  std::int32_t head;
-  std::int32_t number;
-  double cost;
-};
-
 inline constexpr std::int32_t kArtificial = -1;  // The number of any arc to or from the root.
 
-// A node, and the arc that joins it to its parent.
+// The arc from a node to its parent.
 //
 // The tree is strongly feasible (Cunningham, 1976), which rules out cycling: an arc without flow
 // points up. So the sign of `flow` tells the direction of the arc.
-struct TreeNode {
-  std::int32_t parent;
-  std::int32_t size;  // Of its subtree.
+struct TreeArc {
   std::int64_t flow;  // Towards the parent.
-  double rise;        // Its potential less its parent's: plus or minus the arc's cost.
-  std::int32_t arc;
+  double rise;        // The node's potential less its parent's: plus or minus the arc's cost.
+  std::int32_t number;
 };
 
-enum class Pivot { kDone, kNoGain, kUnbounded };
+// What a pivot did. The stem runs from an end of the entering arc to the lower end of the leaving
+// one, and is now upside down.
+struct Exchange {
+  std::span<const std::int32_t> stem;
+  std::int32_t old_parent;  // The upper end of the leaving arc.
+};
 
-// A pivot touches only its cycle. It updates no potentials, which on planar networks would take
-// far longer, since a cycle bounds a subtree of about the square of its length.
 class BasisTree {
  public:
-  explicit BasisTree(std::int32_t count) : nodes_(count + 1), tail_side_(count), head_side_(count) {
-    nodes_[count] = {.parent = count, .size = count + 1, .flow = 0, .rise = 0, .arc = kArtificial};
+  // Each node hangs from the root, which has the last number.
+  explicit BasisTree(std::span<const std::int64_t> supply)
+      : links_(supply.size() + 1),
+        arcs_(supply.size()),
+        tail_side_(supply.size()),
+        head_side_(supply.size()) {
+    for (std::int32_t node = 0; node < root(); ++node) {
+      links_[node] = {.parent = root(), .size = 1};
+      arcs_[node] = {.flow = supply[node], .rise = 0, .number = kArtificial};
+    }
+    links_.back() = {.parent = root(), .size = root() + 1};
   }
 
-  std::int32_t root() const { return static_cast<std::int32_t>(nodes_.size()) - 1; }
-  TreeNode& operator[](std::int32_t node) { return nodes_[node]; }
-  const TreeNode& operator[](std::int32_t node) const { return nodes_[node]; }
+  std::int32_t root() const { return static_cast<std::int32_t>(arcs_.size()); }
+  std::int32_t parent(std::int32_t node) const { return links_[node].parent; }
+  std::int32_t subtree_size(std::int32_t node) const { return links_[node].size; }
+  const TreeArc& arc(std::int32_t node) const { return arcs_[node]; }
 
-  // The steps taken along cycles so far, as a measure of work.
-  std::size_t steps() const { return steps_; }
+  // For a node that hangs from the root.
+  void set_potential(std::int32_t node, double potential) { arcs_[node].rise = potential; }
 
-  // Brings an arc into the basis, if its cycle has a negative cost beyond rounding.
-  Pivot pivot(const Arc& entering) {
-    if (!has_negative_cycle(entering)) return Pivot::kNoGain;
+  // Moves a child of the root under another, along an arc that points as the child's flow does.
+  void attach(std::int32_t node, const Arc& arc) {
+    const bool points_up = arc.tail == node;
+    const std::int32_t above = points_up ? arc.head : arc.tail;
+    links_[node].parent = above;
+    links_[above].size += links_[node].size;
+    arcs_[node].rise = points_up ? arc.cost : -arc.cost;
+    arcs_[node].number = arc.number;
+    arcs_[above].flow += arcs_[node].flow;
+  }
+
+  // Sends flow round the cycle of an arc until another blocks, and exchanges the two. Only the
+  // cycle is touched. If nothing blocks, nothing changes.
+  std::optional<Exchange> pivot(const Arc& entering) {
+    const auto [tail_side, head_side] = paths_to_apex(entering);
 
     // Of the arcs that block first, the last one round the cycle from its apex leaves.
     std::int64_t amount = kUnlimited;
-    int leaving = 0;
-    for (int k = 0; k < tail_length_; ++k) {
-      const std::int64_t flow = nodes_[tail_side_[k]].flow;
-      if (static_cast<std::uint64_t>(flow) < static_cast<std::uint64_t>(amount)) {
+    Path stem;
+    for (std::size_t k = 0; amount > 0 && k < tail_side.size(); ++k) {
+      if (const std::int64_t flow = arcs_[tail_side[k]].flow; is_below(flow, amount)) {
         amount = flow;
-        leaving = k;
-        if (amount == 0) break;
+        stem = tail_side.first(k + 1);
       }
     }
-    bool leaves_head_side = false;
-    for (int k = 0; amount > 0 && k < head_length_; ++k) {
-      const std::int64_t flow = nodes_[head_side_[k]].flow;
-      if (static_cast<std::uint64_t>(~flow) < static_cast<std::uint64_t>(amount)) {
-        amount = -flow;
-        leaving = k;
-        leaves_head_side = true;
+    for (std::size_t k = 0; amount > 0 && k < head_side.size(); ++k) {
+      if (const std::int64_t flow = -arcs_[head_side[k]].flow; is_below(flow - 1, amount)) {
+        amount = flow;
+        stem = head_side.first(k + 1);
       }
     }
-    if (amount == kUnlimited) return Pivot::kUnbounded;
+    if (stem.empty()) return std::nullopt;
 
-    const std::int32_t* const stem = (leaves_head_side ? head_side_ : tail_side_).data();
-    const std::int32_t moved = nodes_[stem[leaving]].size;
-    const std::int32_t head_side_growth = leaves_head_side ? -moved : moved;
-    push(head_side_.data(), head_length_, amount, head_side_growth);
-    push(tail_side_.data(), tail_length_, -amount, -head_side_growth);
-    const int sign = leaves_head_side ? -1 : 1;
-    rehang(stem, leaving,
-           {.parent = leaves_head_side ? entering.tail : entering.head,
-            .size = moved,
-            .flow = sign * amount,
-            .rise = sign * entering.cost,
-            .arc = entering.number});
-    degenerate += amount == 0;
-    return Pivot::kDone;
+    const Link leaving = links_[stem.back()];
+    const int sign = stem.front() == entering.tail ? 1 : -1;
+    push(head_side, amount, sign * leaving.size);
+    push(tail_side, -amount, -sign * leaving.size);
+    reverse(stem, {.parent = sign > 0 ? entering.head : entering.tail, .size = leaving.size},
+            {.flow = sign * amount, .rise = sign * entering.cost, .number = entering.number});
+    return Exchange{.stem = stem, .old_parent = leaving.parent};
   }
-  std::size_t degenerate = 0;
 
  private:
+  using Path = std::span<const std::int32_t>;
   static constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
 
-  // Lists the paths from both ends of the arc up to, but without, their apex.
-  bool has_negative_cycle(const Arc& arc) {
+  // Kept apart from the arcs, since a walk along a cycle waits for each in turn.
+  struct Link {
+    std::int32_t parent;
+    std::int32_t size;  // Of the subtree.
+  };
+
+  // Whether 0 <= flow < limit, in one comparison.
+  static bool is_below(std::int64_t flow, std::int64_t limit) {
+    return static_cast<std::uint64_t>(flow) < static_cast<std::uint64_t>(limit);
+  }
+
+  // From each end of the arc up to, but without, their nearest common ancestor.
+  std::pair<Path, Path> paths_to_apex(const Arc& arc) {
+    std::int32_t* tail_end = tail_side_.data();
+    std::int32_t* head_end = head_side_.data();
     std::int32_t tail = arc.tail;
     std::int32_t head = arc.head;
-    int tail_length = 0;
-    int head_length = 0;
-    double cost = arc.cost;
-    double partial_sums = 0;  // Their rounding bounds the error of `cost`.
     while (tail != head) {
-      if (nodes_[tail].size < nodes_[head].size) {
-        tail_side_[tail_length++] = tail;
-        cost -= nodes_[tail].rise;
-        tail = nodes_[tail].parent;
+      if (links_[tail].size < links_[head].size) {
+        *tail_end++ = tail;
+        tail = links_[tail].parent;
       } else {
-        head_side_[head_length++] = head;
-        cost += nodes_[head].rise;
-        head = nodes_[head].parent;
+        *head_end++ = head;
+        head = links_[head].parent;
       }
-      partial_sums += std::abs(cost);
     }
-    tail_length_ = tail_length;
-    head_length_ = head_length;
-    steps_ += tail_length + head_length;
-    return cost < -DBL_EPSILON * partial_sums;
+    return {Path(tail_side_.data(), tail_end), Path(head_side_.data(), head_end)};
   }
 
-  void push(const std::int32_t* path, int length, std::int64_t amount, std::int32_t growth) {
-    for (int k = 0; k < length; ++k) {
-      nodes_[path[k]].flow += amount;
-      nodes_[path[k]].size += growth;
-    }
+  void push(Path path, std::int64_t amount, std::int32_t growth) {
+    for (const std::int32_t node : path) links_[node].size += growth;
+    if (amount == 0) return;
+    for (const std::int32_t node : path) arcs_[node].flow += amount;
   }
 
-  // Reverses the path from `stem[0]` up to `stem[last]`, whose own arc is dropped.
-  void rehang(const std::int32_t* stem, int last, TreeNode link) {
-    for (int k = 0; k <= last; ++k) {
-      const TreeNode old = nodes_[stem[k]];
-      nodes_[stem[k]] = link;
-      // The old size has already lost the whole moved subtree.
-      link = {.parent = stem[k],
-              .size = -old.size,
-              .flow = -old.flow,
-              .rise = -old.rise,
-              .arc = old.arc};
+  // Gives the first node of the stem a new parent and arc, and each other the one before it.
+  void reverse(Path stem, Link link, TreeArc arc) {
+    for (const std::int32_t node : stem) {
+      std::swap(links_[node], link);
+      std::swap(arcs_[node], arc);
+      // `push` has taken the whole moved subtree off the old size, which leaves minus the rest.
+      link = {.parent = node, .size = -link.size};
+      arc = {.flow = -arc.flow, .rise = -arc.rise, .number = arc.number};
     }
   }
 
-  Buffer<TreeNode> nodes_;
+  Buffer<Link> links_;
+  Buffer<TreeArc> arcs_;
   Buffer<std::int32_t> tail_side_;
   Buffer<std::int32_t> head_side_;
-  int tail_length_ = 0;
-  int head_length_ = 0;
-  std::size_t steps_ = 0;
 };
 
 }  // namespace geomot

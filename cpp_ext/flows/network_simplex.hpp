@@ -1,25 +1,10 @@
 // Minimum-cost flow on arcs without capacities, by the primal network simplex method.
 #pragma once
 
-#include <cstdint>
-#include <span>
-
 #include "base/team.hpp"
+#include "flows/crash.hpp"
 
 namespace geomot {
-
-struct FlowProblem {
-  std::span<const std::int64_t> supply;  // It sums to zero, and its sizes to under 2^63.
-  std::span<const std::int32_t> tails;
-  std::span<const std::int32_t> heads;
-  std::span<const double> costs;  // Finite, and with no cycle of negative cost.
-};
-
-// Either part may be empty, wrong or infeasible. That costs only time.
-struct WarmStart {
-  std::span<const std::int32_t> arcs;  // Any that would close a cycle are passed over.
-  std::span<const double> potentials;
-};
 
 struct FlowBasis {
   Buffer<std::int32_t> arcs;  // A forest, some of whose arcs may carry nothing.
@@ -28,6 +13,9 @@ struct FlowBasis {
   Buffer<std::int64_t> stranded;  // The supply or demand at each node that no flow can serve.
 };
 
-FlowBasis min_cost_flow(const FlowProblem& problem, const WarmStart& start, Team& team);
+// The supply sums to zero, and its sizes to under 2^63. No cycle has a negative cost, and the
+// costs, times the number of nodes, are far from overflow.
+FlowBasis min_cost_flow(std::span<const std::int64_t> supply, const ArcList& arcs,
+                        const WarmStart& start, Team& team);
 
 }  // namespace geomot

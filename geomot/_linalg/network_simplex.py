@@ -6,6 +6,7 @@ import numpy as np
 
 from geomot import _core
 from geomot._base.arrays import Floats, Indices, largest_in_groups
+from geomot._base.resources import thread_count
 
 BITS = 60  # No sum of masses or lengths exceeds this many; LEMON's own arcs cost 2**62.
 
@@ -63,4 +64,4 @@ def min_cost_flow(
     be wrong or infeasible. To price more arcs in, append them and pass the last result's two.
     """
     start = np.zeros(0, dtype=np.int32) if basis is None else basis
-    return Basis(*_core.min_cost_flow(supply, tails, heads, costs, start, potentials))
+    return Basis(*_core.min_cost_flow(supply, tails, heads, costs, start, potentials, thread_count()))

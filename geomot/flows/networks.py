@@ -1,77 +1,82 @@
-"""Least flows on graphs, by LEMON's network simplex on 64-bit integers."""
-
-from typing import Any
+"""Graphs as spaces for flows, where Wasserstein-1 is a minimum-cost flow."""
 
 import numpy as np
 
 from geomot._base.arrays import Floats, Indices, component_labels, group_sums, inner
 from geomot._base.monitoring import Record
 from geomot._base.resources import check_size
-from geomot._linalg.network_simplex import network, unit_for, whole_numbers
+from geomot._linalg.contraction import Hierarchy
+from geomot._linalg.network_simplex import Basis, min_cost_flow, unit_for, whole_numbers
 from geomot.flows.space import Solution, Space, Supply
 from geomot.spaces.graph import Graph
 
-BYTES_PER_ARC = 275
+BYTES_PER_ARC = 150
+HUGE_LENGTH = 1e6  # In units of the mean distance that mass moves.
 
 
 class Network(Space):
-    """The shortest arc from each node to each neighbour, in the order that the solver wants."""
+    """An arc along each edge, and then one against each if the graph is not directed."""
 
     noun = "node"
 
     def __init__(self, graph: Graph) -> None:
         if graph.lengths is None:
             raise ValueError("the graph has no lengths; flows need Graph(edges, lengths=...)")
-        check_size("edges", len(graph.edges), BYTES_PER_ARC * (1 if graph.directed else 2))
-        self.source, self.shape, self.nodes = graph, (graph.n_nodes,), np.arange(graph.n_nodes)
+        check_size("edges", len(graph.edges) * (1 if graph.directed else 2), BYTES_PER_ARC)
+        self.source = graph
+        self.shape = (graph.n_nodes,)
+        self.nodes = np.arange(graph.n_nodes)
         self.labels = component_labels(graph.n_nodes, *graph.edges.T)
         self.n_edges = len(graph.edges)
         arcs = graph.edges if graph.directed else np.r_[graph.edges, graph.edges[:, ::-1]]
-        lengths = np.resize(graph.lengths, len(arcs))
-        keys = arcs[:, 0] * graph.n_nodes + arcs[:, 1]
-        order = np.lexsort((lengths, keys))
-        self.rows = order[(np.diff(keys[order], prepend=-1) > 0) & np.not_equal(*arcs[order].T)]
-        self.arcs, self.lengths = arcs[self.rows], lengths[self.rows]
+        self.tails, self.heads = arcs.T
+        self.lengths = np.resize(graph.lengths, len(arcs))
+        self.hierarchy = Hierarchy(graph.n_nodes, self.tails, self.heads, self.lengths)
 
     def solve(self, supply: Supply, tol: float, record: Record) -> Solution:
         """Solve exactly, whatever `tol` is."""
-        moved, potential = self._solve_rounded(supply, self.lengths)
-        # Unused edges of a huge length, which stand for closed roads, leave few digits for others.
-        capped = np.minimum(self.lengths, 2**10 * self.lengths[moved > 0].sum())
-        if 0 < capped.sum() < 2.0**-10 * self.lengths.sum():
-            again, finer = self._solve_rounded(supply, capped)
-            if not again[capped < self.lengths].any():
-                moved, potential = again, finer
-        signed = np.where(self.rows < self.n_edges, moved, -moved)
-        flow = group_sums(self.rows % max(self.n_edges, 1), signed, self.n_edges)
-        return Solution(flow, inner(moved, self.lengths), potential)
-
-    def _solve_rounded(self, supply: Supply, lengths: Floats) -> tuple[Floats, Floats]:
-        """Round lengths down, so that the potential is feasible for the true ones."""
-        if not len(lengths):
-            return lengths, np.zeros(self.shape)
-        length_unit = unit_for(lengths.sum())
-        mass_unit = unit_for(abs(supply.excess).sum())
-        costs = (lengths / length_unit).astype(np.int64)
-        solver = network(len(self.nodes), self.arcs[:, 0], self.arcs[:, 1], costs)
+        unit = unit_for(abs(supply.excess).sum())
         groups = self.labels
         while True:
-            solver.set_node_supply(whole_numbers(supply.balanced(groups) / mass_unit, groups))
-            try:
-                solver.solve()
-            except RuntimeError:
-                groups = self._split(solver, supply, groups)
-            else:
-                return mass_unit * solver.result(), -length_unit * solver.potentials()
+            units = supply.balanced(groups) / unit
+            found = self.hierarchy.solve(whole_numbers(units, groups))
+            if not found.stranded.any():
+                break
+            groups = self._split(found, supply, groups)
+        longest = self.lengths.max(initial=0)
+        if longest * abs(units).sum() > HUGE_LENGTH * self._cost(found):
+            found = self._beside_huge_lengths(found, units, groups)
 
-    def _split(self, solver: Any, supply: Supply, groups: Indices) -> Indices:
+        moved = group_sums(found.arcs, unit * found.amounts, 2 * self.n_edges)
+        flow = moved[: self.n_edges] - moved[self.n_edges :]
+        return Solution(flow, upper_bound=unit * self._cost(found), potential=found.potentials)
+
+    def _cost(self, found: Basis) -> float:
+        return inner(found.amounts.astype(float), self.lengths[found.arcs])
+
+    def _beside_huge_lengths(self, found: Basis, units: Floats, groups: Indices) -> Basis:
+        """Solve again, with no idle arc in the first basis, and no mass rounded to zero.
+
+        An idle arc that stands for a closed road leaves no digits for the potentials beyond it.
+        And if a mass under the unit has so far to go that it counts, the bounds should show it.
+        """
+        amounts = whole_numbers(np.sign(units) * np.maximum(abs(units), 1), groups)
+        used = found.arcs[found.amounts > 0]
+        again = min_cost_flow(amounts, self.tails, self.heads, self.lengths, basis=used)
+        return found if again.stranded.any() else again
+
+    def _split(self, found: Basis, supply: Supply, groups: Indices) -> Indices:
         """Name the nodes that mass cannot leave, or set them apart if it is only round-off."""
-        trapped = np.asarray(solver.infeasibility_cut(), dtype=bool)
-        parts = component_labels(len(groups), *self.arcs[trapped[self.arcs].all(axis=1)].T)
+        count = len(groups)
+        trees = component_labels(count, self.tails[found.arcs], self.heads[found.arcs])
+        # No arc leads into a tree with unmet demand from one without.
+        trapped = ~np.isin(trees, trees[found.stranded < 0])
+        within = trapped[self.tails] & trapped[self.heads]
+        parts = component_labels(count, self.tails[within], self.heads[within])
         surplus = group_sums(parts, supply.excess * trapped)
         if surplus.max() > supply.round_off:
             raise ValueError(
                 f"{self.describe(parts == surplus.argmax())} has {surplus.max():.12g} more mass to "
                 "send than to receive, and no edge leads out of it"
             )
-        return np.unique(groups * (len(groups) + 1) + trapped * (parts + 1), return_inverse=True)[1]
+        return np.unique(groups * (count + 1) + trapped * (parts + 1), return_inverse=True)[1]
