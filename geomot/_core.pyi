@@ -9,7 +9,8 @@ squared distance from that anchor. A potential of ``-inf`` leaves the site out. 
 order, but the kernels are fast only for `kd_order`.
 """
 
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,11 @@ from numpy.typing import NDArray
 _Floats: TypeAlias = NDArray[np.float64]
 _Ints: TypeAlias = NDArray[np.integer[Any]]
 _Polygons: TypeAlias = tuple[_Floats, _Ints, _Ints]
+
+_Result = TypeVar("_Result")
+
+def call_with_check(work: Callable[[], _Result], check: Callable[[], None], /) -> _Result:
+    """Call `work`. Its kernels call `check` when they look for Ctrl-C, and stop if it raises."""
 
 def kd_order(points: _Floats, workers: int, /) -> NDArray[np.int32]:
     """Return the permutation (n,) that puts `points` (n, d) in k-d tree order.
@@ -58,6 +64,12 @@ def contract_network(
 
     Returns each node's group, the arcs that span the groups, the arc that stands for each coarse
     one, and the tails, heads and costs of those.
+    """
+
+def cheapest_pairs(costs: _Floats, f: _Floats, g: _Floats, workers: int, /) -> tuple[_Ints, _Ints]:
+    """Find pairs of low ``costs[i, j] - f[i] - g[j]``, with the least in each row and each column.
+
+    Returns a few columns for each row, shape (n, k), and a few rows for each column, shape (k, m).
     """
 
 def solve_laplacian(
@@ -275,6 +287,14 @@ class Frame2:
         cells : (m,)
         shifts : (m, d)
             The periods by which that site is moved.
+        """
+
+    def least_powers(
+        self, sites: _Floats, weights: _Floats, x: _Floats, count: int, workers: int, /
+    ) -> _Ints:
+        """Return the `count` sites of least power at each of `x`, the best first, as (m, count).
+
+        The frame holds the sites, and is not periodic. Unlike `locate`, it compares rounded powers.
         """
 
 class Frame3(Frame2): ...

@@ -95,14 +95,19 @@ inline int useful_workers(int workers, std::size_t items, std::size_t least) {
   return static_cast<int>(std::min<std::size_t>(workers, items / least));
 }
 
+// Signals reach only Python's main thread. On another, this function raises if it should stop.
+inline thread_local py::handle stop_check;
+
 // Runs `work(team)` without the GIL. Ctrl-C stops it, and pybind11 turns an exception from any of
 // its threads into Python's, such as `std::bad_alloc` into `MemoryError`.
 template <class Work>
 auto with_team(int workers, Work work) {
+  if (stop_check) stop_check();
   const py::gil_scoped_release release;
   Team team(workers, [] {
     const py::gil_scoped_acquire acquire;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (stop_check) stop_check();
   });
   return work(team);
 }

@@ -8,6 +8,7 @@
 #include "diagram/raster.hpp"
 #include "diagram/tessellate.hpp"
 #include "search/locator.hpp"
+#include "search/shortlist.hpp"
 #include "surface/outlines.hpp"
 
 namespace geomot {
@@ -47,6 +48,21 @@ py::tuple locate_points(const Frame<D>& frame, const Array<double>& points,
     });
   });
   return py::make_tuple(array_from(std::move(cells)), array_from(std::move(shifts), D));
+}
+
+template <int D>
+py::array least_powers_at(const Frame<D>& frame, const Array<double>& points,
+                          const Array<double>& potentials, const Array<double>& queries,
+                          std::size_t length, int workers) {
+  constexpr std::size_t kPointsPerThread = 500;
+  const Buffer<Site<D>> sites = sites_of<D>(points, potentials);
+  require(length > 0 && length <= sites.size(), "there are not that many sites");
+  const std::size_t count = rows_of(queries, D);
+  Buffer<std::int32_t> found(length * count);
+  with_team(useful_workers(workers, count, kPointsPerThread), [&](Team& team) {
+    least_powers<D>(frame, sites, span_of(queries), length, found.data(), team);
+  });
+  return array_from(std::move(found), length);
 }
 
 // It returns a value, since pybind11 frees a `unique_ptr` twice if it runs out of memory in
@@ -166,7 +182,8 @@ void bind_dimension(py::module_& module, const char* frame_name, const char* dia
   py::class_<Frame<D>>(module, frame_name)
       .def(py::init(&make_frame<D>))
       .def("tessellate", &make_diagram<D>)
-      .def("locate", &locate_points<D>);
+      .def("locate", &locate_points<D>)
+      .def("least_powers", &least_powers_at<D>);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
-// Binds the network simplex, and the contraction of a network that gives it a start.
+// Binds the network simplex, with the kernels that give it a start and its arcs.
 #include "bindings/arrays.hpp"
+#include "flows/cheapest_pairs.hpp"
 #include "flows/contraction.hpp"
 #include "flows/network_simplex.hpp"
 
@@ -44,11 +45,26 @@ py::tuple contract_network(std::int32_t count, const Ints& tails, const Ints& he
                         array_from(std::move(made.outer_arcs)), coarse);
 }
 
+py::tuple price_matrix(const Array<double>& costs, const Array<double>& f, const Array<double>& g,
+                       int workers) {
+  constexpr std::size_t kPairsPerThread = 200'000;
+  const double* entries = span_of(costs, f.size() * g.size()).data();
+  require(costs.size() > 0, "there are no pairs");
+  Buffer<std::int64_t> columns(kPricingLanes * f.size());
+  Buffer<std::int64_t> rows(kPricingLanes * g.size());
+  with_team(useful_workers(workers, costs.size(), kPairsPerThread), [&](Team& team) {
+    cheapest_pairs(entries, span_of(f), span_of(g), columns.data(), rows.data(), team);
+  });
+  return py::make_tuple(array_from(std::move(columns), kPricingLanes),
+                        array_from(std::move(rows), g.size()));
+}
+
 }  // namespace
 
 void bind_flows(py::module_& module) {
   module.def("min_cost_flow", &solve_flow);
   module.def("contract_network", &contract_network);
+  module.def("cheapest_pairs", &price_matrix);
 }
 
 }  // namespace geomot

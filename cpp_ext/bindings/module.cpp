@@ -13,10 +13,23 @@ void bind_flows(py::module_& module);
 void bind_splitting(py::module_& module);
 void bind_lattices(py::module_& module);
 void bind_geodesics(py::module_& module);
+
+namespace {
+
+py::object call_with_check(const py::function& work, const py::function& check) {
+  struct Restore {
+    py::handle outer;
+    ~Restore() { stop_check = outer; }
+  } const restore{std::exchange(stop_check, check)};
+  return work();
+}
+
+}  // namespace
 }  // namespace geomot
 
 PYBIND11_MODULE(_core, module) {
   module.doc() = "The hot kernels of geomot. Their types and meaning are in _core.pyi.";
+  module.def("call_with_check", &geomot::call_with_check);
   geomot::bind_points(module);
   geomot::bind_diagrams(module);
   geomot::bind_grids(module);

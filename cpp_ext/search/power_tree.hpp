@@ -15,6 +15,15 @@ namespace geomot {
 template <int D>
 class PowerTree {
  public:
+  // Stands in for the `Vertices` of a cell.
+  struct OnePoint {
+    Vec<D> x;
+    template <class Test>
+    bool any_of(Test test) const {
+      return test(x);
+    }
+  };
+
   PowerTree(const Frame<D>& frame, std::span<const Site<D>> sites, Team& team)
       : frame_(frame), sites_(sites), shape_(sites.size()), nodes_(shape_.node_count()) {
     for (int level = 0; level <= shape_.depth(); ++level) {
@@ -97,15 +106,6 @@ class PowerTree {
  private:
   static constexpr int kImagesPerAxis = 2 * Frame<D>::kMaxReach + 1;
   static constexpr int kMaxImages = kImagesPerAxis * kImagesPerAxis * kImagesPerAxis;
-
-  // Stands in for the `Vertices` of a cell.
-  struct OnePoint {
-    Vec<D> x;
-    template <class Test>
-    bool any_of(Test test) const {
-      return test(x);
-    }
-  };
 
   // The squared distance from a site to the box of a node.
   double squared_distance(std::size_t node, const AnchoredSite<D>& owner, int image) const {

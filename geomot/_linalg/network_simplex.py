@@ -1,6 +1,6 @@
-"""LEMON's network simplex, and the 64-bit integers that it works on."""
+"""Minimum-cost flow by the network simplex method, with masses in 64-bit integers."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from geomot import _core
 from geomot._base.arrays import Floats, Indices, largest_in_groups
 from geomot._base.resources import thread_count
 
-BITS = 60  # No sum of masses or lengths exceeds this many; LEMON's own arcs cost 2**62.
+BITS = 60  # No sum of masses exceeds this many.
 
 
 def unit_for(total: float) -> float:
@@ -24,20 +24,6 @@ def whole_numbers(values: Floats, groups: Indices) -> Indices:
     largest = largest_in_groups(groups, abs(rounded))
     rounded[largest] -= sums[groups[largest]]
     return rounded
-
-
-def network(count: int, starts: Indices, ends: Indices, costs: Indices) -> Any:
-    """Return a solver for arcs without capacities, which are sorted by start and then end.
-
-    Its own total cost would not fit its integers, and must not be read.
-    """
-    import pylmcf
-
-    solver = pylmcf.Graph(count, *np.array([starts, ends], dtype=np.int64))
-    solver.set_pivot_rule("candidate_list")  # The fastest of them on roads and grids.
-    solver.set_edge_costs(costs)
-    solver.set_edge_capacities(np.full(len(costs), np.iinfo(np.int64).max))
-    return solver
 
 
 class Basis(NamedTuple):
@@ -64,4 +50,6 @@ def min_cost_flow(
     be wrong or infeasible. To price more arcs in, append them and pass the last result's two.
     """
     start = np.zeros(0, dtype=np.int32) if basis is None else basis
-    return Basis(*_core.min_cost_flow(supply, tails, heads, costs, start, potentials, thread_count()))
+    return Basis(
+        *_core.min_cost_flow(supply, tails, heads, costs, start, potentials, thread_count())
+    )

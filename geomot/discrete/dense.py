@@ -1,14 +1,17 @@
-"""Exact plans for a full cost matrix, on POT's network simplex."""
+"""Exact plans for a full cost matrix, by column generation.
+
+The simplex sees only a few cheap pairs of each row and column. A pass over the matrix brings in
+those that its potentials violate, until there are none.
+"""
 
 import numpy as np
 
+from geomot import _core
 from geomot._base.arrays import Floats, Indices
-from geomot._base.resources import check_size
-from geomot.discrete.exact import Solution, refine
-
-SIMPLEX_BYTES_PER_PAIR = 40
-NO_PIVOT_LIMIT = 2**62
-LIGHT = 1e-12  # A smaller mass may be lost in the rounding of the simplex.
+from geomot._base.resources import thread_count
+from geomot.discrete.exact import SLACK_ROUNDING, Solution, as_integers, as_masses, refine
+from geomot.discrete.line import north_west_corner
+from geomot.discrete.pairs import SomePairs
 
 
 class AllPairs:
@@ -17,6 +20,7 @@ class AllPairs:
     def __init__(self, a: Floats, b: Floats) -> None:
         self.a = a
         self.b = b
+        self._amounts = as_integers(a, b)
         self.rows: Indices = np.arange(len(a))[:, None]
         self.columns: Indices = np.arange(len(b))
 
@@ -34,32 +38,28 @@ class AllPairs:
 
     def simplex(self, costs: Floats, ceiling: float) -> tuple[Indices, Floats, Floats]:
         """Return the flat indices and masses of a plan, and g, for costs capped at `ceiling`."""
-        from ot import emd
+        some = SomePairs(*self._amounts)
+        f = np.zeros(len(self.a))
+        g = np.zeros(len(self.b))
+        some.add(north_west_corner(*self._amounts)[:2], *self._cheapest(costs, f, g))
+        while True:
+            scaled = np.minimum(costs.take(some.keys), ceiling) / ceiling
+            used = some.match(scaled, f / ceiling, g / ceiling)
+            plan = some.keys[used]
+            f = ceiling * some.last.f
+            g = ceiling * some.last.g
+            cheapest = self._cheapest(costs, f, g)
+            is_optimal = not any(_is_violated(costs[i, j], f[i], g[j]) for i, j in cheapest)
+            if is_optimal or not some.add(*cheapest):
+                return plan, as_masses(some.last.amounts), g - self.b @ g
 
-        scaled = np.minimum(costs, ceiling)
-        scaled /= ceiling  # POT's tolerances are absolute.
-        # POT aborts the process if an allocation fails, so check its memory just before the call.
-        check_size("the cost matrix", costs.size, SIMPLEX_BYTES_PER_PAIR)
-        plan, log = emd(
-            self.a,
-            self.b,
-            scaled,
-            numItermax=NO_PIVOT_LIMIT,
-            log=True,
-            center_dual=False,
-            check_marginals=False,
-        )
-        _place_lost(plan, scaled, self.a, log["v"])
-        _place_lost(plan.T, scaled.T, self.b, log["u"])
-        pairs = np.flatnonzero(plan > 0)
-        return pairs, plan.take(pairs), ceiling * (log["v"] - self.b @ log["v"])
+    def _cheapest(self, costs: Floats, f: Floats, g: Floats) -> list[tuple[Indices, Indices]]:
+        columns, rows = _core.cheapest_pairs(costs, f, g, thread_count())
+        return [(self.rows, columns), (rows, self.columns)]
 
 
-def _place_lost(plan: Floats, costs: Floats, a: Floats, g: Floats) -> None:
-    """The simplex may leave out a row whose mass is below its rounding. Use its cheapest pair."""
-    if len(light := np.flatnonzero(a < LIGHT)):
-        lost = light[~plan[light].any(axis=1)]
-        plan[lost, (costs[lost] - g).argmin(axis=1)] = a[lost]
+def _is_violated(costs: Floats, f: Floats, g: Floats) -> bool:
+    return bool((f + g - costs > SLACK_ROUNDING * (abs(f) + abs(g))).any())
 
 
 def dense_plan(costs: Floats, a: Floats, b: Floats) -> Solution:

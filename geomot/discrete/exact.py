@@ -15,6 +15,7 @@ from geomot._linalg.network_simplex import unit_for, whole_numbers
 
 RELATIVE_GAP = 1e-9
 EPSILON = float(np.finfo(float).eps)
+SLACK_ROUNDING = 4 * EPSILON  # Relative to the potentials. A smaller violation does not count.
 MASS_UNIT = unit_for(1)
 MAX_ROUNDS = 100  # Enough for the whole range of doubles.
 SUM_ROUNDING = 16 * EPSILON  # Of a total of 1, after its masses were normalised and summed.

@@ -1,7 +1,7 @@
 """Checks measures, and hands them to the solver for their space."""
 
 from collections.abc import Iterable
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from geomot._base.arrays import Floats, inner
+from geomot._base.batches import map_on_threads
 from geomot._base.monitoring import convergence, recording
 from geomot._base.resources import honours_workers
 from geomot._base.validation import as_number, as_numbers
@@ -97,6 +98,7 @@ def pairwise(
     mask: ArrayLike | None = None,
     discrete: bool = False,
     workers: int | None = None,
+    progress: bool = False,
 ) -> Floats:
     """Return the matrix of distances from each measure to each other.
 
@@ -107,7 +109,9 @@ def pairwise(
     measures : sequence of array_like
         Each is as `a` is there.
     workers : int, optional
-        The number of threads; see `threads` for the default.
+        The number of threads, which solve a pair each; see `threads` for the default.
+    progress : bool
+        Draw a progress bar, with a step for each pair.
 
     Returns
     -------
@@ -124,11 +128,19 @@ def pairwise(
     tol = as_number("tol", tol, at_most=1)
     prepared, checked = _prepare(space, listed("measures", measures), normalize, mask, discrete)
     one_way = isinstance(space, Graph) and space.directed
+    pairs = list((permutations if one_way else combinations)(range(len(checked)), 2))
+    for i, j in pairs:
+        prepared.check_balance(checked[i], checked[j])
     costs = np.zeros((len(checked), len(checked)))
-    for i, j in combinations(range(len(checked)), 2):
-        costs[i, j] = _solve(prepared, checked[i], checked[j], tol).cost
-        costs[j, i] = _solve(prepared, checked[j], checked[i], tol).cost if one_way else costs[i, j]
-    return costs
+    with recording("pairwise", progress) as (record, _):
+
+        def measure(pair: tuple[int, ...]) -> None:
+            found = _solve(prepared, checked[pair[0]], checked[pair[1]], tol)
+            costs[pair] = found.cost
+            record(found.residual)
+
+        map_on_threads(measure, pairs)
+    return costs if one_way else costs + costs.T
 
 
 def _prepare(
@@ -158,10 +170,10 @@ def _solve(space: Space, a: Measure, b: Measure, tol: float, progress: bool = Fa
     supply = Supply(a.masses - b.masses, a.masses + b.masses, space.check_balance(a, b))
     with recording("wasserstein1", progress) as (record, history):
         found = space.solve(supply, tol, record)
-    upper = found.upper_bound
     potential = supply.centred(found.potential, space.labels)
-    # Only rounding can put the lower bound outside this range.
-    lower = min(max(inner(potential, supply.balanced(space.labels)), 0.0), upper)
+    value = max(inner(potential, supply.balanced(space.labels)), 0.0)
+    # Only rounding can put it over the upper bound, and that must not pass for a closed gap.
+    lower, upper = sorted((value, found.upper_bound))
     by_entry = potential[space.nodes].reshape(space.shape)
     gap = 1 - lower / upper if upper else 0.0
     if found.residual is not None:
@@ -178,5 +190,8 @@ def _solve(space: Space, a: Measure, b: Measure, tol: float, progress: bool = Fa
         **convergence([*history[:-1], gap], converged=gap <= tol),
     )
     if not result.converged:
-        raise ConvergenceError(f"the relative gap stopped at {gap:.2g}; raise tol={tol:g}", result)
+        raise ConvergenceError(
+            f"the relative gap from {a.name} to {b.name} stopped at {gap:.2g}; raise tol={tol:g}",
+            result,
+        )
     return result

@@ -47,7 +47,7 @@ class Network(Space):
         if longest * abs(units).sum() > HUGE_LENGTH * self._cost(found):
             found = self._beside_huge_lengths(found, units, groups)
 
-        moved = group_sums(found.arcs, unit * found.amounts, 2 * self.n_edges)
+        moved = group_sums(found.arcs, unit * found.amounts.astype(float), 2 * self.n_edges)
         flow = moved[: self.n_edges] - moved[self.n_edges :]
         return Solution(flow, upper_bound=unit * self._cost(found), potential=found.potentials)
 

@@ -11,6 +11,8 @@ from geomot.domains import Box
 from geomot.spaces.graph import Graph
 from geomot.spaces.measures import Support
 
+CANCELLATION = 1e-14
+
 
 class Solution(NamedTuple):
     """A feasible flow and potential. The lower bound is the potential's value on the supply."""
@@ -31,7 +33,9 @@ class Supply(NamedTuple):
 
     def balanced(self, labels: Indices) -> Floats:
         """Return the excess, made to sum to zero in each group by scaling `a` and `b`."""
-        return self.excess - self.weights * self._per_weight(self.excess, labels)
+        balanced = self.excess - self.weights * self._per_weight(self.excess, labels)
+        # Where `b` is a multiple of `a`, what is left is rounding, which would not sum to zero.
+        return np.where(abs(balanced) > CANCELLATION * abs(self.excess), balanced, 0)
 
     def centred(self, potential: Floats, labels: Indices) -> Floats:
         """Shift a potential in each group so that balancing does not change its value."""

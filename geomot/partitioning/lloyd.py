@@ -6,9 +6,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from geomot._base.arrays import Floats, Indices, group_sums, inner, merge_runs
-from geomot.discrete.candidates import Matching, match_pairs
 from geomot.discrete.clouds import compact_order
 from geomot.discrete.line import north_west_corner
+from geomot.discrete.pairs import Matching, SomePairs
 
 RUN = 4  # Units that are merged into one on the next coarser level.
 LEAST_PER_PART = 8  # Merged units, on the coarsest level.
@@ -44,8 +44,7 @@ def descend(
         merged, merged_masses = merge_runs(points, masses, RUN)
         _, plan, centers = descend(merged, merged_masses, targets, random, n_starts)
         rows = np.minimum(RUN * plan.rows[:, None] + np.arange(RUN), n_units - 1)
-        keys = (rows * n_parts + plan.columns[:, None]).ravel()
-        return _iterate(points, masses, targets, centers, keys, plan.g)
+        return _iterate(points, masses, targets, centers, (rows, plan.columns[:, None]), plan.g)
 
     # The first plan fills the parts in turn, along axes that are rotated at random.
     dim = points.shape[1]
@@ -54,7 +53,7 @@ def descend(
     ranks, columns, _ = north_west_corner(masses[order], targets)
     rows = order[ranks]
     centers = centroids(points[rows], columns, np.ones(len(rows)), np.tile(points[0], (n_parts, 1)))
-    return _iterate(points, masses, targets, centers, rows * n_parts + columns, np.zeros(n_parts))
+    return _iterate(points, masses, targets, centers, (rows, columns), np.zeros(n_parts))
 
 
 def centroids(points: Floats, groups: Indices, masses: Floats, otherwise: Floats) -> Floats:
@@ -69,22 +68,24 @@ def _iterate(
     masses: Indices,
     targets: Indices,
     centers: Floats,
-    keys: Indices,
+    feasible: tuple[Indices, Indices],
     weights: Floats,
 ) -> Descent:
-    """Alternate plans and centres, from the feasible pairs ``unit * n_parts + part`` in `keys`."""
+    """Alternate plans and centres, from the units and parts of a feasible plan."""
     n_units = len(points)
     n_parts = len(targets)
     is_fine = n_units > COMPARED_PER_PART * n_parts
     n_near = min(n_parts, FINE_CANDIDATES if is_fine else COARSE_CANDIDATES)
+    pairs = SomePairs(masses, targets)
+    pairs.add(feasible)
     cost = np.inf
     for _ in range(int(np.clip(VISITS_PER_PART * n_parts / n_units, *ITERATION_RANGE))):
         near_parts = _least_power(points, centers, weights, n_near)
-        near = np.arange(n_units)[:, None] * n_parts + near_parts
-        keys = np.sort(np.r_[keys, near.ravel()])
-        keys = keys[np.diff(keys, prepend=-1) > 0]
-        plan = match_pairs(points, centers, masses, targets, keys, weights)[0]
-        keys = plan.rows * n_parts + plan.columns
+        pairs.add((np.arange(n_units)[:, None], near_parts))
+        costs = pairs.squared_distances(points, centers)
+        pairs.match(costs, pairs.row_minima(costs - weights[pairs.columns]), weights)
+        pairs.keep_basis()
+        plan = pairs.last
         weights = plan.g
         amounts = plan.amounts.astype(float)
         means = centroids(points[plan.rows], plan.columns, amounts, centers)

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
 from geomot._base.arrays import Floats, Indices, component_labels, group_sums
-from geomot.discrete.candidates import Matching
+from geomot.discrete.pairs import Matching
 
 ROUNDING = 1e-12  # Of a total, relative to the whole mass.
 

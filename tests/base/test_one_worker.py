@@ -48,7 +48,7 @@ def on_other_threads():
 
 
 # The pool of a BLAS spins for a while after it is loaded.
-import ot, scipy.linalg
+import scipy.linalg
 while True:
     before = on_other_threads()
     time.sleep(0.1)

@@ -6,7 +6,7 @@ import pytest
 import geomot as gm
 
 EXTRAS = {"astropy", "cvxpy", "geopandas", "h5py", "pyogrio", "pyproj"}
-SOLVERS = {"ot", "pylmcf", "pymetis"}
+SOLVERS = {"pymetis"}
 READERS = {"manifold3d", "meshio", "pandas", "tifffile", "trimesh"}
 BOX_SOLVE = "result = gm.transport(gm.Box([0, 0], [1, 1]), [[0, 0], [1, 0]])"
 # Importing a name that is None in sys.modules fails as if it were not installed.
@@ -41,6 +41,14 @@ def test_a_plot_loads_no_other_solver():
     )
     assert "matplotlib.pyplot" in loaded
     assert not (EXTRAS | SOLVERS | READERS) & loaded
+
+
+def test_exact_plans_and_flows_need_no_peer():
+    loaded = modules_loaded_by(
+        "gm.discrete.solve(cost_matrix=[[0, 1], [2, 1]]), gm.discrete.solve([[0, 1]], [[2, 1]])",
+        "gm.wasserstein1(gm.Graph([[0, 1]], lengths=[1]), [1, 0], [0, 1])",
+    )
+    assert not {"ot", "pylmcf"} & loaded
 
 
 def test_help_loads_neither_numpy_nor_the_kernels():

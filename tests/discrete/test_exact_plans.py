@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linear_sum_assignment, linprog
 from scipy.spatial.distance import cdist
 
@@ -18,6 +18,10 @@ CLOUDS = {
     "lattice": (LATTICE, LATTICE[::-1] // 2),
     "same": (LATTICE, LATTICE),
     "one place": (np.zeros((90, 2)), np.zeros((90, 2))),
+    "copies": (RNG.integers(3, size=(900, 2)), RNG.integers(4, size=(800, 2)) / 2),
+    "few sources": (RNG.random((3, 3)), RNG.random((4000, 3))),
+    "wide matrix": (RNG.random((5, 9)), RNG.random((700, 9))),
+    "unlike clouds": (RNG.random((300, 12)), RNG.normal(size=(301, 12)) * np.arange(12)),
     "few targets": (RNG.random((3000, 2)), RNG.random((7, 2))),
     "map": (5e6 + RNG.random((200, 2)), 5e6 + RNG.random((200, 2))),
     "many dimensions": (1e-8 * RNG.random((50, 6)), 1e-8 * RNG.random((40, 6))),
@@ -94,6 +98,18 @@ def test_a_pair_that_makes_up_the_cost_leaves_the_others_optimal(dim, rng):
     assert_allclose(costs[np.arange(199), columns].mean(), least_mean(costs))
 
 
+@pytest.mark.parametrize("dim", [2, 3, 10, 64])
+def test_equal_masses_give_scipys_assignment(dim, rng):
+    x, y = rng.random((2, 700, dim))
+    rows, columns = discrete.solve(x, y).plan.nonzero()
+    assert_array_equal([rows, columns], linear_sum_assignment(cdist(x, y, "sqeuclidean")))
+
+
+def test_copies_of_points_are_not_split(rng):
+    x, y = rng.integers(5, size=(2, 20_000, 2))
+    assert discrete.solve(x, y).plan.nnz == len(x)
+
+
 def test_an_outlier_needs_no_dense_matrix(monkeypatch, rng):
     monkeypatch.delattr(discrete.plans, "dense_plan")
     x, y = rng.random((2, 1000, 2))
@@ -137,8 +153,9 @@ def test_rounded_and_zero_masses_need_no_forbidden_pair(reg):
 
 def test_an_open_gap_is_refused(monkeypatch, rng):
     monkeypatch.setattr(discrete.exact, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(discrete.dense, "_is_violated", lambda *_: False)
     with pytest.raises(gm.ConvergenceError, match="duality gap") as error:
-        discrete.solve(cost_matrix=rng.random((40, 40)) + 1e15 * (rng.random((40, 40)) < 0.3))
+        discrete.solve(cost_matrix=cdist(*rng.random((2, 400, 2)) * [[[1]], [[9]]]))
     assert not error.value.result.converged
 
 

@@ -211,3 +211,37 @@ def test_the_history_of_gaps_ends_at_the_bounds(rng, capsys):
 def test_the_padding_of_sparse_blocks_is_no_edge():
     path = sparse.diags_array([[1.0] * 3] * 2, offsets=[-1, 1]).tobsr(blocksize=(2, 2))
     assert gm.wasserstein1(path, [1, 0, 0, 0], [0, 0, 0, 1]).cost == 3
+
+
+def test_a_closed_road_to_a_town_that_needs_nothing(rng):
+    ring = np.c_[np.arange(80), np.roll(np.arange(80), 1)]
+    graph = gm.Graph(np.r_[ring, ring + 80, [[5, 99]]], lengths=[0.1] * 160 + [1e30])
+    a = rng.integers(9, size=(2, 80))
+    b = rng.permuted(a, axis=1)
+    crossing = np.cumsum(a - b, axis=1)
+    right = 0.1 * abs(crossing - np.median(crossing, axis=1, keepdims=True)).sum()
+    result = gm.wasserstein1(graph, a.ravel(), b.ravel())
+    assert_allclose([result.lower_bound, result.upper_bound], right, rtol=1e-12)
+
+
+def test_a_mass_under_the_rounding_with_far_to_go_is_not_ignored():
+    graph = gm.Graph([[0, 1], [1, 2], [2, 3]], lengths=[1, 1, 1e25])
+    with pytest.raises(gm.ConvergenceError):
+        gm.wasserstein1(graph, [1, 0, 0, 1e-25], [0, 1, 1e-25, 0])
+
+
+@pytest.mark.parametrize(("space", "shape"), [(PATH, 3), (SHEET, 4), (SQUARE, (8, 8))])
+def test_a_measure_and_its_multiple_within_round_off(space, shape, rng):
+    a = rng.integers(1, 9, shape)
+    assert gm.wasserstein1(space, a, a * (1 + 2.0**-40)).cost == 0
+
+
+def test_pairwise_on_threads_in_both_directions(rng):
+    ring = np.c_[np.arange(70), np.roll(np.arange(70), -1)]
+    measures = rng.dirichlet(np.ones(70), 4)
+    crossing = np.cumsum(measures[:, None] - measures, axis=2)
+    right = (crossing - crossing.min(axis=2, keepdims=True)).sum(axis=2)
+    graph = gm.Graph(ring, lengths=np.ones(70), directed=True)
+    assert_allclose(gm.flows.pairwise(graph, measures, workers=3), right, atol=1e-12)
+    with pytest.raises(ValueError, match=r"measures\[0\] sums to 1 and measures\[4\] to 2"):
+        gm.flows.pairwise(graph, [*measures, 2 * measures[0]], workers=3)
