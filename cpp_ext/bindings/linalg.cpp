@@ -31,20 +31,21 @@ Factors make_factors(const Ints& first, const Ints& second, const Ints& ranks, s
   const auto columns = numbers_below(second, unknowns);
   const auto order = numbers_below(ranks, unknowns);
   require_size(second, rows.size());
-  return with_team(1,
-                   [&](Team& team) { return Factors{analyse(rows, columns, order, limit, team)}; });
+  return with_team(1, [&](Team& team) {
+    return Factors{std::make_shared<Supernodes>(analyse(rows, columns, order, limit, team))};
+  });
 }
 
 void factor(Factors& self, const Array<double>& values, int workers) {
   constexpr std::size_t kEntriesPerThread = 20'000;
-  const double* entries = span_of(values, self.structure.entries.size()).data();
-  with_team(useful_workers(workers, self.structure.size, kEntriesPerThread),
+  const double* entries = span_of(values, self.structure->entries.size()).data();
+  with_team(useful_workers(workers, self.structure->size, kEntriesPerThread),
             [&](Team& team) { self.factor(entries, team); });
 }
 
 py::array solve_by_factors(const Factors& self, const Array<double>& rhs) {
-  require(self.lower.size() == self.structure.size, "nothing is factored");
-  const double* b = span_of(rhs, self.structure.columns.size()).data();
+  require(self.lower.size() == self.structure->size, "nothing is factored");
+  const double* b = span_of(rhs, self.structure->columns.size()).data();
   py::array_t<double> solution(rhs.size());
   double* const x = solution.mutable_data();
   with_team(1, [&](Team&) { self.solve(b, x); });
@@ -57,7 +58,8 @@ void bind_linalg(py::module_& module) {
   module.def("solve_laplacian", &solve_by_multigrid);
   py::class_<Factors>(module, "Factors")
       .def(py::init(&make_factors))
-      .def("__len__", [](const Factors& self) { return self.structure.size; })
+      .def("__len__", [](const Factors& self) { return self.structure->size; })
+      .def("fresh", [](const Factors& self) { return Factors{self.structure}; })
       .def("factor", &factor)
       .def("solve", &solve_by_factors);
 }

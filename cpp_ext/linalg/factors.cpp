@@ -36,7 +36,7 @@ void extend_add(const Supernode& child, Front& child_front, Front& front, Team& 
 // Computes a supernode's columns of L. `fronts` holds those that wait for their parents.
 void factor_supernode(Factors& factors, std::size_t number, const double* values,
                       std::vector<Front>& fronts, Team& team) {
-  const Supernodes& structure = factors.structure;
+  const Supernodes& structure = *factors.structure;
   const Supernode& node = structure.nodes[number];
   Front front(node.height());
   add_entries(structure, node, values, front);
@@ -73,7 +73,7 @@ void gather(const Supernode& node, const double* x, double* dense) {
 // Replaces `x` by (L D)⁻¹ x. `dense` is scratch space.
 void substitute_forward(const Factors& factors, double* x, double* dense) {
   const double* column = factors.lower.data();
-  for (const Supernode& node : factors.structure.nodes) {
+  for (const Supernode& node : factors.structure->nodes) {
     gather(node, x, dense);
     const std::size_t height = node.height();
     const std::size_t width = node.width;
@@ -91,7 +91,7 @@ void substitute_forward(const Factors& factors, double* x, double* dense) {
 
 // Replaces `x` by L⁻ᵀ x. `dense` is scratch space.
 void substitute_backward(const Factors& factors, double* x, double* dense) {
-  const std::vector<Supernode>& nodes = factors.structure.nodes;
+  const std::vector<Supernode>& nodes = factors.structure->nodes;
   const double* column = factors.lower.data() + factors.lower.size();
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
     gather(*node, x, dense);
@@ -109,8 +109,8 @@ void substitute_backward(const Factors& factors, double* x, double* dense) {
 // Threads first take whole subtrees that hold little of L, and then share each front above those.
 void Factors::factor(const double* values, Team& team) {
   constexpr std::size_t kSubtreesPerWorker = 8;  // At least, to balance the load.
-  const std::size_t max_subtree_size = structure.size / (kSubtreesPerWorker * team.size());
-  const std::vector<Supernode>& nodes = structure.nodes;
+  const std::size_t max_subtree_size = structure->size / (kSubtreesPerWorker * team.size());
+  const std::vector<Supernode>& nodes = structure->nodes;
   const std::vector<std::size_t> firsts = first_descendants(nodes);
   std::vector<std::size_t> subtree_roots;
   std::vector<std::size_t> top_nodes;  // Parents before their children.
@@ -124,7 +124,7 @@ void Factors::factor(const double* values, Team& team) {
     }
   }
 
-  lower.resize(structure.size);
+  lower.resize(structure->size);
   std::vector<Front> fronts(nodes.size());
   team.for_each(subtree_roots.size(), [&](std::size_t task, int) {
     Team serial(1, [&] { team.poll(); });
@@ -139,7 +139,7 @@ void Factors::factor(const double* values, Team& team) {
 }
 
 void Factors::solve(const double* b, double* x) const {
-  const std::vector<std::int32_t>& columns = structure.columns;
+  const std::vector<std::int32_t>& columns = structure->columns;
   Buffer<double> permuted(columns.size());
   Buffer<double> scratch(columns.size());
   for (std::size_t i = 0; i < columns.size(); ++i) permuted[columns[i]] = b[i];

@@ -3,6 +3,9 @@
 METIS orders the pattern once, by nested dissection. The kernel is supernodal, and does not pivot.
 """
 
+import copy
+from typing import Self
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
@@ -28,6 +31,14 @@ class Pattern:
         self._matrix = sparse.csc_array((np.ones(len(keys)), self._rows, starts), (count, count))
         self._factors = _core.Factors(self._rows, self._columns, self._ranks(), MAX_COUNT)
         check_size("the factored system", len(self._factors), BYTES_PER_ENTRY)
+
+    def fresh(self) -> Self:
+        """Return another matrix of this pattern. They share the ordering and symbolic analysis."""
+        check_size("the factored system", len(self._factors), BYTES_PER_ENTRY)
+        other = copy.copy(self)
+        other._matrix = copy.copy(self._matrix)
+        other._factors = self._factors.fresh()
+        return other
 
     def _ranks(self) -> Indices:
         """Return when each unknown is eliminated."""

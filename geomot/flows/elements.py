@@ -8,9 +8,13 @@ from scipy import sparse
 from geomot._base.arrays import Floats, Indices
 from geomot._linalg.factoring import Pattern
 
+PROJECTIONS = 2  # The second is a step of iterative refinement.
+
 
 class Elements:
     """Each element has d + 1 nodes and a vector of d components, which run along the first axis.
+
+    Nothing changes after construction, so threads may share one.
 
     Parameters
     ----------
@@ -24,16 +28,20 @@ class Elements:
     """
 
     def __init__(self, corners: Indices, slopes: Floats, sizes: Floats, labels: Indices) -> None:
-        self.slopes, self.sizes, self.labels = slopes, sizes, labels
-        count, (_, dim, m) = len(labels), slopes.shape
+        self.corners = corners
+        self.slopes = slopes
+        self.sizes = sizes
+        self.labels = labels
+        _, dim, count = slopes.shape
         columns = np.tile(corners.T, (dim, 1)).ravel()
-        starts = np.arange(dim * m + 1) * (dim + 1)
+        starts = np.arange(dim * count + 1) * (dim + 1)
         entries = slopes.transpose(1, 2, 0).ravel()
-        self._gradient = sparse.csr_array((entries, columns, starts), shape=(dim * m, count))
+        self._gradient = sparse.csr_array((entries, columns, starts), (dim * count, len(labels)))
 
         self._pairs = list(combinations(range(dim + 1), 2))
         self._products = np.array([dots(slopes[i], slopes[j]) for i, j in self._pairs])
-        self.pattern = Pattern(count, *corners[np.transpose(self._pairs)].reshape(2, -1))
+        self._laplacian = Pattern(len(labels), *corners[np.transpose(self._pairs)].reshape(2, -1))
+        self.factor(self._laplacian, sizes)
 
     def gradient(self, potential: Floats) -> Floats:
         """Return a vector for each element."""
@@ -43,21 +51,27 @@ class Elements:
         """Apply the transpose of the gradient."""
         return self._gradient.T @ vectors.ravel()
 
-    def factor(self, weights: Floats, stretch: Floats | None = None) -> None:
+    def new_system(self) -> Pattern:
+        """Return a matrix for `factor` to fill, which belongs to the caller alone."""
+        return self._laplacian.fresh()
+
+    def factor(self, system: Pattern, weights: Floats, stretch: Floats | None = None) -> None:
         """Factor the Laplacian whose conductivity is ``weights * (I + outer(stretch))``."""
+        system.factor_laplacian(self.conductances(weights, stretch), self.labels)
+
+    def conductances(self, weights: Floats, stretch: Floats | None = None) -> Floats:
+        """Return that Laplacian's conductance between each two corners of each element."""
         products = self._products
         if stretch is not None:
             along = [dots(slope, stretch) for slope in self.slopes]
             products = products + np.array([along[i] * along[j] for i, j in self._pairs])
-        self.pattern.factor_laplacian((-weights * products).ravel(), self.labels)
+        return (-weights * products).ravel()
 
     def made_feasible(self, vectors: Floats, excess: Floats) -> Floats:
         """Return the nearest vectors whose inflow is `excess`."""
-        self.factor(self.sizes)
-        for _ in range(2):
-            vectors = vectors + self.sizes * self.gradient(
-                self.pattern.solve(excess - self.inflow(vectors))
-            )
+        for _ in range(PROJECTIONS):
+            correction = self._laplacian.solve(excess - self.inflow(vectors))
+            vectors = vectors + self.sizes * self.gradient(correction)
         return vectors
 
 
