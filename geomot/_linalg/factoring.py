@@ -19,9 +19,14 @@ BYTES_PER_ENTRY = 24  # Of the factor, with the dense fronts that make it.
 
 
 class Pattern:
-    """Entries ``(first[k], second[k])`` of one triangle, in any order. Repeats add up."""
+    """Entries ``(first[k], second[k])`` of one triangle, in any order. Repeats add up.
 
-    def __init__(self, count: int, first: Indices, second: Indices) -> None:
+    `ranks` says when each unknown is eliminated. It is worked out if it is not given.
+    """
+
+    def __init__(
+        self, count: int, first: Indices, second: Indices, ranks: Indices | None = None
+    ) -> None:
         keys = np.maximum(first, second).astype(np.int64) * count + np.minimum(first, second)
         keys, slots = np.unique(np.r_[np.arange(count) * (count + 1), keys], return_inverse=True)
         self._diagonal = slots[:count]
@@ -29,7 +34,8 @@ class Pattern:
         self._columns, self._rows = np.divmod(keys, count)
         starts = np.r_[0, self._diagonal + 1]
         self._matrix = sparse.csc_array((np.ones(len(keys)), self._rows, starts), (count, count))
-        self._factors = _core.Factors(self._rows, self._columns, self._ranks(), MAX_COUNT)
+        self.ranks = self._ordering() if ranks is None else ranks
+        self._factors = _core.Factors(self._rows, self._columns, self.ranks, MAX_COUNT)
         check_size("the factored system", len(self._factors), BYTES_PER_ENTRY)
 
     def fresh(self) -> Self:
@@ -40,8 +46,7 @@ class Pattern:
         other._factors = self._factors.fresh()
         return other
 
-    def _ranks(self) -> Indices:
-        """Return when each unknown is eliminated."""
+    def _ordering(self) -> Indices:
         upper = sparse.triu(self._matrix, k=1, format="csr")
         graph = upper + upper.T
         if graph.shape[0] <= MOST_BANDED:

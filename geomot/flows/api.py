@@ -16,7 +16,7 @@ from geomot._base.validation import as_number, as_numbers
 from geomot.domains import Box, Solid
 from geomot.domains.mesh_arguments import is_mesh
 from geomot.errors import ConvergenceError
-from geomot.flows.meshes import MeshSpace
+from geomot.flows.inputs import mesh_space
 from geomot.flows.networks import Network
 from geomot.flows.pixels import PixelSpace
 from geomot.flows.result import Flow
@@ -159,7 +159,7 @@ def _as_space(space: Any, shape: tuple[int, ...], mask: ArrayLike | None, discre
     if isinstance(space, Graph) or sparse.issparse(space):
         return Network(space if isinstance(space, Graph) else Graph.from_sparse(space))
     if is_mesh(space) or isinstance(space, Solid):
-        return MeshSpace(space, discrete=discrete)
+        return mesh_space(space, discrete=discrete)
     raise TypeError(
         f"space is a {type(space).__name__}; it must be a triangle mesh, a Box, a Graph or a "
         "sparse array (flows.mesh_region makes a mesh of a region)"

@@ -25,9 +25,18 @@ class Elements:
     sizes : shape (m,)
     labels : shape (n,)
         For each node, the lowest in its component.
+    ranks : shape (n,), optional
+        When each node is eliminated, if a good order is known.
     """
 
-    def __init__(self, corners: Indices, slopes: Floats, sizes: Floats, labels: Indices) -> None:
+    def __init__(
+        self,
+        corners: Indices,
+        slopes: Floats,
+        sizes: Floats,
+        labels: Indices,
+        ranks: Indices | None = None,
+    ) -> None:
         self.corners = corners
         self.slopes = slopes
         self.sizes = sizes
@@ -40,7 +49,9 @@ class Elements:
 
         self._pairs = list(combinations(range(dim + 1), 2))
         self._products = np.array([dots(slopes[i], slopes[j]) for i, j in self._pairs])
-        self._laplacian = Pattern(len(labels), *corners[np.transpose(self._pairs)].reshape(2, -1))
+        first, second = corners[np.transpose(self._pairs)].reshape(2, -1)
+        self._laplacian = Pattern(len(labels), first, second, ranks)
+        self.ranks = self._laplacian.ranks
         self.factor(self._laplacian, sizes)
 
     def gradient(self, potential: Floats) -> Floats:
@@ -57,15 +68,11 @@ class Elements:
 
     def factor(self, system: Pattern, weights: Floats, stretch: Floats | None = None) -> None:
         """Factor the Laplacian whose conductivity is ``weights * (I + outer(stretch))``."""
-        system.factor_laplacian(self.conductances(weights, stretch), self.labels)
-
-    def conductances(self, weights: Floats, stretch: Floats | None = None) -> Floats:
-        """Return that Laplacian's conductance between each two corners of each element."""
         products = self._products
         if stretch is not None:
             along = [dots(slope, stretch) for slope in self.slopes]
             products = products + np.array([along[i] * along[j] for i, j in self._pairs])
-        return (-weights * products).ravel()
+        system.factor_laplacian((-weights * products).ravel(), self.labels)
 
     def made_feasible(self, vectors: Floats, excess: Floats) -> Floats:
         """Return the nearest vectors whose inflow is `excess`."""

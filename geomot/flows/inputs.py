@@ -10,9 +10,14 @@ from geomot._base.resources import honours_workers
 from geomot._base.validation import as_points, as_vector, check_not_negative
 from geomot._engine.elements import SurfaceDensity
 from geomot._mesh.polygons import triangulate
-from geomot._mesh.simplices import barycentric_coordinates, signed_sizes
-from geomot.domains.mesh_arguments import as_triangles
+from geomot._mesh.simplices import SIDES, barycentric_coordinates, sides, signed_sizes
+from geomot._mesh.tetrahedra import TetrahedralMesh
+from geomot.domains import Solid
+from geomot.domains.mesh_arguments import as_simplices
 from geomot.domains.region import Region
+from geomot.flows.meshes import MeshSpace
+from geomot.flows.solids import SolidSpace
+from geomot.flows.surfaces import SurfaceSpace
 from geomot.remeshing import remesh
 
 
@@ -25,18 +30,19 @@ def vertex_masses(
     face_density: ArrayLike | None = None,
     workers: int | None = None,
 ) -> Floats:
-    """Share point masses, or a density on faces, among the vertices of a mesh.
+    """Share point masses, or a density, among the vertices of a mesh.
 
     Parameters
     ----------
-    mesh : Trimesh or (vertices, faces)
+    mesh : Trimesh, (vertices, faces), (vertices, tetrahedra) or a Solid of tetrahedra
     points : array_like, shape (k, d), optional
-        Each moves to the nearest place on the mesh. The corners of that face share its mass so
-        that the centre of mass stays there.
+        Each moves to the nearest place of the mesh. The corners of that face or tetrahedron share
+        its mass so that the centre of mass stays there.
     masses : array_like, shape (k,), optional
         Of the points; by default 1 each.
     face_density : array_like, shape (m,), optional
-        Mass per area. It is added to that of the points.
+        Mass per area of each face, or per volume of each tetrahedron. It is added to that of the
+        points.
     workers : int, optional
         The number of threads; see `threads` for the default.
 
@@ -50,29 +56,81 @@ def vertex_masses(
     >>> gm.flows.vertex_masses(([[0, 0], [4, 0], [0, 4]], [[0, 1, 2]]), [[1, 2]], [8])
     array([2., 2., 4.])
     """
-    vertices, faces = as_triangles(mesh)
+    vertices, cells = _as_cells(mesh)
     if points is None and (face_density is None or masses is not None):
         raise ValueError("points is missing; give points, or face_density alone")
     found = np.zeros(len(vertices))
     if face_density is not None:
-        density = as_vector("face_density", face_density, len(faces))
-        thirds = (
-            check_not_negative("face_density", density) * abs(signed_sizes(vertices[faces])) / 3
-        )
-        found += group_sums(faces.ravel(), thirds.repeat(3), len(vertices))
+        density = as_vector("face_density", face_density, len(cells))
+        totals = check_not_negative("face_density", density) * abs(signed_sizes(vertices[cells]))
+        count = cells.shape[1]
+        found += group_sums(cells.ravel(), totals.repeat(count) / count, len(vertices))
     if points is not None:
         places = in_space(as_points("points", points, vertices.shape[1]))
         amounts = (
             np.ones(len(places)) if masses is None else as_vector("masses", masses, len(places))
         )
-        surface = SurfaceDensity(in_space(vertices), faces, None)
-        if not surface.mass:
-            raise ValueError("mesh has no area; at least one face must have")
-        nearest, homes = surface.closest(places)
-        shares = barycentric_coordinates(nearest, surface.given_corners(homes))
+        share = _shares_on_triangles if cells.shape[1] == 3 else _shares_in_tetrahedra
+        corners, shares = share(in_space(vertices), cells, places)
         shares *= check_not_negative("masses", amounts)[:, None]
-        found += group_sums(faces[homes].ravel(), shares.ravel(), len(vertices))
+        found += group_sums(corners.ravel(), shares.ravel(), len(vertices))
     return found
+
+
+def _shares_on_triangles(
+    vertices: Floats, faces: Indices, places: Floats
+) -> tuple[Indices, Floats]:
+    """Return the corners of the face nearest to each place, and barycentric coordinates there."""
+    surface = SurfaceDensity(vertices, faces, None)
+    if not surface.mass:
+        raise ValueError("mesh has no area; at least one face must have")
+    nearest, homes = surface.closest(places)
+    return faces[homes], barycentric_coordinates(nearest, surface.given_corners(homes))
+
+
+def _shares_in_tetrahedra(
+    vertices: Floats, cells: Indices, places: Floats
+) -> tuple[Indices, Floats]:
+    """As `_shares_on_triangles`. A place outside goes to the boundary, and has three shares."""
+    mesh = TetrahedralMesh.of(vertices, cells)
+    homes = mesh.locate(places)
+    inside = homes >= 0
+    corners = cells[homes]
+    shares = np.zeros(corners.shape)
+    # Each coordinate is the volume between the place and the opposite face.
+    arms = (vertices[corners[inside]] - places[inside, None]) / mesh.scale
+    volumes = abs(np.linalg.det(arms[:, SIDES[4]]))
+    shares[inside] = volumes / volumes.sum(axis=1, keepdims=True)
+    if not inside.all():
+        boundary = sides(cells[mesh.rows])[mesh.neighbours < 0]
+        corners[~inside, :3], shares[~inside, :3] = _shares_on_triangles(
+            vertices, boundary, places[~inside]
+        )
+    return corners, shares
+
+
+def mesh_space(mesh: Any, *, discrete: bool) -> MeshSpace:
+    """Return the space of triangles, tetrahedra or a `Solid`."""
+    vertices, cells = _as_cells(mesh)
+    kind = SurfaceSpace if cells.shape[1] == 3 else SolidSpace
+    return kind(vertices, cells, discrete=discrete)
+
+
+def _as_cells(mesh: Any) -> tuple[Floats, Indices]:
+    """As `as_simplices`, but take a `Solid` that is made of tetrahedra too."""
+    if not isinstance(mesh, Solid):
+        return as_simplices(mesh)
+    if mesh.faces.shape[1] == 3:
+        raise ValueError(
+            "the Solid is made from a surface, and a flow through it needs tetrahedra; fill it "
+            "with a mesher such as Gmsh, or pass (solid.vertices, solid.faces) to stay on the surface"
+        )
+    if mesh.corner_densities is not None:
+        raise ValueError(
+            "the Solid has a density, which would be ignored here; pass "
+            "(solid.vertices, solid.faces) to do without it"
+        )
+    return mesh.vertices, mesh.faces
 
 
 @honours_workers

@@ -43,7 +43,7 @@ def solve_cones(elements: Elements, excess: Floats, tol: float, record: Record) 
             x, change = _step(elements, system, x, s, excess)
             potential = potential + change
             s[1:] = -elements.gradient(potential)
-            lost = _cost_of_lost_mass(elements, x[1:], excess, potential)
+            lost = cost_of_lost_mass(elements, x[1:], excess, potential)
             gap = 1 - (inner(potential, excess) - lost) / norms(x[1:]).sum()
             is_interior = min(_determinants(x).min(), _determinants(s).min()) > 0
             if not (is_interior and gap < DIVERGENCE * least_gap):
@@ -57,16 +57,16 @@ def solve_cones(elements: Elements, excess: Floats, tol: float, record: Record) 
                 break
     vectors = elements.made_feasible(vectors, excess)
     cost = norms(vectors).sum()
-    lost = _cost_of_lost_mass(elements, vectors, excess, best_potential)
+    lost = cost_of_lost_mass(elements, vectors, excess, best_potential)
     if not lost <= ROUNDING * cost:
         cost += lost
     return Solution(total * vectors, float(total * cost), best_potential)
 
 
-def _cost_of_lost_mass(
+def cost_of_lost_mass(
     elements: Elements, vectors: Floats, excess: Floats, potential: Floats
 ) -> float:
-    """Mass that the linear solves have missed may have to cross the whole space."""
+    """Return what it costs if the mass that the linear solves missed must cross the whole space."""
     return float(abs(excess - elements.inflow(vectors)).sum() * np.ptp(potential) / 2)
 
 

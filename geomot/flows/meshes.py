@@ -1,55 +1,69 @@
-"""Triangle meshes as spaces for flows."""
+"""Triangles and tetrahedra as spaces for flows.
 
-from typing import Any
+Linear elements give the flow on the mesh, and a first lower bound. Each kind of mesh then brackets
+the true distance in its own way.
+"""
+
+from abc import abstractmethod
 
 import numpy as np
 
-from geomot._base.arrays import component_labels, in_space, row_dots
+from geomot._base.arrays import Floats, Indices
 from geomot._base.monitoring import Record
-from geomot._base.resources import check_size
-from geomot._mesh.halfedges import HalfedgeMesh
-from geomot.domains.mesh_arguments import as_triangles
+from geomot.flows.column_generation import Bracket
 from geomot.flows.elements import Elements
 from geomot.flows.interior_point import solve_cones
 from geomot.flows.space import Solution, Space, Supply
 
-# A thinner face is taken to be this high over its longest side, so that it has a gradient.
+# A thinner element is taken to be this high over its length, so that it has a gradient.
 LEAST_HEIGHT = 1e-5
+# With more elements, the bounds need only come within `WIDEST_GAP`, and `tol` limits the gap of the
+# linear elements.
+MOST_FOR_TOL = 4096
+WIDEST_GAP = 0.01
 
 
 class MeshSpace(Space):
-    """A welded mesh, with a frame along and across the longest side of each face."""
+    """A welded mesh, scaled to a size of about 1. Unused vertices are nodes after its points."""
 
     noun = "vertex"
-
-    def __init__(self, mesh: Any, *, discrete: bool) -> None:
-        self.discrete = discrete
-        vertices, faces = self.source = as_triangles(mesh)
-        check_size("faces", len(faces), 2500)
-        self.shape, self.flow_shape = (len(vertices),), (len(faces), vertices.shape[1])
-        welded = HalfedgeMesh.of(in_space(vertices), faces)
-        self.rows, self.scale = welded.rows, welded.scale
-        self.nodes = welded.nodes
-        self.labels = component_labels(self.nodes.max() + 1, *welded.halfedges.T)
-
-        longest = welded.lengths.reshape(-1, 3).argmax(axis=1)
-        corners = np.take_along_axis(welded.faces, (longest[:, None] + np.arange(3)) % 3, 1).T
-        base, apex = welded.points[corners[1:]] - welded.points[corners[0]]
-        length = np.sqrt(row_dots(base, base))
-        foot = row_dots(apex, base) / length**2
-        across = apex - foot[:, None] * base
-        height = np.maximum(np.sqrt(row_dots(across, across)), LEAST_HEIGHT * length)
-        self.frames = np.array([base / length[:, None], across / height[:, None]])
-        slopes = [[-1 / length, (foot - 1) / height], [1 / length, -foot / height]]
-        slopes.append([np.zeros_like(length), 1 / height])
-        self.elements = Elements(corners, np.array(slopes), length * height / 2, self.labels)
+    source: tuple[Floats, Indices]
+    discrete: bool
+    points: Floats
+    scale: float
+    rows: Indices  # Of the elements in the input.
+    elements: Elements
 
     def solve(self, supply: Supply, tol: float, record: Record) -> Solution:
-        """Solve by the interior-point method."""
-        vectors, cost, potential = solve_cones(
-            self.elements, supply.balanced(self.labels), tol, record
-        )[:3]
-        flux = np.einsum("km,kmi->mi", vectors / self.elements.sizes, self.frames)
-        flow = np.zeros(self.flow_shape)
-        flow[self.rows] = flux[:, : flow.shape[1]] / -self.scale
-        return Solution(flow, cost * self.scale, potential * self.scale)
+        """Solve on linear elements, and then find the true distance unless `discrete` is set."""
+        excess = supply.balanced(self.labels)
+        linear = solve_cones(self.elements, excess, tol, record)
+        vertices, simplices = self.source
+        flow = np.zeros((len(simplices), vertices.shape[1]))
+        flux = self._in_space(linear.flow / self.elements.sizes)[:, : vertices.shape[1]]
+        flow[self.rows] = flux / -(self.scale ** (simplices.shape[1] - 2))
+        if self.discrete or linear.upper_bound == 0:
+            return Solution(flow, linear.upper_bound * self.scale, linear.potential * self.scale)
+
+        used = len(self.points)
+        bracket = Bracket(excess[:used], linear.potential[:used])
+        linear_gap = max(1 - bracket.lower / linear.upper_bound, 0.0)
+        estimate, missed_gap = self._narrow(bracket, linear.flow, tol, record)
+        potential = np.r_[bracket.potential, linear.potential[used:]]
+        return Solution(
+            flow,
+            bracket.upper * self.scale,
+            potential * self.scale,
+            estimate=estimate * self.scale,
+            residual=max(min(linear_gap, bracket.gap), missed_gap),
+        )
+
+    @abstractmethod
+    def _in_space(self, vectors: Floats) -> Floats:
+        """Return the vectors of the elements as rows of three coordinates."""
+
+    @abstractmethod
+    def _narrow(
+        self, bracket: Bracket, vectors: Floats, tol: float, record: Record
+    ) -> tuple[float, float]:
+        """Return the distance, and its measured relative error if `tol` must limit it, or else 0."""
