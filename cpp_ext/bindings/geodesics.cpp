@@ -2,8 +2,8 @@
 #include <pybind11/functional.h>
 
 #include "bindings/arrays.hpp"
+#include "geodesics/offset_tree.hpp"
 #include "geodesics/sight_lines.hpp"
-#include "geodesics/straight.hpp"
 #include "geodesics/windows.hpp"
 
 namespace geomot {
@@ -28,34 +28,40 @@ py::tuple on_surface(const SurfaceGeodesics& self, const Array<double>& offsets,
 }
 
 SolidGeodesics make_solid(const Array<double>& nodes, const Ints& corners, const Ints& neighbours,
-                          const Ints& incidences, const Ints& links) {
+                          const Ints& incidences, const Ints& links, const Array<double>& apart,
+                          const Ints& order) {
   const std::size_t node_count = rows_of(nodes, 3);
   const std::size_t cell_count = rows_of(corners, 4);
+  require(node_count > 0, "there are no nodes");
+  require_size(order, node_count);
   require_size(neighbours, corners.size());
   const auto pairs = span_of(incidences, 2 * rows_of(incidences, 2));
   for (std::size_t k = 0; k < pairs.size(); ++k) {
     const auto number = static_cast<std::size_t>(pairs[k]);
     require(number < (k % 2 ? cell_count : node_count), "a number is out of range");
   }
-  return {span_of(nodes), numbers_below(corners, node_count),
-          numbers_below(neighbours, cell_count, -1), pairs, numbers_below(links, node_count)};
+  return {span_of(nodes),
+          numbers_below(corners, node_count),
+          numbers_below(neighbours, cell_count, -1),
+          pairs,
+          numbers_below(links, node_count),
+          span_of(apart, nodes.size()),
+          numbers_below(order, node_count)};
 }
 
-py::tuple in_solid(const SolidGeodesics& self, const Array<double>& offsets, const Ints& hints) {
-  require(span_of(offsets).size() <= self.size(), "there are more offsets than nodes");
-  require_size(hints, offsets.size());
-  const auto seeds = numbers_below(hints, offsets.size(), -1);
-  return as_tuple(
-      with_team(1, [&](Team& team) { return self.transform(span_of(offsets), seeds, team); }));
+py::tuple in_solid(const SolidGeodesics& self, const Array<double>& offsets) {
+  const auto given = span_of(offsets);
+  require(given.size() <= self.size(), "there are more offsets than nodes");
+  return as_tuple(with_team(1, [&](Team& team) { return self.transform(given, team); }));
 }
 
-py::tuple in_space(const Array<double>& points, const Array<double>& offsets, int workers) {
+py::array in_space(const Array<double>& points, const Array<double>& offsets, int workers) {
   constexpr std::size_t kPointsPerThread = 500;
   const auto given = span_of(offsets, rows_of(points, 3));
   require(!given.empty(), "there are no points");
-  return as_tuple(with_team(
-      useful_workers(workers, given.size(), kPointsPerThread),
-      [&](Team& team) { return StraightTransform(span_of(points), given, team).run(team); }));
+  const int useful = useful_workers(workers, given.size(), kPointsPerThread);
+  return array_from(with_team(
+      useful, [&](Team& team) { return straight_transform(span_of(points), given, team).values; }));
 }
 
 py::array locate(const Array<double>& points, const Ints& corners, const Array<double>& queries,

@@ -1,6 +1,7 @@
 // Short paths through tetrahedra from many seeds at once, by Theta* (Nash, Daniel, Koenig and
 // Felner, 2007): Dijkstra's algorithm, in which a node links straight to its neighbour's parent if
-// it can see it. Every value is the length of a path that stays inside.
+// it can see it. Before it settles, a node also searches for a better parent anywhere in sight.
+// Every value is the length of a path that stays inside.
 #pragma once
 
 #include "geodesics/distances.hpp"
@@ -27,16 +28,17 @@ class Lists {
 class SolidGeodesics {
  public:
   // `neighbours` has the cell across each face, or -1. `incidences` pairs each node with each cell
-  // that it lies on, and `links` with each node next to it on a reflex edge.
+  // that it lies on, and `links` with each node next to it on a reflex edge. `order` is a k-d tree
+  // order of the nodes at the places `apart`, where the components of the solid are far from each
+  // other.
   SolidGeodesics(std::span<const double> nodes, std::span<const std::int32_t> corners,
                  std::span<const std::int32_t> neighbours, std::span<const std::int32_t> incidences,
-                 std::span<const std::int32_t> links);
+                 std::span<const std::int32_t> links, std::span<const double> apart,
+                 std::span<const std::int32_t> order);
 
   std::size_t size() const { return nodes_.size(); }
 
-  // `hints` has, for each vertex, a seed to try first, or -1.
-  Distances transform(std::span<const double> offsets, std::span<const std::int32_t> hints,
-                      Team& team) const;
+  Distances transform(std::span<const double> offsets, Team& team) const;
 
  private:
   class Search;
@@ -50,6 +52,9 @@ class SolidGeodesics {
   Lists cells_at_;
   Lists nodes_on_;
   Lists links_;
+  std::vector<std::int32_t> order_;
+  std::vector<std::int32_t> ranks_;  // The inverse of `order_`.
+  std::vector<double> ordered_places_;
 };
 
 }  // namespace geomot

@@ -54,9 +54,8 @@ class SolidSpace(MeshSpace):
         self._reflex = np.flatnonzero(mesh.is_reflex())
         # Components are moved apart, so that no straight line from another is the shortest.
         components = np.unique(self.labels[: len(self.points)], return_inverse=True)[1]
-        apart = self.points + np.outer(COMPONENT_SPACING * components, [1, 0, 0])
-        self._order = spatial_order(apart)
-        self._ordered_points = apart[self._order]
+        self._shifts = np.outer(COMPONENT_SPACING * components, [1, 0, 0])
+        self._order = spatial_order(self.points + self._shifts)
 
     def _in_space(self, vectors: Floats) -> Floats:
         return vectors.T
@@ -77,15 +76,13 @@ class SolidSpace(MeshSpace):
         return bracket.upper, max(saving, gap)
 
     def _transform(self, paths: _core.SolidGeodesics, offsets: Floats) -> Distances:
-        order = self._order
-        straight = np.empty(len(order))
-        hints = np.empty_like(order)
-        straight[order], nearest = _core.straight_transform(
-            self._ordered_points, offsets[order], thread_count()
+        count = len(self.points)
+        straight = np.empty(count)
+        straight[self._order] = _core.straight_transform(
+            (self.points + self._shifts)[self._order], offsets[self._order], thread_count()
         )
-        hints[order] = order[nearest]
-        values, seeds = paths.transform(offsets, hints)
-        return Distances(values[: len(order)], seeds[: len(order)], lipschitz=straight)
+        values, seeds = paths.transform(offsets)
+        return Distances(values[:count], seeds[:count], lipschitz=straight)
 
     def _paths(self, spacing: float) -> _core.SolidGeodesics:
         """Return the kernel, with Steiner points on the reflex edges."""
@@ -110,12 +107,16 @@ class SolidSpace(MeshSpace):
         order = np.argsort(chains, kind="stable")
         nodes = np.r_[ends[:, 0], numbers, ends[:, 1]][order]
         links = np.c_[nodes[:-1], nodes[1:]][np.diff(chains[order]) == 0]
+        places = np.r_[self.points, places]
+        apart = places + np.r_[self._shifts, self._shifts[ends[owners, 0]]]
         return _core.SolidGeodesics(
-            np.r_[self.points, places],
+            places,
             mesh.cells,
             mesh.neighbours,
             incidences,
             np.r_[links, links[:, ::-1]],
+            apart,
+            spatial_order(apart),
         )
 
 
