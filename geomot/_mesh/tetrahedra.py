@@ -73,6 +73,10 @@ class TetrahedralMesh:
         """For each edge of each cell, the first between the same vertices, which stands for it."""
         return edge_numbers(self.edge_ends)
 
+    def boundary(self, tetrahedra: Indices) -> Indices:
+        """Return the outer triangles, as vertices of the input whose `tetrahedra` these are."""
+        return sides(tetrahedra[self.rows])[self.neighbours < 0]
+
     def is_reflex(self) -> Bools:
         """Mark the `edges` round which paths may bend: concave ones, and where sheets meet."""
         others = EDGES[::-1]

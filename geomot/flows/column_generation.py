@@ -1,11 +1,12 @@
 """Transport along geodesics between vertices, by column generation.
 
 The master problem is a min-cost flow whose arcs are real paths, so its cost is an upper bound. A
-distance transform of its potentials is their c-transform. That has a slope of at most 1, so it gives
-a lower bound, and its shortest paths are the arcs to price in.
+distance transform of its potentials is their c-transform. That has a slope of at most 1, so it
+gives a lower bound, and its shortest paths are the arcs to price in.
 """
 
 from collections.abc import Callable
+from itertools import cycle, islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,11 +17,11 @@ from geomot._base.arrays import Floats, Indices, group_sums, inner
 from geomot._base.monitoring import Record
 from geomot._linalg.network_simplex import min_cost_flow, unit_for, whole_numbers
 
-MAX_ROUNDS = 200
+MAX_ROUNDS = 400
 # Prices are taken this far from the master's potentials towards the best feasible ones (Wentges,
-# 1997). For masses that move far, that saves a third of the rounds.
+# 1997). That saves rounds when masses move far.
 SMOOTHING = 0.5
-ROUNDING = 1e-12  # A round that lowers the cost by a smaller fraction has stalled.
+ROUNDING = 1e-12  # Of the cost, and of a length on a mesh that is scaled to a size of about 1.
 
 
 class Distances(NamedTuple):
@@ -90,13 +91,12 @@ class Master:
         priced = Bracket(self.bracket.excess, self.bracket.potential)
         priced.offer_cost(self.bracket.upper)
         smoothing = SMOOTHING
-        for _ in range(MAX_ROUNDS):
+        for sign in islice(cycle([-1, 1]), MAX_ROUNDS):
             if priced.gap <= tol:
                 break
             centre = priced.potential[self._support]
             prices = self._centred(smoothing * centre + (1 - smoothing) * self._potentials)
-            for sign in (-1, 1):
-                priced.offer_potential(self._price(transform, prices, sign))
+            priced.offer_potential(self._price(transform, prices, sign))
             before = self._cost
             has_violations = self._solve()
             priced.offer_cost(self.bracket.upper)
@@ -138,7 +138,7 @@ class Master:
     def _solve(self) -> bool:
         """Solve on the arcs so far, and say whether any was cheaper than its potentials allow."""
         tails, heads = self._arcs
-        violation = (self._potentials[tails] - self._potentials[heads] - self._costs).max()
+        violations = self._potentials[tails] - self._potentials[heads] - self._costs
         found = min_cost_flow(
             self._supply, tails, heads, self._costs, basis=self._basis, potentials=self._potentials
         )
@@ -146,7 +146,7 @@ class Master:
         self._potentials = self._centred(found.potentials)
         self._cost = inner(self._costs[found.arcs], found.amounts * self._unit)
         self.bracket.offer_cost(self._cost)
-        return bool(violation > ROUNDING)
+        return bool((violations > ROUNDING).any())
 
     def _centred(self, potentials: Floats) -> Floats:
         """Subtract each component's mean, so that sums with short lengths keep their digits."""

@@ -10,7 +10,7 @@ from geomot._base.resources import honours_workers
 from geomot._base.validation import as_points, as_vector, check_not_negative
 from geomot._engine.elements import SurfaceDensity
 from geomot._mesh.polygons import triangulate
-from geomot._mesh.simplices import SIDES, barycentric_coordinates, sides, signed_sizes
+from geomot._mesh.simplices import SIDES, barycentric_coordinates, signed_sizes
 from geomot._mesh.tetrahedra import TetrahedralMesh
 from geomot.domains import Solid
 from geomot.domains.mesh_arguments import as_simplices
@@ -102,9 +102,8 @@ def _shares_in_tetrahedra(
     volumes = abs(np.linalg.det(arms[:, SIDES[4]]))
     shares[inside] = volumes / volumes.sum(axis=1, keepdims=True)
     if not inside.all():
-        boundary = sides(cells[mesh.rows])[mesh.neighbours < 0]
         corners[~inside, :3], shares[~inside, :3] = _shares_on_triangles(
-            vertices, boundary, places[~inside]
+            vertices, mesh.boundary(cells), places[~inside]
         )
     return corners, shares
 
@@ -121,14 +120,19 @@ def _as_cells(mesh: Any) -> tuple[Floats, Indices]:
     if not isinstance(mesh, Solid):
         return as_simplices(mesh)
     if mesh.faces.shape[1] == 3:
-        raise ValueError(
-            "the Solid is made from a surface, and a flow through it needs tetrahedra; fill it "
-            "with a mesher such as Gmsh, or pass (solid.vertices, solid.faces) to stay on the surface"
+        raise TypeError(
+            "mesh is a Solid made from a surface, and a flow through it needs tetrahedra; fill it "
+            "with a mesher such as Gmsh, or pass the surface itself to stay on that"
         )
     if mesh.corner_densities is not None:
         raise ValueError(
-            "the Solid has a density, which would be ignored here; pass "
-            "(solid.vertices, solid.faces) to do without it"
+            "mesh is a Solid with a density, which would be ignored here; pass "
+            "(mesh.vertices, mesh.faces) to do without it"
+        )
+    if mesh._skin is not None:
+        raise ValueError(
+            "mesh is a Solid whose tetrahedra overlap, and a flow cannot cross where they do; "
+            "untangle them, or pass (mesh.vertices, mesh.faces) to go only where they are joined"
         )
     return mesh.vertices, mesh.faces
 

@@ -8,7 +8,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from geomot._base.arrays import Floats, Indices
+from geomot._base.arrays import Floats, Indices, group_sums
 from geomot._base.monitoring import Record
 from geomot.flows.column_generation import Bracket
 from geomot.flows.elements import Elements
@@ -37,6 +37,11 @@ class MeshSpace(Space):
     def solve(self, supply: Supply, tol: float, record: Record) -> Solution:
         """Solve on linear elements, and then find the true distance unless `discrete` is set."""
         excess = supply.balanced(self.labels)
+        # An excess with nothing of the other sign in its component is round-off.
+        has_sources, has_sinks = (
+            group_sums(self.labels, (s * excess).clip(0)) > 0 for s in (1, -1)
+        )
+        excess *= (has_sources & has_sinks)[self.labels]
         linear = solve_cones(self.elements, excess, tol, record)
         vertices, simplices = self.source
         flow = np.zeros((len(simplices), vertices.shape[1]))
@@ -66,4 +71,8 @@ class MeshSpace(Space):
     def _narrow(
         self, bracket: Bracket, vectors: Floats, tol: float, record: Record
     ) -> tuple[float, float]:
-        """Return the distance, and its measured relative error if `tol` must limit it, or else 0."""
+        """Narrow the bracket, given the `vectors` of the linear elements.
+
+        Return the distance, and the gap that `tol` must limit. On a mesh that is too large for
+        that, the gap is 0 once the distance is as accurate as such a mesh needs.
+        """

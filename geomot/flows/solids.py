@@ -1,8 +1,8 @@
 """Tetrahedra, through which paths run straight except where they bend round a reflex edge.
 
-Exact shortest paths among polyhedra are NP-hard (Canny and Reif, 1987). So bends are kept to Steiner
-points, whose spacing is halved until the cost settles. Straight-line distances are never longer than
-the true ones, and give a lower bound that is exact in a convex solid.
+Exact shortest paths among polyhedra are NP-hard (Canny and Reif, 1987). So bends are kept to
+Steiner points, whose spacing is halved until the cost settles. Straight-line distances are never
+longer than the true ones, and give a lower bound that is exact in a convex solid.
 """
 
 import math
@@ -43,7 +43,7 @@ class SolidSpace(MeshSpace):
         self.shape = (len(vertices),)
         mesh = self._mesh = TetrahedralMesh.of(vertices, tetrahedra)
         self.points = mesh.points
-        self.scale = mesh.scale
+        self.scale = float(mesh.scale)
         self.rows = mesh.rows
         self.nodes = mesh.nodes
         self.labels = component_labels(self.nodes.max() + 1, *mesh.edge_ends.T)

@@ -29,7 +29,7 @@ class SurfaceSpace(MeshSpace):
         self.shape = (len(vertices),)
         welded = HalfedgeMesh.of(in_space(vertices), faces)
         self.points = welded.points
-        self.scale = welded.scale
+        self.scale = float(welded.scale)
         self.rows = welded.rows
         self.nodes = welded.nodes
         self.labels = component_labels(self.nodes.max() + 1, *welded.halfedges.T)

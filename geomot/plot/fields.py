@@ -16,9 +16,9 @@ def potential(result: Flow, ax: Any = None, *, positions: ArrayLike | None = Non
     Parameters
     ----------
     result : Flow
-        On a mesh, a 2D grid or a graph.
+        On a mesh, a 2D grid or a graph. Of tetrahedra, the boundary is drawn.
     ax : Axes, optional
-        By default, those of a new figure. A surface in space needs 3D axes.
+        By default, those of a new figure. A mesh in space needs 3D axes.
     positions : array_like, shape (n, 2), optional
         Where to draw the nodes of a graph, which needs them.
 
@@ -48,11 +48,12 @@ def flow(
     result : Flow
         On a mesh, a 2D grid or a graph.
     ax : Axes, optional
-        By default, those of a new figure. A surface in space needs 3D axes.
+        By default, those of a new figure. A mesh in space needs 3D axes.
     positions : array_like, shape (n, 2), optional
         Where to draw the nodes of a graph, which needs them.
     arrows : int
-        How many arrows fit along the longest side of a mesh or grid.
+        How many arrows fit along the longest side of a mesh or grid. Through tetrahedra, half as
+        many are drawn.
 
     Returns
     -------

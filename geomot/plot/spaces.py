@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from geomot._base.arrays import Floats, Indices, group_sums
 from geomot._base.validation import as_count, as_points
+from geomot._mesh.tetrahedra import TetrahedralMesh
 from geomot._mesh.welding import weld
 from geomot.domains import Box, frame_of
 from geomot.flows import Flow
@@ -28,6 +29,7 @@ BUSIEST_EDGE_WIDTH = 3  # On top of that.
 LONGEST_ARROW = 1.5  # In spacings of the arrows.
 FAINTEST_ARROW = 0.005  # A flux under this part of the largest gets no arrow.
 ARROW_WIDTH_3D = 0.7
+SOLID_SPACING = 2  # Arrows that fill a volume are this much further apart, as they hide each other.
 
 
 class View(ABC):
@@ -99,7 +101,10 @@ class _PixelView(View):
 @view_of.register(tuple)
 class _MeshView(View):
     def __init__(self, mesh: tuple[Floats, Indices], positions: ArrayLike | None) -> None:
-        self.vertices, self.faces = mesh
+        self.vertices, cells = mesh
+        self.centres = self.vertices[cells].mean(axis=1)
+        self.is_solid = cells.shape[1] == 4
+        self.faces = TetrahedralMesh.of(*mesh).boundary(cells) if self.is_solid else cells
         self.triangles = self.vertices[self.faces]
         self.is_flat = self.vertices.shape[1] == 2
 
@@ -121,7 +126,9 @@ class _MeshView(View):
 
     def draw_flow(self, result: Flow, ax: Any, arrows: int) -> None:
         spacing = np.ptp(self.triangles, axis=(0, 1)).max() / as_count("arrows", arrows)
-        _draw_arrows(self.triangles.mean(axis=1), result.flow, ax, spacing=spacing)
+        if self.is_solid:
+            spacing *= SOLID_SPACING
+        _draw_arrows(self.centres, result.flow, ax, spacing=spacing)
 
 
 def _draw_arrows(places: Floats, vectors: Floats, ax: Any, *, spacing: float) -> None:
