@@ -144,7 +144,7 @@ class Master:
         )
         self._basis = found.arcs
         self._potentials = self._centred(found.potentials)
-        self._cost = inner(self._costs[found.arcs], found.amounts * self._unit)
+        self._cost = inner(self._costs[found.arcs], found.amounts.astype(float)) * self._unit
         self.bracket.offer_cost(self._cost)
         return bool((violations > ROUNDING).any())
 
