@@ -1,163 +1,194 @@
-"""Least flows on open grids by Douglas-Rachford splitting, from coarse to fine.
+"""Least flows on open grids by Douglas-Rachford splitting (ADMM), from coarse to fine.
 
-A step projects each element's vector on the unit ball and solves Poisson's equation by a fast
-transform. The flow is feasible after every step. The potential is made so by smoothing, which evens
-out slopes that are too steep here and there, and then by scaling.
+A step projects each element's vector on the unit ball and solves Poisson's equation. No one penalty
+serves both bounds: a high one brings the potential to its constraints, and a low one brings the
+flow to its least cost. So each round lowers the penalty geometrically and takes the flow, and then
+raises it steeply on a copy and takes the potential. Rounds grow longer until the gap meets `tol`.
 """
 
-from itertools import product
-from typing import Any
+import copy
+import math
+from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
+from geomot import _core
 from geomot._base.arrays import Bools, Floats, inner
 from geomot._base.monitoring import Record
 from geomot._base.resources import thread_count
-from geomot.flows.elements import dots, norms
+from geomot.flows.poisson import Poisson, quickest_axis_order
 from geomot.flows.space import Solution
 
+# These were chosen by measurement on photographs, blobs, shapes, and smooth and rough volumes.
 RELAXATION = 1.8
-PENALTY = 4.0  # At the start, in units of the mean flux.
-CHECK_EVERY = 25
-SMOOTHING = (0.0, 0.3, 1.0, 3.0)  # Times of diffusion, in squared pixels.
+# Penalties are in units of the mean length of the least-squares flux.
+TOP_PENALTY_PER_STEP = 0.33  # A longer descent starts higher.
+BOTTOM_PENALTY = 0.5
+ASCENT_PENALTIES = (32.0, 1e5)
+FIRST_DESCENT = 0.8  # Steps, times the square root of `tol`.
+DESCENT_GROWTH = 2.0
+COARSE_DESCENT = 3.0  # Relative to the first on the finest grid.
+ASCENT_SHARE = 0.3  # Relative to the descent before it.
+LEAST_STEPS = 24  # Of a descent or an ascent.
+LEAST_COARSENED = 16  # Pixels along the shortest axis.
+TAIL = 2
+
+SAFETY = 0.99  # The share of `tol` to aim at, so that rounding cannot put the gap over it.
 
 
-class Stencils:
+class Stencils(NamedTuple):
     """The elements of `pixels` without a mask. Vectors have shape (d, 2**d, *shape)."""
 
-    def __init__(self, shape: tuple[int, ...], steps: Floats, periodic: Bools) -> None:
-        self.shape, self.steps, self.periodic = shape, steps.tolist(), periodic
-        self.sides = list(product((0, 1), repeat=len(shape)))
-        self.walls, self.loops = np.flatnonzero(~periodic), np.flatnonzero(periodic)
-        angles = [
-            np.pi * np.arange(n) / n * (1 + loop) for n, loop in zip(shape, periodic, strict=True)
-        ]
-        grids = np.meshgrid(*angles, indexing="ij", sparse=True)
-        self.curvature = sum((2 - 2 * np.cos(a)) / h**2 for a, h in zip(grids, steps, strict=True))
-        self.inverse = 1 / np.where(self.curvature > 0, len(self.sides) * self.curvature, np.inf)
-
-    def filtered(self, values: Floats, gains: Floats) -> Floats:
-        """Multiply each eigenfunction of the Laplacian by its gain."""
-        options = {"workers": thread_count(), "overwrite_x": True}
-        spectrum = fft.fftn(
-            fft.dctn(values.copy(), axes=self.walls, **options), axes=self.loops, **options
-        )
-        spectrum *= gains
-        return fft.idctn(
-            fft.ifftn(spectrum, axes=self.loops, **options).real, axes=self.walls, **options
-        )
-
-    def differences(self, potential: Floats, dtype: Any) -> list[tuple[Floats, Floats]]:
-        """Return the slopes behind and ahead of each pixel, along each axis."""
-        found = []
-        for axis, step in enumerate(self.steps):
-            ahead = ((np.roll(potential, -1, axis) - potential) / step).astype(dtype, copy=False)
-            if not self.periodic[axis]:
-                np.moveaxis(ahead, axis, 0)[-1] = 0
-            found.append((np.roll(ahead, 1, axis), ahead))
-        return found
-
-    def add_gradient(self, vectors: Floats, potential: Floats) -> None:
-        """Add the gradient of a potential to the vectors."""
-        for axis, slopes in enumerate(self.differences(potential, vectors.dtype)):
-            for row, side in enumerate(self.sides):
-                vectors[axis, row] += slopes[side[axis]]
+    shape: tuple[int, ...]
+    steps: Floats
+    periodic: Bools
 
     def crossings(self, vectors: Floats) -> list[Floats]:
         """Return the mass that the vectors carry from each pixel to the next along each axis."""
-        found = []
-        for axis, step in enumerate(self.steps):
-            by_side = vectors[axis].reshape(2**axis, 2, -1, *self.shape)
-            behind, ahead = by_side.sum(axis=(0, 2))
-            moved = (ahead + np.roll(behind, -1, axis)) / step
-            if not self.periodic[axis]:
-                np.moveaxis(moved, axis, 0)[-1] = 0
-            found.append(moved)
-        return found
+        return [
+            self.crossing(axis, *along.reshape(2**axis, 2, -1, *self.shape).sum(axis=(0, 2)))
+            for axis, along in enumerate(vectors)
+        ]
 
-    def potential_for(self, excess: Floats, vectors: Floats) -> Floats:
-        """Return the potential whose gradient, less the vectors, has the inflow `excess`."""
-        inflow = sum(
-            np.roll(moved, 1, k) - moved for k, moved in enumerate(self.crossings(vectors))
+    def crossing(self, axis: int, behind: Floats, ahead: Floats) -> Floats:
+        """Return one of the `crossings`, from the sums over the elements on each side."""
+        moved = (ahead + np.roll(behind, -1, axis)) / self.steps[axis]
+        if not self.periodic[axis]:
+            np.moveaxis(moved, axis, 0)[-1] = 0
+        return moved
+
+
+class Splitting:
+    """The iteration on one grid.
+
+    The state, a vector for each element, is in single precision. The potential is in double, and
+    each Poisson solve finds only its correction, so rounding does not build up.
+    """
+
+    def __init__(self, excess: Floats, steps: Floats, periodic: Bools) -> None:
+        dim, shape = excess.ndim, excess.shape
+        self.excess, self.single_excess = excess, excess.astype(np.float32)
+        self.stencils = Stencils(shape, steps, periodic)
+        self.kernels = _core.OpenGrid(shape, steps, periodic)
+        self.poisson = Poisson(shape, steps, periodic, weight=2**dim)
+        self.state = np.zeros((dim, 2**dim, *shape), dtype=np.float32)
+        self.potential = self.poisson.solve(excess.copy())
+        cost = self.kernels.measure(
+            self.potential, self.state, np.empty((dim, 2, *shape)), thread_count()
         )
-        return self.filtered(excess + inflow, self.inverse)
+        self.mean_flux = cost / self.state[0].size or 1.0
+        self.potential /= self.mean_flux
+        self.penalty = 1.0
 
-    def steepest(self, potential: Floats) -> float:
-        """Return the largest gradient on any element."""
-        slopes = self.differences(potential, float)
-        return float(np.sqrt(np.max(sum(np.maximum(a * a, b * b) for a, b in slopes))))
+    def start_from_coarser(self, count: int) -> None:
+        """Take the state after a descent of `count` steps on a grid of half the resolution."""
+        shape, steps, periodic = self.stencils
+        if min(shape) < LEAST_COARSENED:
+            return
+        excess = self.excess
+        for axis, size in enumerate(shape):
+            excess = np.add.reduceat(excess, np.arange(0, size, 2), axis)
+        coarse = Splitting(excess, steps, periodic)
+        coarse.start_from_coarser(count)
+        coarse.descend(count)
+        self.state, self.penalty = coarse.state, coarse.penalty
+        for axis, size in reversed(list(enumerate(shape))):
+            self.state = self.state.take(np.arange(size) // 2, axis + 2)
+
+    def descend(self, count: int) -> None:
+        """Take `count` steps with a falling penalty."""
+        self._iterate(np.geomspace(TOP_PENALTY_PER_STEP * count, BOTTOM_PENALTY, count))
+
+    def feasible_flow(self) -> tuple[Floats, float]:
+        """Return the flow, made conservative in double precision, and its cost."""
+        unit = self.penalty * self.mean_flux
+        crossings = self._measure()[0]
+        inflow = sum(np.roll(moved, 1, axis) - moved for axis, moved in enumerate(crossings))
+        self.potential += self.poisson.solve(self.excess / unit + inflow)
+        crossings, cost = self._measure()
+        return unit * np.stack(crossings, axis=-1), unit * cost
+
+    def feasible_potential(self, count: int) -> Floats:
+        """Return the potential after `count` steps with a rising penalty, scaled to slope 1."""
+        ascent = copy.copy(self)  # A high penalty spoils the flow.
+        ascent.state, ascent.potential = self.state.copy(), self.potential.copy()
+        ascent._iterate(np.geomspace(*ASCENT_PENALTIES, count))
+        return ascent.potential / (self.kernels.steepest(ascent.potential, thread_count()) or 1)
+
+    def _iterate(self, penalties: Floats) -> None:
+        fluxes = np.empty((self.excess.ndim, 2, *self.excess.shape), dtype=np.float32)
+        imbalance = np.empty_like(self.single_excess)
+        # The kernel completes each step as it starts the next, so the last has no length.
+        relaxations = np.full(len(penalties), RELAXATION)
+        relaxations[-1 - TAIL :] = 1
+        relaxations[-1] = previous_relaxation = 0.0
+        for penalty, relaxation in zip(penalties, relaxations, strict=True):
+            self.kernels.step(
+                self.potential,
+                self.single_excess,
+                self.state,
+                fluxes,
+                imbalance,
+                penalty=penalty * self.mean_flux,
+                flux_scale=self.penalty / penalty,
+                previous_relaxation=previous_relaxation,
+                relaxation=relaxation,
+                workers=thread_count(),
+            )
+            self.potential += self.poisson.solve(imbalance)
+            self.penalty, previous_relaxation = penalty, relaxation
+
+    def _measure(self) -> tuple[list[Floats], float]:
+        """Return the crossings and the cost of the fluxes, in units of the penalty."""
+        fluxes = np.empty((self.excess.ndim, 2, *self.excess.shape))
+        cost = self.kernels.measure(self.potential, self.state, fluxes, thread_count())
+        return [self.stencils.crossing(axis, *sides) for axis, sides in enumerate(fluxes)], cost
 
 
 def solve_spectral(
     excess: Floats, steps: Floats, periodic: Bools, tol: float, budget: int, record: Record
 ) -> Solution:
     """Take at most `budget` steps on each grid. The flow is by pixel and axis."""
-    total = abs(excess).sum() or 1.0
-    flow, cost, potential = _solve(excess / total, steps, periodic, tol, budget, record)[0][:3]
-    return Solution(total * flow, total * cost, potential)
-
-
-def _solve(
-    excess: Floats, steps: Floats, periodic: Bools, tol: float, budget: int, record: Record
-) -> tuple[Solution, Floats]:
-    grid = Stencils(excess.shape, steps, periodic)
-    state: Any = np.zeros((excess.ndim, 2**excess.ndim, *excess.shape), dtype=np.float32)
-    best = _certify(grid, excess, state, 1.0)
-    penalty = usual = PENALTY * best.upper_bound / state[0].size
-    if not penalty:
-        return best, state
-    if min(excess.shape) >= 32:
-        coarse = excess
-        for axis, count in enumerate(excess.shape):
-            coarse = np.add.reduceat(coarse, np.arange(0, count, 2), axis)
-        state = _solve(coarse, steps, periodic, tol, 8 * CHECK_EVERY, lambda _: None)[1]
-        for axis, count in enumerate(excess.shape):
-            state = state.take(np.arange(count) // 2, axis + 2)
-
-    for _ in range(budget // CHECK_EVERY):
-        sources = excess / penalty
-        for _ in range(CHECK_EVERY):
-            shrink = 1 / np.maximum(norms(state), 1)
-            raw = grid.potential_for(sources, state * (2 * shrink - 1))
-            state *= 1 - RELAXATION * shrink
-            grid.add_gradient(state, RELAXATION * raw)
-        found = _certify(grid, excess, state, penalty)
-        potential = max(found.potential, best.potential, key=lambda each: inner(each, excess))
-        best = min(found, best, key=lambda each: each.upper_bound)._replace(potential=potential)
-        lower = inner(potential, excess)
-        record(1 - lower / best.upper_bound)
-        if lower >= (1 - 0.99 * tol) * best.upper_bound:
-            break
-        # A higher penalty serves the lower bound, and a lower one the upper. The potential before
-        # it was made feasible is much closer to the optimum than either, and tells which lags.
-        estimate = inner(raw, excess)
-        lag = (estimate - lower) / max(best.upper_bound - estimate, 1e-300)
-        factor = np.clip(
-            2 if lag > 4 else 0.5 if lag < 1 else 1, usual / penalty / 8, 256 * usual / penalty
-        )
-        penalty *= factor
-        _soften(state, float(factor))
-    _soften(state, usual / penalty)
-    return best, state
-
-
-def _soften(state: Floats, factor: float) -> None:
-    """Keep the gradient and the flux of a state when the penalty grows by a factor."""
-    inside = 1 / np.maximum(norms(state), 1)
-    state *= inside + (1 - inside) / factor
-
-
-def _certify(grid: Stencils, excess: Floats, state: Floats, penalty: float) -> Solution:
-    """Return the feasible flow and potential of a state, in double precision."""
-    vectors = state.astype(float)
-    vectors *= 2 / np.maximum(norms(vectors), 1) - 1
-    potential = grid.potential_for(excess / penalty, vectors)
-    grid.add_gradient(vectors, -potential)
-    smooth = (grid.filtered(potential, np.exp(-time * grid.curvature)) for time in SMOOTHING)
-    feasible = (each / (grid.steepest(each) or 1) for each in smooth)
-    return Solution(
-        penalty * np.stack(grid.crossings(vectors), axis=-1),
-        penalty * float(np.sqrt(dots(vectors, vectors)).sum()),
-        max(feasible, key=lambda each: inner(each, excess)),
+    order = quickest_axis_order(excess.shape, periodic)
+    total = float(abs(excess).sum()) or 1.0
+    grid = Splitting(
+        np.ascontiguousarray(excess.transpose(order)) / total, steps[order], periodic[order]
     )
+    found = _close_gap(grid, tol, budget, record)
+    back = np.argsort(order)
+    return Solution(
+        flow=np.ascontiguousarray(total * found.flow.transpose(*back, -1)[..., back]),
+        upper_bound=total * found.upper_bound,
+        potential=np.ascontiguousarray(found.potential.transpose(back)),
+    )
+
+
+def _close_gap(grid: Splitting, tol: float, budget: int, record: Record) -> Solution:
+    """Return the best flow and the best potential of all rounds."""
+    flow, upper = None, math.inf
+    potential, lower = np.zeros_like(grid.excess), 0.0
+    rounds = _rounds(tol, budget)
+    grid.start_from_coarser(min(int(COARSE_DESCENT * rounds[0][0]), budget))
+    for descent, ascent in rounds:
+        grid.descend(descent)
+        flow, upper = min((flow, upper), grid.feasible_flow(), key=lambda pair: pair[1])
+        candidate = grid.feasible_potential(ascent)
+        if (value := inner(candidate, grid.excess)) > lower:
+            potential, lower = candidate, value
+        record(1 - lower / upper if upper else 0.0)
+        if lower >= (1 - SAFETY * tol) * upper:
+            break
+    return Solution(flow, upper, potential)
+
+
+def _rounds(tol: float, budget: int) -> list[tuple[int, int]]:
+    """Return the steps of the descent and of the ascent in each round."""
+    rounds = []
+    wanted = max(FIRST_DESCENT / math.sqrt(tol), LEAST_STEPS)
+    while budget >= 2 * LEAST_STEPS:
+        descent = int(min(wanted, budget / (1 + ASCENT_SHARE), budget - LEAST_STEPS))
+        ascent = max(int(ASCENT_SHARE * descent), LEAST_STEPS)
+        rounds.append((descent, ascent))
+        budget -= descent + ascent
+        wanted *= DESCENT_GROWTH
+    return rounds

@@ -74,7 +74,8 @@ def _trace_blocks(
     block_of = np.arange(crossings[0].size, dtype=np.int32).reshape(crossings[0].shape)
     for axis, count in enumerate(excess.shape):
         block_of = block_of.take(np.arange(count) // block[axis], axis)
-    trace = getattr(_core, f"trace_flow{excess.ndim}")
     block_flow = np.stack(crossings, axis=-1)
     exchange = block.max() == 1  # Local search pays only where paths are short.
-    return Plan(*trace(excess, steps, periodic, block_of, block_flow, steps * block, exchange))
+    pixels = _core.OpenGrid(excess.shape, steps, periodic)
+    blocks = _core.OpenGrid(crossings[0].shape, steps * block, periodic)
+    return Plan(*pixels.trace(excess, blocks, block_of, block_flow, exchange=exchange))
