@@ -94,7 +94,7 @@ class Tracer {
   // Hands the parcels of lowest rank to `receive`, up to `mass` in all.
   template <class Receive>
   void take(double mass, Receive receive) {
-    std::ranges::sort(pool_, std::greater{}, &Parcel::rank);
+    select_lowest(mass);
     while (mass > 0 && !pool_.empty()) {
       Parcel part = pool_.back();
       part.mass = std::min(part.mass, mass);
@@ -103,6 +103,36 @@ class Tracer {
       pool_.back().mass -= part.mass;
       if (!(pool_.back().mass > 0)) pool_.pop_back();
     }
+  }
+
+  // Moves the parcels of lowest rank, which weigh `mass`, to the back of the pool: a weighted
+  // quickselect, which sorts only the few on either side of the cut.
+  void select_lowest(double mass) {
+    constexpr std::ptrdiff_t kFew = 3;
+    auto first = pool_.begin();
+    auto last = pool_.end();
+    while (last - first > kFew) {
+      float pivot = 0;
+      for (auto parcel = first; parcel != last; ++parcel) pivot += parcel->rank;
+      pivot /= static_cast<float>(last - first);
+      // Lomuto's partition, without the branch that would be mispredicted half of the time.
+      auto low = first;
+      double low_mass = 0;
+      for (auto parcel = first; parcel != last; ++parcel) {
+        const bool is_high = parcel->rank > pivot;
+        low_mass += parcel->mass * !is_high;
+        std::iter_swap(parcel, low);
+        low += is_high;
+      }
+      if (low == first || low == last) break;
+      if (low_mass > mass) {
+        first = low;
+      } else {
+        mass -= low_mass;
+        last = low;
+      }
+    }
+    std::ranges::sort(first, last, std::greater{}, &Parcel::rank);
   }
 
   Vector step_through(int side) const {

@@ -46,13 +46,13 @@ class Poisson:
                 factors = factors.repeat(2, axis=-1)
         else:
             factors = 1 / np.where(eigenvalues > 0, weight * eigenvalues, np.inf)
-        self.factors = {np.float64: factors, np.float32: factors.astype(np.float32)}
+        self.factors, self.single_factors = factors, factors.astype(np.float32)
 
     def solve(self, sources: NDArray[Any]) -> NDArray[Any]:
         """Return the solution in the precision of `sources`, which are overwritten."""
         workers = thread_count()
         options = {"workers": workers, "overwrite_x": True}
-        factors = self.factors[sources.dtype.type]
+        factors: NDArray[Any] = self.single_factors if sources.dtype == np.float32 else self.factors
         spectrum = fft.dctn(sources, axes=self.walls, **options)
         if self.loops:
             spectrum = fft.rfftn(spectrum, axes=self.loops, **options)

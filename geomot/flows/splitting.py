@@ -8,6 +8,7 @@ raises it steeply on a copy and takes the potential. Rounds grow longer until th
 
 import copy
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,17 +22,21 @@ from geomot.flows.space import Solution
 
 # These were chosen by measurement on photographs, blobs, shapes, and smooth and rough volumes.
 RELAXATION = 1.8
-# Penalties are in units of the mean length of the least-squares flux.
-TOP_PENALTY_PER_STEP = 0.33  # A longer descent starts higher.
-BOTTOM_PENALTY = 0.5
-ASCENT_PENALTIES = (32.0, 1e5)
-FIRST_DESCENT = 0.8  # Steps, times the square root of `tol`.
-DESCENT_GROWTH = 2.0
-COARSE_DESCENT = 3.0  # Relative to the first on the finest grid.
-ASCENT_SHARE = 0.3  # Relative to the descent before it.
-LEAST_STEPS = 24  # Of a descent or an ascent.
 LEAST_COARSENED = 16  # Pixels along the shortest axis.
-TAIL = 2
+
+# Penalties, in units of the mean length of the least-squares flux. Longer ramps reach higher.
+DESCENT_START_PER_STEP = 0.5
+DESCENT_END = 0.5
+ASCENT_START = 32.0
+ASCENT_END_PER_CUBED_STEP = 8.0
+
+# Numbers of steps.
+FIRST_DESCENT = 0.2  # Divided by `tol` to the power `TOL_EXPONENT`.
+TOL_EXPONENT = 0.75
+DESCENT_GROWTH = 1.5  # From one round to the next.
+COARSE_DESCENT = 2  # Relative to the first descent on the finest grid.
+ASCENT_SHARE = 0.4  # Relative to the descent before it.
+LEAST_STEPS = 24  # Of a descent or an ascent.
 
 SAFETY = 0.99  # The share of `tol` to aim at, so that rounding cannot put the gap over it.
 
@@ -45,14 +50,22 @@ class Stencils(NamedTuple):
 
     def crossings(self, vectors: Floats) -> list[Floats]:
         """Return the mass that the vectors carry from each pixel to the next along each axis."""
-        return [
-            self.crossing(axis, *along.reshape(2**axis, 2, -1, *self.shape).sum(axis=(0, 2)))
+        by_side = [
+            along.reshape(2**axis, 2, -1, *self.shape).sum(axis=(0, 2))
             for axis, along in enumerate(vectors)
         ]
+        return self.crossings_of_sides(by_side)
 
-    def crossing(self, axis: int, behind: Floats, ahead: Floats) -> Floats:
-        """Return one of the `crossings`, from the sums over the elements on each side."""
-        moved = (ahead + np.roll(behind, -1, axis)) / self.steps[axis]
+    def crossings_of_sides(self, by_side: Iterable[Floats]) -> list[Floats]:
+        """Return `crossings` from each axis's sums over the elements that look behind and ahead."""
+        return [
+            self.crossing(axis, ahead + np.roll(behind, -1, axis))
+            for axis, (behind, ahead) in enumerate(by_side)
+        ]
+
+    def crossing(self, axis: int, flux: Floats) -> Floats:
+        """Return the mass that goes to the next pixel, given the flux of all elements between."""
+        moved = flux / self.steps[axis]
         if not self.periodic[axis]:
             np.moveaxis(moved, axis, 0)[-1] = 0
         return moved
@@ -73,10 +86,7 @@ class Splitting:
         self.poisson = Poisson(shape, steps, periodic, weight=2**dim)
         self.state = np.zeros((dim, 2**dim, *shape), dtype=np.float32)
         self.potential = self.poisson.solve(excess.copy())
-        cost = self.kernels.measure(
-            self.potential, self.state, np.empty((dim, 2, *shape)), thread_count()
-        )
-        self.mean_flux = cost / self.state[0].size or 1.0
+        self.mean_flux = self._measure()[1] / self.state[0].size or 1.0
         self.potential /= self.mean_flux
         self.penalty = 1.0
 
@@ -97,22 +107,26 @@ class Splitting:
 
     def descend(self, count: int) -> None:
         """Take `count` steps with a falling penalty."""
-        self._iterate(np.geomspace(TOP_PENALTY_PER_STEP * count, BOTTOM_PENALTY, count))
+        self._iterate(np.geomspace(DESCENT_START_PER_STEP * count, DESCENT_END, count))
 
     def feasible_flow(self) -> tuple[Floats, float]:
         """Return the flow, made conservative in double precision, and its cost."""
         unit = self.penalty * self.mean_flux
-        crossings = self._measure()[0]
+        crossings = self.stencils.crossings_of_sides(self._measure()[0])
         inflow = sum(np.roll(moved, 1, axis) - moved for axis, moved in enumerate(crossings))
-        self.potential += self.poisson.solve(self.excess / unit + inflow)
-        crossings, cost = self._measure()
-        return unit * np.stack(crossings, axis=-1), unit * cost
+        correction = self.poisson.solve(self.excess / unit + inflow)
+        self.potential += correction
+        # The sum has rounded the correction, which on thin pixels would leak mass.
+        for axis, step in enumerate(self.stencils.steps):
+            slope = (np.roll(correction, -1, axis) - correction) / step
+            crossings[axis] -= self.stencils.crossing(axis, 2**self.excess.ndim * slope)
+        return unit * np.stack(crossings, axis=-1), unit * self._measure()[1]
 
     def feasible_potential(self, count: int) -> Floats:
         """Return the potential after `count` steps with a rising penalty, scaled to slope 1."""
         ascent = copy.copy(self)  # A high penalty spoils the flow.
         ascent.state, ascent.potential = self.state.copy(), self.potential.copy()
-        ascent._iterate(np.geomspace(*ASCENT_PENALTIES, count))
+        ascent._iterate(np.geomspace(ASCENT_START, ASCENT_END_PER_CUBED_STEP * count**3, count))
         return ascent.potential / (self.kernels.steepest(ascent.potential, thread_count()) or 1)
 
     def _iterate(self, penalties: Floats) -> None:
@@ -120,7 +134,6 @@ class Splitting:
         imbalance = np.empty_like(self.single_excess)
         # The kernel completes each step as it starts the next, so the last has no length.
         relaxations = np.full(len(penalties), RELAXATION)
-        relaxations[-1 - TAIL :] = 1
         relaxations[-1] = previous_relaxation = 0.0
         for penalty, relaxation in zip(penalties, relaxations, strict=True):
             self.kernels.step(
@@ -138,17 +151,19 @@ class Splitting:
             self.potential += self.poisson.solve(imbalance)
             self.penalty, previous_relaxation = penalty, relaxation
 
-    def _measure(self) -> tuple[list[Floats], float]:
-        """Return the crossings and the cost of the fluxes, in units of the penalty."""
+    def _measure(self) -> tuple[Floats, float]:
+        """Return the fluxes by axis and side, and their cost, in units of the penalty."""
         fluxes = np.empty((self.excess.ndim, 2, *self.excess.shape))
-        cost = self.kernels.measure(self.potential, self.state, fluxes, thread_count())
-        return [self.stencils.crossing(axis, *sides) for axis, sides in enumerate(fluxes)], cost
+        return fluxes, self.kernels.measure(self.potential, self.state, fluxes, thread_count())
 
 
 def solve_spectral(
     excess: Floats, steps: Floats, periodic: Bools, tol: float, budget: int, record: Record
 ) -> Solution:
-    """Take at most `budget` steps on each grid. The flow is by pixel and axis."""
+    """Return a flow, by pixel and axis, and a potential. Both are feasible even if `tol` is missed.
+
+    The finest grid gets at most `budget` steps, or one shortest round if that is more.
+    """
     order = quickest_axis_order(excess.shape, periodic)
     total = float(abs(excess).sum()) or 1.0
     grid = Splitting(
@@ -165,10 +180,10 @@ def solve_spectral(
 
 def _close_gap(grid: Splitting, tol: float, budget: int, record: Record) -> Solution:
     """Return the best flow and the best potential of all rounds."""
-    flow, upper = None, math.inf
+    flow, upper = np.empty(0), math.inf
     potential, lower = np.zeros_like(grid.excess), 0.0
     rounds = _rounds(tol, budget)
-    grid.start_from_coarser(min(int(COARSE_DESCENT * rounds[0][0]), budget))
+    grid.start_from_coarser(COARSE_DESCENT * rounds[0][0])
     for descent, ascent in rounds:
         grid.descend(descent)
         flow, upper = min((flow, upper), grid.feasible_flow(), key=lambda pair: pair[1])
@@ -184,7 +199,8 @@ def _close_gap(grid: Splitting, tol: float, budget: int, record: Record) -> Solu
 def _rounds(tol: float, budget: int) -> list[tuple[int, int]]:
     """Return the steps of the descent and of the ascent in each round."""
     rounds = []
-    wanted = max(FIRST_DESCENT / math.sqrt(tol), LEAST_STEPS)
+    wanted = max(FIRST_DESCENT / tol**TOL_EXPONENT, LEAST_STEPS)
+    budget = max(budget, 2 * LEAST_STEPS)
     while budget >= 2 * LEAST_STEPS:
         descent = int(min(wanted, budget / (1 + ASCENT_SHARE), budget - LEAST_STEPS))
         ascent = max(int(ASCENT_SHARE * descent), LEAST_STEPS)

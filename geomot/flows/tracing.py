@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from geomot import _core
-from geomot._base.arrays import Bools, Floats, Indices, inner
+from geomot._base.arrays import Bools, Floats, Indices
 
-# Long paths are traced through blocks of pixels, of which the mean path crosses at least this many.
-BLOCKS_PER_PATH = 6
-# Blocks are halved until the plan costs at most this much more than the flow, or until a halving
-# gains less than this. Both are relative.
-ACCEPTED_SURCHARGE = 0.005
-LEAST_GAIN = 0.002
+# Long paths are traced through blocks of pixels. These are as small as lets a pixel's share of the
+# work, in steps of a parcel from block to block, stay under this times 2**dim.
+STEPS_PER_PIXEL = 2
+# Whatever the work, the mean path crosses this many blocks. On photographs they add under 1%.
+BLOCKS_PER_PATH = 12
+# Local search gains over 0.1% only where the mean path crosses fewer pixels than this times dim.
+SHORT_PATH = 6
 
 
 class Plan(NamedTuple):
@@ -36,19 +37,16 @@ def traced_plan(flow: Floats, excess: Floats, steps: Floats, periodic: Bools) ->
     for any flow. Pixels are numbered in C order, and lengths are in the units of `steps`.
     """
     excess = excess.reshape(flow.shape[:-1])
-    flow_cost = _centred_cost(flow, steps)
-    mean_path = flow_cost / (abs(excess).sum() / 2 or 1)
-    block_side = min(mean_path, (steps * excess.shape).max()) / BLOCKS_PER_PATH
-    previous_cost = np.inf
-    while True:
-        block = np.clip(block_side // steps, 1, excess.shape).astype(int)
-        plan = _trace_blocks(flow, excess, steps, periodic, block)
-        cost = inner(plan.amounts, plan.lengths)
-        is_close = cost <= (1 + ACCEPTED_SURCHARGE) * flow_cost
-        if block.max() == 1 or is_close or cost >= (1 - LEAST_GAIN) * previous_cost:
-            return plan
-        previous_cost = cost
-        block_side /= 2
+    dim, side = excess.ndim, steps.max()
+    mean_path = _centred_cost(flow, steps / side) / (abs(excess).sum() / 2 or 1)
+    affordable = np.ceil((mean_path / (STEPS_PER_PIXEL * 2**dim)) ** (1 / (dim + 1)))
+    block_side = side * min(affordable, mean_path / BLOCKS_PER_PATH)
+    block = np.clip(block_side // steps, 1, excess.shape).astype(int)
+    block_flow, block_of = _coarsened(flow, block)
+    pixels = _core.OpenGrid(excess.shape, steps, periodic)
+    blocks = _core.OpenGrid(block_flow.shape[:-1], steps * block, periodic)
+    exchange = mean_path < SHORT_PATH * dim
+    return Plan(*pixels.trace(excess, blocks, block_of, block_flow, exchange=exchange))
 
 
 def _centred_cost(flow: Floats, steps: Floats) -> float:
@@ -60,22 +58,17 @@ def _centred_cost(flow: Floats, steps: Floats) -> float:
     return float(np.sqrt(squares).sum())
 
 
-def _trace_blocks(
-    flow: Floats, excess: Floats, steps: Floats, periodic: Bools, block: Indices
-) -> Plan:
-    """Trace the flow between blocks of the shape `block`."""
-    starts = [np.arange(0, count, size) for count, size in zip(excess.shape, block, strict=True)]
+def _coarsened(flow: Floats, block: Indices) -> tuple[Floats, Indices]:
+    """Return the flow between blocks of the shape `block`, and the block of each pixel."""
+    shape = flow.shape[:-1]
+    starts = [np.arange(0, count, size) for count, size in zip(shape, block, strict=True)]
     crossings = []
-    for axis, count in enumerate(excess.shape):
+    for axis, count in enumerate(shape):
         moved = flow[..., axis].take(np.r_[starts[axis][1:], count] - 1, axis)
-        for other in np.delete(np.arange(excess.ndim), axis):
+        for other in np.delete(np.arange(len(shape)), axis):
             moved = np.add.reduceat(moved, starts[other], other)
         crossings.append(moved)
     block_of = np.arange(crossings[0].size, dtype=np.int32).reshape(crossings[0].shape)
-    for axis, count in enumerate(excess.shape):
+    for axis, count in enumerate(shape):
         block_of = block_of.take(np.arange(count) // block[axis], axis)
-    block_flow = np.stack(crossings, axis=-1)
-    exchange = block.max() == 1  # Local search pays only where paths are short.
-    pixels = _core.OpenGrid(excess.shape, steps, periodic)
-    blocks = _core.OpenGrid(crossings[0].shape, steps * block, periodic)
-    return Plan(*pixels.trace(excess, blocks, block_of, block_flow, exchange=exchange))
+    return np.stack(crossings, axis=-1), block_of

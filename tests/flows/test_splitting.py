@@ -1,10 +1,14 @@
 """Flows on open grids: the plans that are traced from them, and the splitting that finds them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import ot
 import pytest
 from scipy import ndimage
 
+import geomot as gm
+from geomot.flows.poisson import Poisson
 from geomot.flows.splitting import solve_spectral
 from geomot.flows.tracing import traced_plan
 
@@ -15,6 +19,7 @@ GRIDS = [
     ((17, 29), [1, 0.4], [True, False]),
     ((2, 1, 19), [1, 1, 1], [True, True, True]),
     ((7, 9, 8), [0.7, 1, 0.5], [False, True, False]),
+    ((6, 5, 11), [1, 1, 0.8], [True, True, False]),
 ]
 
 
@@ -50,6 +55,99 @@ def checked_cost(flow, excess, steps, periodic):
 
 def solve(excess, steps, periodic, tol=1e-3):
     return solve_spectral(excess, steps, periodic, tol, 5000, lambda _: None)
+
+
+def rises(potential, periodic):
+    """By axis, towards the next pixel."""
+    return [
+        np.diff(potential, axis=k, append=potential.take([0 if loop else -1], k))
+        for k, loop in enumerate(periodic)
+    ]
+
+
+def outflow(crossings):
+    return sum(moved - np.roll(moved, 1, k) for k, moved in enumerate(crossings))
+
+
+def checked_bounds(found, excess, steps, periodic):
+    leak = outflow(np.moveaxis(found.flow, -1, 0)) - excess
+    assert abs(leak).sum() <= 1e-11 * abs(excess).sum()
+    for axis in np.flatnonzero(~periodic):
+        assert not found.flow[..., axis].take(-1, axis).any()
+    squares = [
+        (rise / h) ** 2 for rise, h in zip(rises(found.potential, periodic), steps, strict=True)
+    ]
+    assert sum(np.maximum(x, np.roll(x, 1, k)) for k, x in enumerate(squares)).max() <= 1 + 1e-9
+    return (found.potential * excess).sum(), found.upper_bound
+
+
+@pytest.mark.parametrize(("shape", "steps", "periodic"), GRIDS)
+@pytest.mark.parametrize(("dtype", "error"), [(np.float64, 1e-12), (np.float32, 1e-4)])
+def test_poisson_inverts_the_laplacian(shape, steps, periodic, dtype, error):
+    sources = smooth_excess(shape)
+    poisson = Poisson(shape, np.array(steps, float), np.array(periodic), weight=3)
+    potential = poisson.solve(sources.astype(dtype))
+    assert potential.dtype == dtype
+    fluxes = [-3 * rise / h**2 for rise, h in zip(rises(potential, periodic), steps, strict=True)]
+    assert abs(outflow(fluxes) - sources).max() < error * abs(sources).max()
+
+
+class TestSplitting:
+    @pytest.mark.parametrize(("shape", "steps", "periodic"), GRIDS)
+    def test_bounds_hold_the_value_of_the_interior_point_method(self, shape, steps, periodic):
+        problem = excess, steps, periodic = (
+            smooth_excess(shape),
+            np.array(steps, float),
+            np.array(periodic),
+        )
+        lower, upper = checked_bounds(solve(*problem, tol=1e-4), *problem)
+        box = gm.Box(np.zeros(len(shape)), steps * shape, periodic=periodic)
+        exact = gm.wasserstein1(box, excess.clip(0), (-excess).clip(0), tol=1e-7, discrete=True)
+        assert (1 - 1e-4) * upper <= lower <= exact.upper_bound
+        assert exact.lower_bound <= upper
+
+    @pytest.mark.parametrize("shape", [(67, 53), (9, 300), (17, 19, 16)])
+    def test_a_shift_costs_its_length(self, shape):
+        image = np.zeros(shape)
+        image[1:5, 2:7] = 1
+        problem = (
+            image - np.roll(image, (3, 4), (0, 1)),
+            np.ones(len(shape)),
+            np.zeros(len(shape), bool),
+        )
+        lower, upper = checked_bounds(solve(*problem), *problem)
+        assert (1 - 1e-3) * upper <= lower <= 5 * image.sum() * (1 + 1e-12)
+        assert upper >= 5 * image.sum() * (1 - 1e-12)
+
+    def test_thin_pixels_leak_no_mass(self):
+        problem = smooth_excess((40, 40)), np.array([1, 1e-4]), np.zeros(2, bool)
+        lower, upper = checked_bounds(solve(*problem), *problem)
+        assert lower >= (1 - 1e-3) * upper
+
+    @pytest.mark.parametrize("contrast", [0, 1])
+    def test_an_excess_that_vanishes_on_coarser_grids(self, contrast):
+        checkers = contrast * (-1.0) ** np.indices((32, 32)).sum(axis=0)
+        problem = checkers, np.ones(2), np.ones(2, bool)
+        # The best potential is a checkerboard too, with slopes of 1 / sqrt(2) along both axes.
+        bounds = checked_bounds(solve(*problem), *problem)
+        np.testing.assert_allclose(bounds, contrast * 512 / np.sqrt(2), rtol=1e-3)
+
+    def test_a_spent_budget_still_gives_bounds(self):
+        problem, gaps = (smooth_excess((40, 30)), np.ones(2), np.zeros(2, bool)), []
+        lower, upper = checked_bounds(solve_spectral(*problem, 1e-9, 1, gaps.append), *problem)
+        assert gaps == [pytest.approx(1 - lower / upper)]
+        assert gaps[0] > 1e-9
+
+    def test_threads_change_no_byte(self):
+        problem = smooth_excess((110, 610)), np.ones(2), np.array([True, False])
+
+        def solve_on(workers):
+            with gm.threads(workers):
+                return solve(*problem, tol=0.1)
+
+        with ThreadPoolExecutor(2) as pool:
+            alone, shared = pool.map(solve_on, [1, 3])
+        np.testing.assert_equal(tuple(alone), tuple(shared))
 
 
 class TestTracedPlans:
