@@ -22,7 +22,8 @@ from geomot.flows.space import Solution
 
 # These were chosen by measurement on photographs, blobs, shapes, and smooth and rough volumes.
 RELAXATION = 1.8
-LEAST_COARSENED = 16  # Pixels along the shortest axis.
+LEAST_COARSENED_SIDE = 16
+LEAST_COARSENED_SIZE = 2000  # A step on fewer pixels is mostly the cost of its calls.
 
 # Penalties, in units of the mean length of the least-squares flux. Longer ramps reach higher.
 DESCENT_START_PER_STEP = 0.5
@@ -85,15 +86,16 @@ class Splitting:
         self.kernels = _core.OpenGrid(shape, steps, periodic)
         self.poisson = Poisson(shape, steps, periodic, weight=2**dim)
         self.state = np.zeros((dim, 2**dim, *shape), dtype=np.float32)
+        self.fluxes = np.empty((dim, 2, *shape))  # By axis and side.
         self.potential = self.poisson.solve(excess.copy())
-        self.mean_flux = self._measure()[1] / self.state[0].size or 1.0
+        self.mean_flux = self._measure() / self.state[0].size or 1.0
         self.potential /= self.mean_flux
         self.penalty = 1.0
 
     def start_from_coarser(self, count: int) -> None:
         """Take the state after a descent of `count` steps on a grid of half the resolution."""
         shape, steps, periodic = self.stencils
-        if min(shape) < LEAST_COARSENED:
+        if min(shape) < LEAST_COARSENED_SIDE or self.excess.size < LEAST_COARSENED_SIZE:
             return
         excess = self.excess
         for axis, size in enumerate(shape):
@@ -112,7 +114,8 @@ class Splitting:
     def feasible_flow(self) -> tuple[Floats, float]:
         """Return the flow, made conservative in double precision, and its cost."""
         unit = self.penalty * self.mean_flux
-        crossings = self.stencils.crossings_of_sides(self._measure()[0])
+        self._measure()
+        crossings = self.stencils.crossings_of_sides(self.fluxes)
         inflow = sum(np.roll(moved, 1, axis) - moved for axis, moved in enumerate(crossings))
         correction = self.poisson.solve(self.excess / unit + inflow)
         self.potential += correction
@@ -120,7 +123,7 @@ class Splitting:
         for axis, step in enumerate(self.stencils.steps):
             slope = (np.roll(correction, -1, axis) - correction) / step
             crossings[axis] -= self.stencils.crossing(axis, 2**self.excess.ndim * slope)
-        return unit * np.stack(crossings, axis=-1), unit * self._measure()[1]
+        return unit * np.stack(crossings, axis=-1), unit * self._measure()
 
     def feasible_potential(self, count: int) -> Floats:
         """Return the potential after `count` steps with a rising penalty, scaled to slope 1."""
@@ -151,10 +154,9 @@ class Splitting:
             self.potential += self.poisson.solve(imbalance)
             self.penalty, previous_relaxation = penalty, relaxation
 
-    def _measure(self) -> tuple[Floats, float]:
-        """Return the fluxes by axis and side, and their cost, in units of the penalty."""
-        fluxes = np.empty((self.excess.ndim, 2, *self.excess.shape))
-        return fluxes, self.kernels.measure(self.potential, self.state, fluxes, thread_count())
+    def _measure(self) -> float:
+        """Update `fluxes`, and return their cost. Both are in units of the penalty."""
+        return self.kernels.measure(self.potential, self.state, self.fluxes, thread_count())
 
 
 def solve_spectral(

@@ -126,11 +126,11 @@ class TestSplitting:
 
     @pytest.mark.parametrize("contrast", [0, 1])
     def test_an_excess_that_vanishes_on_coarser_grids(self, contrast):
-        checkers = contrast * (-1.0) ** np.indices((32, 32)).sum(axis=0)
+        checkers = contrast * (-1.0) ** np.indices((64, 64)).sum(axis=0)
         problem = checkers, np.ones(2), np.ones(2, bool)
         # The best potential is a checkerboard too, with slopes of 1 / sqrt(2) along both axes.
         bounds = checked_bounds(solve(*problem), *problem)
-        np.testing.assert_allclose(bounds, contrast * 512 / np.sqrt(2), rtol=1e-3)
+        np.testing.assert_allclose(bounds, contrast * 2048 / np.sqrt(2), rtol=1e-3)
 
     def test_a_spent_budget_still_gives_bounds(self):
         problem, gaps = (smooth_excess((40, 30)), np.ones(2), np.zeros(2, bool)), []
