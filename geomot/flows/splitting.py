@@ -27,7 +27,7 @@ LEAST_COARSENED_SIZE = 2000  # A step on fewer pixels is mostly the cost of its 
 
 # Penalties, in units of the mean length of the least-squares flux. Longer ramps reach higher.
 DESCENT_START_PER_STEP = 0.5
-DESCENT_END = 0.5
+DESCENT_END = 0.2
 ASCENT_START = 32.0
 ASCENT_END_PER_CUBED_STEP = 8.0
 
