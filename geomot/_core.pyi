@@ -123,6 +123,9 @@ class Factors:
     def __len__(self) -> int:
         """Return the number of entries of L."""
 
+    def fresh(self) -> Factors:
+        """Return factors with no values yet, which share this symbolic analysis."""
+
     def factor(self, values: _Floats, workers: int, /) -> None:
         """Factor the matrix whose entries have these `values` (entries,)."""
 
@@ -526,3 +529,133 @@ class Remesher:
     def untangle_faces(
         self, before: IndexedSurface, faces: _Ints, angle: float, guard: Guard, /
     ) -> _Ints: ...
+
+class SurfaceGeodesics:
+    """Exact geodesic distances on triangles that are scaled to a size of about 1."""
+
+    def __init__(
+        self, points: _Floats, faces: _Ints, edges: _Ints, is_singular: NDArray[np.bool_], /
+    ) -> None:
+        """Lay out each face.
+
+        Parameters
+        ----------
+        points : (n, 3)
+        faces : (m, 3)
+        edges : (3 * m,)
+            For each half-edge, the first on the same edge.
+        is_singular : (n,)
+            The vertices whose faces do not form one disc.
+        """
+
+    def transform(self, offsets: _Floats, guard: Callable[[int], None], /) -> tuple[_Floats, _Ints]:
+        """Return each vertex's least sum of an offset and the distance from it, and that seed.
+
+        A vertex with an infinite offset (n,) is no seed, and one out of reach gets infinity and -1.
+        `guard` is told a number of windows before room is made for them, and may raise.
+        """
+
+class SolidGeodesics:
+    """Short paths through tetrahedra that are scaled to a size of about 1."""
+
+    def __init__(
+        self,
+        nodes: _Floats,
+        corners: _Ints,
+        neighbours: _Ints,
+        incidences: _Ints,
+        links: _Ints,
+        apart: _Floats,
+        order: _Ints,
+        /,
+    ) -> None:
+        """Index the cells and nodes.
+
+        Parameters
+        ----------
+        nodes : (k, 3)
+            The vertices, and then the Steiner points.
+        corners : (m, 4)
+        neighbours : (4 * m,)
+            The cell across the face opposite each corner, or -1.
+        incidences : (i, 2)
+            Each node with each cell that it lies on.
+        links : (j, 2)
+            Each node with each that is next to it on a reflex edge.
+        apart : (k, 3)
+            The nodes, with the components of the solid moved far from each other.
+        order : (k,)
+            A k-d tree order of `apart`.
+        """
+
+    def transform(self, offsets: _Floats, /) -> tuple[_Floats, _Ints]:
+        """As `SurfaceGeodesics.transform`, for all nodes. Paths may be longer than the shortest."""
+
+def straight_transform(points: _Floats, offsets: _Floats, workers: int, /) -> _Floats:
+    """Return each point's least sum of an offset (n,) and the Euclidean distance from it.
+
+    The points (n, 3) are in k-d tree order.
+    """
+
+def locate_in_tetrahedra(
+    points: _Floats, corners: _Ints, queries: _Floats, workers: int, /
+) -> _Ints:
+    """Return a cell that holds each query (k, 3), or -1. The cells (m, 4) are in k-d tree order."""
+
+class OpenGrid:
+    """Kernels for flows on 1 to 3 axes of pixels without a mask.
+
+    A `state` is (d, 2**d, *shape), and `fluxes` are (d, 2, *shape), by axis and side. Arrays that
+    are written to must be C-contiguous and of the right type.
+    """
+
+    def __init__(
+        self, shape: tuple[int, ...], steps: _Floats, periodic: NDArray[np.bool_], /
+    ) -> None: ...
+    def step(
+        self,
+        potential: _Floats,
+        excess: NDArray[np.float32],
+        state: NDArray[np.float32],
+        fluxes: NDArray[np.float32],
+        imbalance: NDArray[np.float32],
+        penalty: float,
+        flux_scale: float,
+        previous_relaxation: float,
+        relaxation: float,
+        workers: int,
+    ) -> None:
+        """Complete a Douglas-Rachford step on `state`, and start the next.
+
+        This writes `fluxes`, and the `imbalance` whose Poisson solution corrects `potential`.
+        `flux_scale` is the previous penalty over this one.
+        """
+
+    def measure(
+        self, potential: _Floats, state: NDArray[np.float32], fluxes: _Floats, workers: int
+    ) -> float:
+        """Write the `fluxes` of a state, over the penalty, and return the sum of their lengths."""
+
+    def steepest(self, potential: _Floats, workers: int) -> float:
+        """Return the length of the largest gradient on any element."""
+
+    def trace(
+        self,
+        excess: _Floats,
+        blocks: OpenGrid,
+        block_of: _Ints,
+        block_flow: _Floats,
+        exchange: bool,
+    ) -> tuple[_Ints, _Ints, _Floats, _Floats]:
+        """Return the sources, sinks, amounts and lengths of a plan that follows a flow.
+
+        The flow is between `blocks` of pixels. `exchange` adds a local search.
+        """
+
+def solve_tridiagonal(
+    values: NDArray[Any], inverse_pivots: NDArray[Any], scale: float, workers: int
+) -> None:
+    """Overwrite `values` with `scale` times the solutions of systems along their first axis.
+
+    The systems have -1 beside the diagonal. Both arrays are float32, or both float64.
+    """
