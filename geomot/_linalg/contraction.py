@@ -27,6 +27,7 @@ class Hierarchy:
 
     def __init__(self, count: int, tails: Indices, heads: Indices, costs: Floats) -> None:
         self._levels: list[_Level] = []
+        arcs: tuple[Indices, Indices, Floats]
         arcs = (tails.astype(np.int32), heads.astype(np.int32), costs)
         while len(arcs[0]) > COARSEST_ARCS:
             groups, inner_arcs, outer_arcs, coarse = _core.contract_network(count, *arcs)
