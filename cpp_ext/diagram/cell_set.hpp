@@ -29,6 +29,12 @@ class CellSet {
     }
   }
 
+  std::size_t size() const {
+    std::size_t count = 0;
+    for (const auto& word : words_) count += std::popcount(word.load(std::memory_order_relaxed));
+    return count;
+  }
+
   bool any_in(std::size_t block) const {
     return words_[block].load(std::memory_order_relaxed) != 0;
   }

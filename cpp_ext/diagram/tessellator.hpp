@@ -16,6 +16,7 @@
 
 #include "diagram/cell_set.hpp"
 #include "diagram/cell_worker.hpp"
+#include "diagram/checksums.hpp"
 #include "diagram/tessellate.hpp"
 
 namespace geomot {
@@ -161,31 +162,39 @@ class Tessellator {
 
   void check_facets() {
     constexpr std::size_t kBlocksPerTask = 4;
+    constexpr std::size_t kChecksumSpeedup = 8;  // Over the search for twins.
+    const bool has_checksums = kChecksumSpeedup * to_check_.size() > diagram_.size();
+    if (has_checksums) checksums_.compute(table_, diagram_.size(), team_);
+    const auto check = [&](std::size_t i) {
+      if (!has_checksums || checksums_.mismatch(i) > slack(checksums_.boundary(i))) check_cell(i);
+    };
     team_.for_ranges(table_.block_count(), kBlocksPerTask, [&](std::size_t begin, std::size_t end) {
       vectorised([&] {
-        for (std::size_t block = begin; block < end; ++block) {
-          to_check_.take(block, [&](std::size_t i) { check_cell(i); });
-        }
+        for (std::size_t block = begin; block < end; ++block) to_check_.take(block, check);
       });
     });
+  }
+
+  // How far the two views of a facet may differ, in a cell with this boundary.
+  double slack(double boundary) const {
+    // A cut that changes no facet by this share changes the volume by less than rounding does.
+    constexpr double kRelativeSlack = 1e-9;
+    // Planes that meet at a small angle magnify the rounding of their vertex.
+    constexpr double kRoundings = 256;
+    return kRelativeSlack * boundary + kRoundings * diagram_.facet_rounding(boundary);
   }
 
   // Of two views of a facet the larger is wrong, since both contain the true one. If the other
   // cell has no view, it has most likely missed a neighbour, and gets the first chance to find it.
   void check_cell(std::size_t i) {
-    // A cut that changes no facet by this share changes the volume by less than rounding does.
-    constexpr double kRelativeSlack = 1e-9;
-    // Planes that meet at a small angle magnify the rounding of their vertex.
-    constexpr double kRoundings = 256;
-    const double boundary = diagram_.boundary(i);
-    const double slack = kRelativeSlack * boundary + kRoundings * diagram_.facet_rounding(boundary);
+    const double allowed = slack(diagram_.boundary(i));
     const double* sizes = table_.sizes(i);
     for (const Link link : table_.links(i)) {
       const std::size_t j = link.site;
       const int twin = table_.template twin<D>(i, link);
       const double own_size = *sizes++;
       const double excess = own_size - (twin < 0 ? 0 : table_.sizes(j)[twin]);
-      if (std::fabs(excess) <= slack) continue;
+      if (std::fabs(excess) <= allowed) continue;
       if (twin >= 0) {
         inconsistent_.add(excess > 0 ? i : j);
       } else if (efforts_[j] == kOneRing) {
@@ -251,6 +260,7 @@ class Tessellator {
   std::vector<FacetTable::Draft> drafts_;
   std::optional<PowerTree<D>> tree_;
 
+  FacetChecksums checksums_;
   std::vector<Effort> efforts_;
   CellSet to_clip_;
   CellSet to_check_;

@@ -1,0 +1,79 @@
+// Finds the cells that may disagree with a neighbour, without a search for the twin of any facet.
+//
+// Each facet adds its size, times a pseudo-random weight that its twin has too, to the sum of its
+// own cell, and takes as much off its neighbour's. A cell's sum is then zero if all its facets agree
+// with their twins. Otherwise it is zero only by a chance as small as the slack over the error.
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "base/team.hpp"
+#include "diagram/facets.hpp"
+
+namespace geomot {
+
+class FacetChecksums {
+ public:
+  void compute(const FacetTable& table, std::size_t cells, Team& team) {
+    sums_.resize(cells);
+    boundaries_.resize(cells);
+    exports_.resize((cells + kCellsPerTask - 1) / kCellsPerTask);
+    team.for_ranges(cells, kCellsPerTask, [&](std::size_t begin, std::size_t end) {
+      add_up(table, begin, end, exports_[begin / kCellsPerTask]);
+    });
+    for (const std::vector<Term>& terms : exports_) {
+      for (const Term& term : terms) sums_[term.cell] -= term.value;
+    }
+  }
+
+  double mismatch(std::size_t cell) const { return std::fabs(sums_[cell]); }
+  double boundary(std::size_t cell) const { return boundaries_[cell]; }
+
+ private:
+  static constexpr std::size_t kCellsPerTask = 8192;
+
+  // For a cell of another task.
+  struct Term {
+    std::int32_t cell;
+    double value;
+  };
+
+  // From 1 to 2, by Fibonacci hashing.
+  static double weight(std::uint32_t cell, Link link) {
+    constexpr std::uint32_t kGoldenRatio = 0x9E3779B1;
+    const std::uint32_t key = cell + link.site + (std::abs(link.image) << 20);
+    return 1 + 0x1p-32 * std::uint32_t{key * key * kGoldenRatio};
+  }
+
+  void add_up(const FacetTable& table, std::size_t begin, std::size_t end,
+              std::vector<Term>& exports) {
+    double* const sums = sums_.data();
+    std::fill(sums + begin, sums + end, 0.0);
+    exports.clear();
+    for (std::size_t i = begin; i < end; ++i) {
+      const double* size = table.sizes(i);
+      double own = 0;
+      double boundary = 0;
+      for (const Link link : table.links(i)) {
+        const std::size_t j = link.site;
+        const double term = weight(static_cast<std::uint32_t>(i), link) * *size;
+        own += term;
+        boundary += *size++;
+        if (j - begin >= end - begin) {  // A lower number wraps round to a huge one.
+          exports.push_back({link.site, term});
+        } else if (j != i) {  // A facet with the cell's own image always counts as a mismatch.
+          sums[j] -= term;
+        }
+      }
+      sums[i] += own;
+      boundaries_[i] = boundary;
+    }
+  }
+
+  Buffer<double> sums_;
+  Buffer<double> boundaries_;
+  std::vector<std::vector<Term>> exports_;  // By task.
+};
+
+}  // namespace geomot
