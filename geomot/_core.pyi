@@ -72,37 +72,41 @@ def cheapest_pairs(costs: _Floats, f: _Floats, g: _Floats, workers: int, /) -> t
     Returns a few columns for each row, shape (n, k), and a few rows for each column, shape (k, m).
     """
 
-def solve_laplacian(
-    starts: NDArray[np.int64],
-    columns: NDArray[np.int32],
-    values: NDArray[np.float32],
-    shifts: _Floats,
-    rhs: _Floats,
-    bounds: _Floats,
-    max_iterations: int,
-    workers: int,
-    /,
-) -> tuple[_Floats, int, float]:
-    """Solve ``(Laplacian + diag(shifts)) @ x = rhs`` by conjugate gradients and multigrid.
+class Multigrid:
+    """Keeps its coarse levels from one solve to the next, while the matrices stay close."""
 
-    Parameters
-    ----------
-    starts : (n + 1,)
-    columns, values : (entries,)
-        The compressed rows of the edge weights, which are symmetric and not negative.
-    shifts : (n,)
-        Added to the diagonal. On a component where all are zero, `rhs` must sum to zero.
-    rhs : (n,)
-    bounds : (n,)
-        The absolute residual that each row may keep. They are positive.
+    def solve(
+        self,
+        starts: NDArray[np.int64],
+        columns: NDArray[np.int32],
+        values: NDArray[np.float32],
+        shifts: _Floats,
+        rhs: _Floats,
+        bounds: _Floats,
+        max_iterations: int,
+        workers: int,
+        /,
+    ) -> tuple[_Floats, int, float]:
+        """Solve ``(Laplacian + diag(shifts)) @ x = rhs`` by conjugate gradients and multigrid.
 
-    Returns
-    -------
-    x : (n,)
-    iterations : int
-    excess : float
-        The largest ratio of a residual to its bound. It is at most 1 on success.
-    """
+        Parameters
+        ----------
+        starts : (n + 1,)
+        columns, values : (entries,)
+            The compressed rows of the edge weights, which are symmetric and not negative.
+        shifts : (n,)
+            Added to the diagonal. On a component where all are zero, `rhs` must sum to zero.
+        rhs : (n,)
+        bounds : (n,)
+            The absolute residual that each row may keep. They are positive.
+
+        Returns
+        -------
+        x : (n,)
+        iterations : int
+        excess : float
+            The largest ratio of a residual to its bound. It is at most 1 on success.
+        """
 
 class Factors:
     """The multifrontal L D Lᵀ of a positive definite or quasi-definite matrix of order n."""

@@ -6,7 +6,7 @@
 namespace geomot {
 namespace {
 
-py::tuple solve_by_multigrid(const Array<std::int64_t>& starts, const Ints& columns,
+py::tuple solve_by_multigrid(Multigrid& self, const Array<std::int64_t>& starts, const Ints& columns,
                              const Array<float>& values, const Array<double>& shifts,
                              const Array<double>& rhs, const Array<double>& bounds,
                              int max_iterations, int workers) {
@@ -20,7 +20,7 @@ py::tuple solve_by_multigrid(const Array<std::int64_t>& starts, const Ints& colu
   const double* limits = span_of(bounds, size).data();
   Buffer<double> solution(size);
   const SolveReport report = with_team(workers, [&](Team& team) {
-    return solve_laplacian(matrix, rhs.data(), limits, max_iterations, solution.data(), team);
+    return self.solve(matrix, rhs.data(), limits, max_iterations, solution.data(), team);
   });
   return py::make_tuple(array_from(std::move(solution)), report.iterations, report.excess);
 }
@@ -55,7 +55,7 @@ py::array solve_by_factors(const Factors& self, const Array<double>& rhs) {
 }  // namespace
 
 void bind_linalg(py::module_& module) {
-  module.def("solve_laplacian", &solve_by_multigrid);
+  py::class_<Multigrid>(module, "Multigrid").def(py::init()).def("solve", &solve_by_multigrid);
   py::class_<Factors>(module, "Factors")
       .def(py::init(&make_factors))
       .def("__len__", [](const Factors& self) { return self.structure->size; })

@@ -53,6 +53,35 @@ class alignas(kCacheLine) CellWorker {
     });
   }
 
+  // In space, records a cell from the corners that it has in a table, if those are still right for
+  // its one-ring there. Returns its volume, or else zero.
+  double record_unchanged(Diagram<D>& diagram, const Sources<D>& from, std::size_t site,
+                          FacetTable::Draft& facets) {
+    if constexpr (D == 3) {
+      const std::span<const Corner> corners = from.table->corners(site);
+      if (corners.empty() || corners[0] == kNoCorner) return 0;
+      const Frame<3>& frame = diagram.frame;
+      candidates_.collect(frame, *from.table, from.wraps, site, false);
+      const std::span<const Link> links = candidates_.one_ring;
+      if (links.size() != from.table->links(site).size()) return 0;
+
+      const AnchoredSite<3> owner = frame.anchored(diagram.sites[site]);
+      skeleton_.set_box(frame.start_box(owner));
+      for (const Link link : links) {
+        skeleton_.add_face(frame.bisector(owner, diagram.sites[link.site], link.image));
+      }
+      if (!skeleton_.place(corners, norm(frame.rounding))) return 0;
+
+      facets.put(links, skeleton_.face_sizes() + CellBuilder<3>::kWalls);
+      std::ranges::copy(corners, facets.corners().begin());
+      const bool has_moments = diagram.integrals.has_moments();
+      diagram.integrals.set(site, owner,
+                            has_moments ? skeleton_.moments() : Moments<3>{skeleton_.volume()});
+      return skeleton_.volume();
+    }
+    return 0;
+  }
+
   // Whether the two-ring cuts the cell that the one-ring leaves.
   bool needs_two_ring(const Diagram<D>& diagram, const Sources<D>& from, std::size_t site,
                       Team& team) {
@@ -83,6 +112,9 @@ class alignas(kCacheLine) CellWorker {
       moments = uniform_moments(cell);
       moments.mass = volume;
     }
+    if constexpr (D == 3) {
+      if (diagram.facets.keeps_corners()) list_corners(cell, facets.corners());
+    }
     diagram.integrals.set(site, builder_.owner(), moments);
     return moments.mass;
   }
@@ -91,6 +123,7 @@ class alignas(kCacheLine) CellWorker {
   CellBuilder<D> builder_;
   Candidates candidates_;
   Nearby<D> nearby_;
+  Skeleton skeleton_;
 };
 
 }  // namespace geomot

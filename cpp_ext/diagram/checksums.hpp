@@ -1,8 +1,9 @@
 // Finds the cells that may disagree with a neighbour, without a search for the twin of any facet.
 //
 // Each facet adds its size, times a pseudo-random weight that its twin has too, to the sum of its
-// own cell, and takes as much off its neighbour's. A cell's sum is then zero if all its facets agree
-// with their twins. Otherwise it is zero only by a chance as small as the slack over the error.
+// own cell, and takes as much off its neighbour's. A cell's sum is then zero if all its facets
+// agree with their twins. Otherwise it is zero only by a chance as small as the slack over the
+// error.
 #pragma once
 
 #include <cmath>

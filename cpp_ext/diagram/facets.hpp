@@ -11,6 +11,7 @@
 
 #include "base/buffer.hpp"
 #include "kernel/frame.hpp"
+#include "kernel/skeleton.hpp"
 
 namespace geomot {
 
@@ -19,6 +20,8 @@ namespace geomot {
 class FacetTable {
  public:
   static constexpr std::size_t kBlockSize = 64;
+  // A polyhedron with three edges at each corner has four corners fewer than twice its faces.
+  static constexpr std::size_t kCornersPerFacet = 2;
   using Starts = std::array<std::uint32_t, kBlockSize + 1>;
 
   // The lists of a block while they are written.
@@ -35,6 +38,7 @@ class FacetTable {
       constexpr std::size_t kPlanarBlock = 7 * kBlockSize;  // Six facets a cell, and one to spare.
       links_.resize(std::max<std::size_t>(size_ + count + size_ / 4, kPlanarBlock));
       sizes_.resize(links_.size());
+      corners_.resize(kCornersPerFacet * links_.size());
     }
     // Writes in any case, to save a branch.
     void put_if(bool keep, Link link, double size) {
@@ -48,6 +52,11 @@ class FacetTable {
       std::copy_n(sizes, links.size(), sizes_.data() + size_);
       size_ += links.size();
     }
+    // Room for the corners of the cell that is being written, after all of its facets.
+    std::span<Corner> corners() {
+      Corner* const all = corners_.data();
+      return {all + kCornersPerFacet * starts_[cells_], all + kCornersPerFacet * size_};
+    }
     void discard_cell() { size_ = starts_[cells_]; }
     void finish_cell() { starts_[++cells_] = size_; }
 
@@ -55,6 +64,7 @@ class FacetTable {
     friend FacetTable;
     std::vector<Link> links_;
     std::vector<double> sizes_;
+    std::vector<Corner> corners_;
     Starts starts_{};
     std::uint32_t size_ = 0;
     std::uint32_t cells_ = 0;
@@ -70,6 +80,10 @@ class FacetTable {
   FacetTable(FacetTable&&) = default;
   FacetTable& operator=(FacetTable&&) = default;
 
+  // Asks for room for the corners of each polyhedron too. It must come before `make_room`.
+  void keep_corners() { keeps_corners_ = true; }
+  bool keeps_corners() const { return keeps_corners_; }
+
   std::size_t block_count() const { return blocks_.size(); }
   std::size_t begin(std::size_t block) const { return block * kBlockSize; }
   std::size_t end(std::size_t block) const { return std::min(cells_, begin(block + 1)); }
@@ -84,11 +98,13 @@ class FacetTable {
     block.capacity = draft.size_ + draft.size_ / 64 + 4;  // Repairs seldom add more facets.
     if (slabs_.empty() || used_ + block.capacity > slabs_.back().sizes.size()) {
       const std::size_t size = block.capacity + (slabs_.empty() ? expected_ : expected_ / 8);
-      slabs_.push_back({Buffer<Link>(size + kPadding), Buffer<double>(size)});
+      slabs_.push_back({Buffer<Link>(size + kPadding), Buffer<double>(size),
+                        Buffer<Corner>(keeps_corners_ ? kCornersPerFacet * size : 0)});
       used_ = 0;
     }
     block.links = slabs_.back().links.data() + used_;
     block.sizes = slabs_.back().sizes.data() + used_;
+    if (keeps_corners_) block.corners = slabs_.back().corners.data() + kCornersPerFacet * used_;
     used_ += block.capacity;
   }
 
@@ -97,6 +113,8 @@ class FacetTable {
     block.starts = draft.starts_;
     std::copy_n(draft.links_.data(), draft.size_, block.links);
     std::copy_n(draft.sizes_.data(), draft.size_, block.sizes);
+    if (!keeps_corners_) return;
+    std::copy_n(draft.corners_.data(), kCornersPerFacet * draft.size_, block.corners);
   }
 
   std::span<const Link> links(std::size_t cell) const {
@@ -109,6 +127,14 @@ class FacetTable {
   const double* sizes(std::size_t cell) const {
     const Block& block = blocks_[cell / kBlockSize];
     return block.sizes + block.starts[cell % kBlockSize];
+  }
+
+  // As `Skeleton` takes them, or empty if they are not kept.
+  std::span<const Corner> corners(std::size_t cell) const {
+    if (!keeps_corners_) return {};
+    const Block& block = blocks_[cell / kBlockSize];
+    const std::uint32_t* start = &block.starts[cell % kBlockSize];
+    return {block.corners + kCornersPerFacet * start[0], kCornersPerFacet * (start[1] - start[0])};
   }
 
   // The position in the neighbour's list of the facet that `cell` has with `link`, or -1.
@@ -153,6 +179,7 @@ class FacetTable {
   struct Block {
     Link* links = nullptr;
     double* sizes = nullptr;
+    Corner* corners = nullptr;
     Starts starts{};
     std::size_t capacity = 0;
     std::size_t first_index = 0;
@@ -160,6 +187,7 @@ class FacetTable {
   struct Slab {
     Buffer<Link> links;  // With `kPadding` more at the end.
     Buffer<double> sizes;
+    Buffer<Corner> corners;
   };
 
   std::size_t cells_;
@@ -168,6 +196,7 @@ class FacetTable {
   std::vector<Slab> slabs_;
   std::size_t used_ = 0;  // Of the last slab.
   std::size_t size_ = 0;
+  bool keeps_corners_ = false;
 };
 
 }  // namespace geomot

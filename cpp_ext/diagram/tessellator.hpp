@@ -62,6 +62,8 @@ class Tessellator {
     Sources<D> from;
     std::vector<std::int32_t> wraps;
     if (guess) {
+      if (D == 3)
+        table_.keep_corners();  // A diagram that follows another is likely to be followed.
       wraps = wraps_between(*guess, diagram_);
       from = {.table = &guess->facets, .wraps = wraps};
       if (is_stale(from)) std::ranges::fill(efforts_, kTwoRing);
@@ -129,14 +131,19 @@ class Tessellator {
     for (std::size_t i = table_.begin(block); i < table_.end(block); ++i, scheduled >>= 1) {
       const std::span<const Link> before = table_.links(i);
       if (scheduled & 1) {
-        worker.clip(diagram_, from, i, efforts_[i], team_);
-        const double volume = worker.record(diagram_, i, draft);
+        const bool may_be_unchanged = from.table && efforts_[i] == kOneRing;
+        double volume = may_be_unchanged ? worker.record_unchanged(diagram_, from, i, draft) : 0;
+        if (volume == 0) {
+          worker.clip(diagram_, from, i, efforts_[i], team_);
+          volume = worker.record(diagram_, i, draft);
+        }
         if (volume == 0) emptied_ = true;
         if (!floors_.empty() && volume <= floors_[i]) under_floor_ = true;
         to_check_.add(i);
         for (const Link link : before) to_check_.add(link.site);
       } else {
         draft.put(before, table_.sizes(i));
+        std::ranges::copy(table_.corners(i), draft.corners().begin());
       }
       draft.finish_cell();
     }

@@ -30,6 +30,9 @@ class Polyhedron {
   bool overflowed() const { return overflowed_; }
   int face_count() const { return face_count_; }
 
+  // The three faces at a vertex, anticlockwise as seen from outside.
+  const int* faces_at(int vertex) const { return left_faces_ + kStride * vertex; }
+
   // Faces `2 * k` and `2 * k + 1` are the lower and upper walls across axis `k`.
   void set_box(const Vec<3>& lower, const Vec<3>& upper) {
     vertices_.clear();
@@ -98,6 +101,8 @@ class Polyhedron {
 
   // Valid after `measure`. Zero for a face that was cut away.
   double face_size(int face) const { return 0.5 * norm(faces_[face].doubled_area); }
+
+  bool has_area(int face) const { return squared_norm(faces_[face].doubled_area) > 0; }
 
   // Valid after `measure`. A face that remains may still have no area, and be long.
   bool has_face(int face) const {

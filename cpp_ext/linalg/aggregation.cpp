@@ -3,6 +3,7 @@
 #include "linalg/aggregation.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -12,12 +13,18 @@ namespace {
 
 constexpr std::int32_t kUnassigned = -2;
 
-// An edge is strong if it is over this share of its node's strongest. It is Notay's β.
-constexpr float kStrongCoupling = 0.25f;
+// An edge is strong if its coupling is over this share of its node's best. It is Notay's β.
+constexpr float kStrongCoupling = 0.45f;
 // A node whose shift is this many times its strongest edge is diagonally dominant.
 constexpr float kDominance = 8;
-// Two pairs stay apart if the edges inside each outweigh the edge between them by this factor.
-constexpr float kMaxWeightRatio = 40;
+
+// The least couplings at which a node may pair up, and may join an aggregate.
+struct Limits {
+  float to_pair;
+  float to_join;
+};
+constexpr Limits kNoLimits = {0, 0};  // So that each level is at most half the size of the last.
+constexpr Limits kLimitsForPairs = {.to_pair = 1.0f / 16, .to_join = 1.0f / 4};
 
 void list_members(Aggregates& aggregates, std::size_t count) {
   const auto label_of = [&](std::size_t node) { return aggregates.labels[node]; };
@@ -37,18 +44,31 @@ struct StrongestEdge {
   }
 };
 
-// Greedy matching. Each node pairs with its strongest unassigned neighbour. If that edge is weak,
-// it joins the aggregate of its strongest neighbour of all instead.
+// One over the sum of the diagonal entries of the fine nodes within each node.
+Buffer<float> inverse_masses(const LaplacianView& matrix, std::span<const float> inner_weights,
+                             Team& team) {
+  constexpr std::size_t kRowsPerTask = 4096;
+  Buffer<float> inverses(matrix.size());
+  team.for_ranges(matrix.size(), kRowsPerTask, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      const float inner = inner_weights.empty() ? 0 : inner_weights[i];
+      const float* const values = matrix.values;
+      const float sum =
+          std::accumulate(values + matrix.starts[i], values + matrix.starts[i + 1], inner);
+      inverses[i] = 1 / std::max(sum, FLT_MIN);
+    }
+  });
+  return inverses;
+}
+
+// Greedy matching. Each node pairs with its best coupled unassigned neighbour. If that edge is
+// weak, it joins the aggregate of its best neighbour of all instead.
 //
-// `inner_weights` is empty, or comes from the `galerkin_product` that made the nodes. The smoother
-// cannot move two heavy nodes against each other across a light edge, so those stay apart for the
-// coarse level to move.
-Aggregates match_pairs(const LaplacianView& matrix, std::span<const float> inner_weights,
+// The coupling of two nodes is their edge times the sum of their `inverse_masses`: the rate at
+// which the smoother evens out a difference between them (Napov and Notay, 2012). Heavy nodes
+// across a light edge stay apart, for the coarse level to move.
+Aggregates match_pairs(const LaplacianView& matrix, Buffer<float> inverses, Limits limits,
                        Team& team) {
-  const auto may_join = [&](std::size_t i, const StrongestEdge& edge) {
-    if (inner_weights.empty()) return true;
-    return kMaxWeightRatio * edge.value > std::min(inner_weights[i], inner_weights[edge.node]);
-  };
   Aggregates aggregates;
   Buffer<std::int32_t>& labels = aggregates.labels;
   labels.resize(matrix.size());
@@ -59,19 +79,26 @@ Aggregates match_pairs(const LaplacianView& matrix, std::span<const float> inner
     if (labels[i] != kUnassigned) continue;
     StrongestEdge any;
     StrongestEdge unassigned;
+    float heaviest = 0;
     for (std::int64_t k = matrix.starts[i]; k < matrix.starts[i + 1]; ++k) {
       const std::int32_t j = matrix.columns[k];
-      const float value = matrix.values[k];
-      any.consider(j, value);
-      unassigned.consider(j, labels[j] == kUnassigned ? value : 0);
+      const float coupling = matrix.values[k] * (inverses[i] + inverses[j]);
+      heaviest = std::max(heaviest, matrix.values[k]);
+      any.consider(j, coupling);
+      unassigned.consider(j, coupling * (labels[j] == kUnassigned));
     }
-    if (kDominance * any.value <= matrix.shifts[i]) {
+    // A member of an aggregate counts as heavy as the heaviest that it has met there.
+    const auto join = [&](std::int32_t j) {
+      labels[i] = labels[j];
+      inverses[i] = inverses[j] = std::min(inverses[i], inverses[j]);
+    };
+    if (kDominance * heaviest <= matrix.shifts[i]) {
       labels[i] = Aggregates::kNone;
-    } else if (unassigned.value > kStrongCoupling * any.value && may_join(i, unassigned)) {
-      labels[unassigned.node] = count;
-      labels[i] = count++;
-    } else if (labels[any.node] != kUnassigned && may_join(i, any)) {
-      labels[i] = labels[any.node];
+    } else if (unassigned.value > std::max(kStrongCoupling * any.value, limits.to_pair)) {
+      labels[unassigned.node] = count++;
+      join(unassigned.node);
+    } else if (labels[any.node] != kUnassigned && any.value > limits.to_join) {
+      join(any.node);
     } else {
       labels[i] = count++;
     }
@@ -134,10 +161,10 @@ class alignas(kCacheLine) RowAccumulator {
   std::vector<std::int32_t> places_;
 };
 
-}  // namespace
-
+// The coarse operator Pᵀ A P, for the piecewise constant prolongation P. `inner_weights`, if given,
+// receives twice the weight of the edges inside each aggregate.
 Laplacian galerkin_product(const LaplacianView& matrix, const Aggregates& aggregates, Team& team,
-                           std::vector<float>* inner_weights) {
+                           std::vector<float>* inner_weights = nullptr) {
   constexpr std::size_t kRowsPerTask = 512;
   struct Part {
     std::vector<std::int32_t> columns;
@@ -176,16 +203,20 @@ Laplacian galerkin_product(const LaplacianView& matrix, const Aggregates& aggreg
   return coarse;
 }
 
-Aggregates aggregate(const LaplacianView& matrix, Team& team) {
-  Aggregates aggregates = match_pairs(matrix, {}, team);
+}  // namespace
+
+Coarsening coarsen(const LaplacianView& matrix, Team& team) {
+  Aggregates aggregates = match_pairs(matrix, inverse_masses(matrix, {}, team), kNoLimits, team);
   std::vector<float> inner_weights;
-  const Laplacian of_pairs = galerkin_product(matrix, aggregates, team, &inner_weights);
-  const Aggregates pairs_of_pairs = match_pairs(of_pairs.view(), inner_weights, team);
+  const Laplacian stored = galerkin_product(matrix, aggregates, team, &inner_weights);
+  const LaplacianView of_pairs = stored.view();
+  const Aggregates pairs_of_pairs =
+      match_pairs(of_pairs, inverse_masses(of_pairs, inner_weights, team), kLimitsForPairs, team);
   for (std::int32_t& label : aggregates.labels) {
     if (label != Aggregates::kNone) label = pairs_of_pairs.labels[label];
   }
   list_members(aggregates, pairs_of_pairs.size());
-  return aggregates;
+  return {std::move(aggregates), galerkin_product(of_pairs, pairs_of_pairs, team)};
 }
 
 }  // namespace geomot

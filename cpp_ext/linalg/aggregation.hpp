@@ -17,12 +17,11 @@ struct Aggregates {
   std::size_t size() const { return starts.size() - 1; }
 };
 
-// Aggregates of about five nodes.
-Aggregates aggregate(const LaplacianView& matrix, Team& team);
+struct Coarsening {
+  Aggregates aggregates;  // Of about five nodes.
+  Laplacian matrix;       // Pᵀ A P, for the prolongation P that is constant on each.
+};
 
-// The coarse operator Pᵀ A P, for the piecewise constant prolongation P. `inner_weights`, if given,
-// receives twice the weight of the edges inside each aggregate.
-Laplacian galerkin_product(const LaplacianView& matrix, const Aggregates& aggregates, Team& team,
-                           std::vector<float>* inner_weights = nullptr);
+Coarsening coarsen(const LaplacianView& matrix, Team& team);
 
 }  // namespace geomot

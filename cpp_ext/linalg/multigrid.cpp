@@ -9,6 +9,7 @@
 #include <bit>
 #include <cmath>
 #include <memory>
+#include <numeric>
 #include <optional>
 
 #include "base/dispatch.hpp"
@@ -23,6 +24,11 @@ namespace {
 
 constexpr std::size_t kMaxCoarsestSize = 64;
 constexpr int kCoarseSteps = 2;
+// Coarse levels are kept if they solved their own system in the first of these numbers of
+// iterations. They are made anew once the matrix has drifted, or if they miss in the second.
+constexpr int kMaxEasyIterations = 18;
+constexpr int kMaxStaleIterations = 25;
+constexpr double kMaxDrift = 0.1;
 
 // The rows in each block of the smoother. It depends on the matrix alone, never on the threads.
 std::size_t block_size(const LaplacianView& matrix) {
@@ -33,19 +39,34 @@ std::size_t block_size(const LaplacianView& matrix) {
   return std::clamp(std::bit_floor(matrix.size() / kMinBlocks), kMinSize, SmootherBlock::kMaxSize);
 }
 
-// One level of the hierarchy, which owns the coarser ones. In the notation of conjugate gradients,
-// `r` is the residual, `z` the preconditioned residual, and `p` the direction.
+class Level;
+
+}  // namespace
+
+// What lies below a level.
+struct CoarseGrid {
+  Aggregates aggregates;
+  std::unique_ptr<Level> level;
+
+  CoarseGrid(const LaplacianView& fine, Team& team);
+};
+
+namespace {
+
+// One level of the hierarchy. In the notation of conjugate gradients, `r` is the residual, `z` the
+// preconditioned residual, and `p` the direction.
 class Level {
  public:
-  Level(const LaplacianView& matrix, Team& team)
-      : team_(team), r_(matrix.size()), padded_solution_(matrix.size() + 1) {
+  // Makes `coarse` if it is null and needed.
+  Level(const LaplacianView& matrix, std::shared_ptr<CoarseGrid>& coarse, Team& team)
+      : r_(matrix.size()), padded_solution_(matrix.size() + 1) {
     padded_solution_[0] = 0;
     if (matrix.size() <= kMaxCoarsestSize) {
       direct_.emplace(matrix);
       return;
     }
-    aggregates_ = aggregate(matrix, team);
-    coarse_ = std::make_unique<Level>(galerkin_product(matrix, aggregates_, team).view(), team);
+    if (!coarse) coarse = std::make_shared<CoarseGrid>(matrix, team);
+    coarse_ = coarse;
 
     const std::size_t size = block_size(matrix);
     blocks_.resize((matrix.size() + size - 1) / size);
@@ -65,7 +86,8 @@ class Level {
   double* solution() { return padded_solution_.data() + 1; }
 
   // Iterates from zero. With `bounds`, stops once no residual exceeds its own.
-  SolveReport solve(int max_steps, const double* bounds) {
+  SolveReport solve(int max_steps, const double* bounds, Team& team) {
+    team_ = &team;
     if (direct_) {
       direct_->solve(rhs(), solution());
       return {.iterations = 1, .excess = 0};
@@ -99,7 +121,7 @@ class Level {
   // Calls `body(block, first_row, sums)` on the blocks, in parallel.
   template <class Body>
   void for_blocks(const Body& body) {
-    team_.for_each(blocks_.size(), [&](std::size_t k, int) {
+    team_->for_each(blocks_.size(), [&](std::size_t k, int) {
       vectorised([&] { body(blocks_[k], blocks_[k].begin, block_sums_[k]); });
     });
   }
@@ -109,7 +131,7 @@ class Level {
   void precondition() {
     presmooth();
     restrict_residual();
-    coarse_->solve(kCoarseSteps, nullptr);
+    coarse_->level->solve(kCoarseSteps, nullptr, *team_);
     prolong_and_postsmooth();
   }
 
@@ -124,22 +146,22 @@ class Level {
   }
 
   void restrict_residual() {
-    double* const sums = coarse_->rhs();
-    const std::size_t grain = aggregates_.size() / blocks_.size() + 1;
-    team_.for_ranges(aggregates_.size(), grain, [&](std::size_t begin, std::size_t end) {
+    const Aggregates& aggregates = coarse_->aggregates;
+    double* const sums = coarse_->level->rhs();
+    const std::size_t grain = aggregates.size() / blocks_.size() + 1;
+    team_->for_ranges(aggregates.size(), grain, [&](std::size_t begin, std::size_t end) {
       std::fill(sums + begin, sums + end, 0.0);
-      for (std::int32_t m = aggregates_.starts[begin]; m < aggregates_.starts[end]; ++m) {
-        const std::int32_t node = aggregates_.members[m];
-        sums[aggregates_.labels[node]] += work_[node];
+      for (std::int32_t m = aggregates.starts[begin]; m < aggregates.starts[end]; ++m) {
+        const std::int32_t node = aggregates.members[m];
+        sums[aggregates.labels[node]] += work_[node];
       }
     });
   }
 
   void prolong_and_postsmooth() {
-    const double* const correction = coarse_->solution();
-    const auto corrected = [&](std::size_t j) {
-      return presmoothed_[j] + correction[aggregates_.labels[j]];
-    };
+    const std::int32_t* const labels = coarse_->aggregates.labels.data();
+    const double* const correction = coarse_->level->solution();
+    const auto corrected = [&](std::size_t j) { return presmoothed_[j] + correction[labels[j]]; };
     for_blocks([&](const SmootherBlock& block, std::size_t at, Sums&) {
       for (std::size_t i = at; i < at + block.size; ++i) z_[i] = corrected(i);
       std::copy_n(&r_[at], block.size, &work_[at]);
@@ -192,11 +214,10 @@ class Level {
     return std::ranges::max(block_sums_, {}, &Sums::excess).excess;
   }
 
-  Team& team_;
-  std::optional<CoarsestSolver> direct_;  // On the coarsest level, in place of the next three.
+  Team* team_ = nullptr;                  // That of the current solve.
+  std::optional<CoarsestSolver> direct_;  // On the coarsest level, in place of the next two.
   std::vector<SmootherBlock> blocks_;
-  Aggregates aggregates_;
-  std::unique_ptr<Level> coarse_;
+  std::shared_ptr<CoarseGrid> coarse_;
 
   Buffer<double> r_;
   Buffer<double> padded_solution_;
@@ -208,14 +229,57 @@ class Level {
   std::vector<Sums> block_sums_;  // One for each block, so that sums have a fixed order.
 };
 
+// For a sample of rows, the diagonal entry and then the shift.
+std::vector<double> signature_of(const LaplacianView& matrix) {
+  constexpr std::size_t kSampledRows = 256;
+  std::vector<double> signature;
+  for (std::size_t i = 0; i < matrix.size(); i += matrix.size() / kSampledRows + 1) {
+    const float* const values = matrix.values;
+    signature.push_back(
+        std::accumulate(values + matrix.starts[i], values + matrix.starts[i + 1], 0.0));
+    signature.push_back(matrix.shifts[i]);
+  }
+  return signature;
+}
+
+// The relative change of the diagonal plus that of the shift, on average over the rows.
+double drift(std::span<const double> before, std::span<const double> after) {
+  double sum = 0;
+  for (std::size_t k = 0; k < before.size(); ++k) {
+    sum += std::fabs(after[k] - before[k]) / (0.5 * (after[k] + before[k]) + kTiny);
+  }
+  return sum / (before.size() / 2);
+}
+
 }  // namespace
 
-SolveReport solve_laplacian(const LaplacianView& matrix, const double* b, const double* bounds,
-                            int max_iterations, double* x, Team& team) {
-  Level finest(matrix, team);
-  std::copy_n(b, matrix.size(), finest.rhs());
-  const SolveReport report = finest.solve(max_iterations, bounds);
-  std::copy_n(finest.solution(), matrix.size(), x);
+CoarseGrid::CoarseGrid(const LaplacianView& fine, Team& team) {
+  Coarsening coarse = coarsen(fine, team);
+  aggregates = std::move(coarse.aggregates);
+  std::shared_ptr<CoarseGrid> below;
+  level = std::make_unique<Level>(coarse.matrix.view(), below, team);
+}
+
+SolveReport Multigrid::solve(const LaplacianView& matrix, const double* b, const double* bounds,
+                             int max_iterations, double* x, Team& team) {
+  const auto iterate = [&](int limit) {
+    Level finest(matrix, coarse_, team);
+    std::copy_n(b, matrix.size(), finest.rhs());
+    const SolveReport report = finest.solve(limit, bounds, team);
+    std::copy_n(finest.solution(), matrix.size(), x);
+    return report;
+  };
+
+  std::vector<double> signature = signature_of(matrix);
+  const bool fits = coarse_ && coarse_->aggregates.labels.size() == matrix.size();
+  if (fits && drift(signature_, signature) < kMaxDrift) {
+    const SolveReport report = iterate(std::min(max_iterations, kMaxStaleIterations));
+    if (report.excess <= 1) return report;
+  }
+  coarse_.reset();
+  signature_ = std::move(signature);
+  const SolveReport report = iterate(max_iterations);
+  if (report.iterations > kMaxEasyIterations) coarse_.reset();
   return report;
 }
 

@@ -1,6 +1,6 @@
 """Linear systems in graph Laplacians."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +35,8 @@ class Laplacian:
     columns: NDArray[np.int32]
     values: NDArray[np.floating[Any]]
     shifts: Floats
+    # A sequence of similar matrices is solved faster if they share it.
+    multigrid: _core.Multigrid = field(default_factory=_core.Multigrid)
 
     def diagonal(self) -> Floats:
         """Return the diagonal entries, to single precision."""
@@ -51,7 +53,7 @@ class Laplacian:
 
         Without shifts, `rhs` must add up to zero, and the result is one of the solutions.
         """
-        x, _, excess = _core.solve_laplacian(
+        x, _, excess = self.multigrid.solve(
             self.starts,
             self.columns,
             self.values,

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from geomot._base.arrays import Floats
+from geomot._core import Multigrid
 from geomot._engine import Backend, Cells, Engine, QuadraticCost
 from geomot._linalg.laplacian import Laplacian
 
@@ -104,9 +105,14 @@ class Problem:
     def hessian(self, state: State) -> Laplacian:
         """Return the derivative of the masses by the potentials, in `hessian_unit`."""
         scale = 1 / self.hessian_unit
-        return self.engine.hessian(
+        hessian = self.engine.hessian(
             state.cells, self.points, state.potentials, self.cost, scale=scale
         )
+        return replace(hessian, multigrid=self._multigrid)
+
+    @cached_property
+    def _multigrid(self) -> Multigrid:
+        return Multigrid()
 
     def fix_gauge(self, potentials: Floats) -> Floats:
         """Return equivalent potentials, most of which are near zero."""

@@ -106,7 +106,7 @@ def backend(monkeypatch):
     """Give every engine a `DenseBackend`, and take away the solver that it replaces."""
     backend = DenseBackend()
     monkeypatch.setattr("geomot.domains.base.Backend", lambda: backend)
-    monkeypatch.delattr(_core, "solve_laplacian")
+    monkeypatch.delattr(_core.Multigrid, "solve")
     return backend
 
 

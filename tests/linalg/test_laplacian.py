@@ -24,7 +24,7 @@ def test_multigrid_meets_its_bounds_in_few_steps(side, decades, leak, rng):
     matrix = sparse.diags_array(edges.astype(float).sum(axis=1) + leaks) - edges
     rhs = matrix @ rng.standard_normal(len(leaks))
     bounds = np.full(len(rhs), 1e-7 * abs(rhs).max())
-    x, steps, excess = _core.solve_laplacian(
+    x, steps, excess = _core.Multigrid().solve(
         edges.indptr, edges.indices, edges.data, leaks, rhs, bounds, 200, 2
     )
     assert excess <= 1
