@@ -1,36 +1,42 @@
-"""Pixel and voxel grids as spaces for flows.
+"""Pixel and voxel grids as spaces for flows: which method brackets the true distance.
 
-Each pixel has an element for every choice of a neighbour, behind or ahead, along each axis. No
-element may have a gradient over 1, so mirroring or transposing the grid changes nothing.
-A neighbour that is masked, or beyond a wall, is left out of its element.
+Without a mask, the discrete problem's potential is a true lower bound, since its multilinear
+interpolant has a slope of at most 1. A plan traced from its flow is an upper bound. Where masses
+are few, or those bounds are far apart, the network simplex moves the masses as points.
 """
 
 import math
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot._base.arrays import Bools, Floats, Indices, component_labels, inner
+from geomot._base.arrays import Bools, Floats, inner, spatial_order
 from geomot._base.monitoring import Record
 from geomot._base.resources import check_size
 from geomot._base.validation import as_numbers, refuse_entries
 from geomot.domains import Box
-from geomot.flows.elements import Elements
-from geomot.flows.interior_point import solve_cones
+from geomot.flows.discretised import DiscretisedGrid
+from geomot.flows.lattices import MOST_EXACT, Lattice
+from geomot.flows.point_masses import PointMasses
+from geomot.flows.restricted import RestrictedProblem
 from geomot.flows.space import Solution, Space, Supply
-from geomot.flows.splitting import Stencils, solve_spectral
-from geomot.spaces.grids import pixel_neighbours, pixel_sides
+from geomot.flows.tracing import Plan, traced_plan
+from geomot.flows.voxel_bound import TrilinearBound
+from geomot.spaces.grids import pixel_sides
 from geomot.spaces.measures import Measure
 
-# Splitting runs in single precision. Where it misses, grids up to these sizes are factored instead.
-LEAST_SPLIT_TOL = 2e-5
-MOST_FACTORED = {1: math.inf, 2: 2**20, 3: 2**15}
+ACCURACY = 0.01  # Of `cost`, however loose `tol` is.
+WIDEST_GAP = 0.0195  # Some value between such bounds is within ACCURACY of both.
+TOL_MARGIN = 0.95  # Keeps rounding from putting the gap over `tol`.
+LOOSEST_DISCRETE_TOL = 2e-3  # A wider gap would often leave the true bounds too far apart.
+GUESS_TOL = 0.01
+# The simplex is quicker than splitting for up to this many masses, times the root of the pixels.
+FEW_MASSES = 16
 
 
 class PixelSpace(Space):
-    """The pixels of a box."""
+    """The pixels of a box. Inside, lengths are in units of a pixel's longest side."""
 
     noun = "pixel"
     mask: Bools
@@ -46,15 +52,13 @@ class PixelSpace(Space):
             raise ValueError(f"mask has shape {given.shape}; it must have shape {shape}")
         refuse_entries("mask", given, (given != 0) & (given != 1), "it must be True or False")
         self.source = self.box = box
-        self.shape, self.mask = shape, given.astype(bool)
-        self.nodes, self.periodic = np.arange(math.prod(shape)), box.periodic
+        self.shape = shape
+        self.mask = given.astype(bool)
         self.scale = float(steps.max())
         self.steps = steps / self.scale
-        self.sides = np.array(list(product((0, 1), repeat=box.dim)))
-        self.labels = np.zeros_like(self.nodes)
-        if not self.mask.all():
-            ahead = self.neighbours[1].ravel()
-            self.labels = component_labels(len(self.nodes), np.tile(self.nodes, box.dim), ahead)
+        self.grid = DiscretisedGrid(box, self.mask, self.steps)
+        self.nodes = self.grid.nodes
+        self.labels = self.grid.labels
 
     def measure(self, name: str, values: ArrayLike, normalize: bool) -> Measure:
         """Masked pixels may hold NaN, but no mass."""
@@ -64,49 +68,114 @@ class PixelSpace(Space):
             array = np.where(self.mask, array, 0)
         return super().measure(name, array, normalize)
 
-    @cached_property
-    def neighbours(self) -> Indices:
-        """Behind and ahead of each pixel along each axis: another pixel, or itself if none."""
-        others, is_open = pixel_neighbours(self.box, self.shape), self.mask.ravel()
-        return np.where(is_open & is_open[others], others, self.nodes)
-
-    @cached_property
-    def elements(self) -> Elements:
-        """For each row of `sides`, those of the open pixels."""
-        dim, centres = len(self.shape), np.flatnonzero(self.mask)
-        # Nested dissection fills about n log n entries in 2D, and n to the power 4/3 in 3D.
-        fill = 300 * len(centres) ** (1 / 3) if min(self.shape) > 8 and dim == 3 else 1500
-        check_size("the grid", len(centres), 500 * 2**dim + fill)
-        others = self.neighbours[self.sides, np.arange(dim)][..., centres]
-        rates = (2 * self.sides[..., None] - 1) / self.steps[:, None] * (others != centres)
-        rates = np.concatenate(list(rates), axis=1)
-        slopes = np.r_[-rates[None], np.eye(dim)[..., None] * rates]
-        corners = np.vstack([np.tile(centres, 2**dim), np.concatenate(list(others), axis=1)])
-        return Elements(corners, slopes, np.ones(corners.shape[1]), self.labels)
-
     def solve(self, supply: Supply, tol: float, record: Record) -> Solution:
-        """Solve large open grids by splitting, and the rest by the interior-point method."""
-        excess, dim = supply.balanced(self.labels), len(self.shape)
-        can_split = self.mask.all() and dim > 1 and min(self.shape) > 8 and len(excess) > 5000
-        can_factor = len(excess) <= MOST_FACTORED[dim]
-        found = None
-        if can_split and (tol >= LEAST_SPLIT_TOL or not can_factor):
-            grid, budget = excess.reshape(self.shape), 2000 if can_factor else 10_000
-            found = solve_spectral(grid, self.steps, self.periodic, tol, budget, record)
-            if can_factor and inner(found.potential, excess) < (1 - tol) * found.upper_bound:
-                found = None
-        if found is None:
-            vectors, cost, potential = solve_cones(self.elements, excess, tol, record)[:3]
-            found = Solution(self._crossings(vectors), cost, potential)
-        return Solution(
-            found.flow, found.upper_bound * self.scale, found.potential.ravel() * self.scale
+        """Bracket the true distance, unless the discrete problem is asked for."""
+        excess = supply.balanced(self.labels)
+        if self.discrete:
+            found = self.grid.solve(excess, tol, record)
+        elif not excess.min() < 0 < excess.max():
+            found = Solution(np.zeros((*self.shape, self.box.dim)), 0.0, np.zeros(len(excess)))
+        elif self.mask.all() and self._lattice.dim > 1:
+            found = _settled(self._solve_open(excess, tol, record), excess)
+        else:
+            found = _settled(self._solve_masked(excess, tol, record), excess)
+        return found._replace(
+            upper_bound=found.upper_bound * self.scale,
+            potential=found.potential * self.scale,
+            estimate=found.estimate and found.estimate * self.scale,
         )
 
-    def _crossings(self, vectors: Floats) -> Floats:
-        """Return the mass that goes from each pixel to the next along each axis."""
-        dim = len(self.shape)
-        by_pixel = np.zeros((dim, 2**dim, *self.shape))
-        by_pixel[:, :, self.mask] = -vectors.reshape(dim, 2**dim, -1)
-        return np.stack(
-            Stencils(self.shape, self.steps, self.periodic).crossings(by_pixel), axis=-1
+    @cached_property
+    def _lattice(self) -> Lattice:
+        return Lattice(self.mask, self.steps, self.box.periodic)
+
+    @cached_property
+    def _unmasked(self) -> "PixelSpace":
+        return PixelSpace(self.box, self.shape, None, discrete=False)
+
+    @cached_property
+    def _trilinear(self) -> TrilinearBound:
+        return TrilinearBound(self.mask, self.grid.neighbours[1], self.steps)
+
+    def _solve_open(self, excess: Floats, tol: float, record: Record) -> Solution:
+        if np.count_nonzero(excess) <= max(MOST_EXACT, FEW_MASSES * math.sqrt(len(excess))):
+            support = _Support(self._lattice, excess)
+            return support.on_grid(support.masses.solve(_aim(tol), record))
+        discrete = self.grid.solve(excess, min(tol, LOOSEST_DISCRETE_TOL), record)
+        lower = inner(discrete.potential, excess)
+        plan = traced_plan(discrete.flow, excess, self.steps, self.box.periodic)
+        found = discrete._replace(
+            upper_bound=inner(plan.amounts, plan.lengths),
+            estimate=(lower + discrete.upper_bound) / 2,
         )
+        if lower < (1 - WIDEST_GAP) * found.upper_bound:
+            support = _Support(self._lattice, excess)
+            tight = support.tighten(plan, discrete.potential, record)
+            found = tight._replace(potential=_best(excess, tight.potential, discrete.potential))
+        return found._replace(residual=max(1 - lower / discrete.upper_bound, 0.0))
+
+    def _solve_masked(self, excess: Floats, tol: float, record: Record) -> Solution:
+        """Lines of pixels come here too, with or without a mask."""
+        if self._lattice.dim < 3:
+            guess = np.zeros(len(excess))
+            if self._lattice.dim == 2:
+                guess = self.grid.solve(excess, GUESS_TOL, record).potential
+            return self._lattice.solve(excess, self.labels, guess, _aim(tol), record)
+        # A mask only lengthens paths, so a potential without it is feasible too.
+        straight = self._unmasked._solve_open(excess, GUESS_TOL, record).potential
+        feasible = _best(excess, straight * self.mask.ravel(), self._trilinear.potential(excess))
+        found = self._lattice.solve(excess, self.labels, feasible, _aim(tol), record)
+        return found._replace(potential=feasible)
+
+
+class _Support:
+    """The pixels where `a` and `b` differ, as point masses."""
+
+    def __init__(self, lattice: Lattice, excess: Floats) -> None:
+        self.lattice = lattice
+        self.count = len(excess)
+        pixels = np.flatnonzero(excess)
+        self.pixels = pixels[spatial_order(lattice.centres(pixels))]
+        self.masses = PointMasses(
+            lattice.centres(self.pixels), excess[self.pixels], lattice.periods
+        )
+
+    def tighten(self, plan: Plan, potential: Floats, record: Record) -> Solution:
+        rows = np.zeros(self.count, dtype=np.int32)
+        rows[self.pixels] = np.arange(len(self.pixels))
+        # By binary exponent, which sorts in linear time.
+        order = np.argsort(-np.frexp(plan.amounts)[1].astype(np.int16), kind="stable")
+        sources, sinks = rows[plan.sources[order]], rows[plan.sinks[order]]
+        aim = TOL_MARGIN * WIDEST_GAP
+        return self.on_grid(
+            self.masses.tighten(sources, sinks, potential[self.pixels], aim, record)
+        )
+
+    def on_grid(self, solved: RestrictedProblem) -> Solution:
+        """The flow's cost is the estimate, since it converges sooner than the potential's value."""
+        tree, centres = solved.tree, self.lattice.centres(np.arange(self.count))
+        return Solution(
+            flow=self.lattice.straight_flow(self.pixels[tree.tails], tree.offsets, solved.amounts),
+            upper_bound=solved.cost,
+            potential=self.masses.feasible_potential(solved.potential, centres),
+            estimate=solved.cost,
+        )
+
+
+def _aim(tol: float) -> float:
+    return TOL_MARGIN * min(tol, ACCURACY)
+
+
+def _best(excess: Floats, *potentials: Floats) -> Floats:
+    return max(potentials, key=lambda potential: inner(potential, excess))
+
+
+def _settled(found: Solution, excess: Floats) -> Solution:
+    """Move the estimate to within `ACCURACY` of both bounds, if they are close enough for that."""
+    lower, upper = inner(found.potential, excess), found.upper_bound
+    least, most = (1 - ACCURACY) * upper, (1 + ACCURACY) * lower
+    if found.estimate is not None and least <= most:
+        found = found._replace(estimate=min(max(found.estimate, least), most))
+    if found.residual is not None and upper > 0:
+        found = found._replace(residual=min(found.residual, max(1 - lower / upper, 0.0)))
+    return found

@@ -64,16 +64,15 @@ def draw_pixel_flow(rng, count):
 
 
 def check_pixel_flow(rng, a, b):
-    """The flow must turn one image into the other, at a cost near that of the exact plan."""
+    """The flow must turn one image into the other, at the cost of the exact plan."""
     dim, shape = a.ndim, a.shape
     found = gm.wasserstein1(gm.Box([0] * dim, shape), a, b)
     outflow = sum(np.diff(found.flow[..., k], axis=k, prepend=0) for k in range(dim))
     assert_allclose(outflow, a - b, atol=1e-10)
     centres = np.indices(shape).reshape(dim, -1).T
     exact = ot.emd2(a.ravel(), b.ravel(), cdist(centres, centres))
-    assert (
-        exact / np.sqrt(dim) * 0.999 - 1e-12 <= found.cost <= exact * np.sqrt(dim) * 1.001 + 1e-12
-    )
+    assert found.lower_bound * (1 - 1e-9) - 1e-12 <= exact <= found.upper_bound * (1 + 1e-9) + 1e-12
+    assert_allclose(found.cost, exact, rtol=1e-4, atol=1e-12)
 
 
 def draw_mesh_flow(rng, count):
