@@ -3,6 +3,8 @@
 import resource
 import sys
 import time
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import clarabel
@@ -15,6 +17,12 @@ from harness import Table, best_time, parser, run
 from scipy import sparse
 
 import geomot as gm
+
+PIVOT_RULES = (
+    "candidate_list",
+    "block_search",
+    "altering_list",
+)  # LEMON's other two are far slower.
 
 
 def blobs_on(path: str) -> tuple[trimesh.Trimesh, np.ndarray]:
@@ -44,22 +52,23 @@ def by_clarabel(mesh: trimesh.Trimesh, excess: np.ndarray) -> tuple[float, float
     return seconds, -found.obj_val
 
 
-def by_lemon(graph: gm.Graph, excess: np.ndarray) -> tuple[float, float]:
+def by_lemon(graph: gm.Graph, excess: np.ndarray, rules: Sequence[str]) -> tuple[float, float]:
     arcs, lengths = np.r_[graph.edges, graph.edges[:, ::-1]], np.tile(graph.lengths, 2)
     order = np.lexsort(arcs.T[::-1])
     supply = np.rint(excess * 1e11).astype(np.int64)
     labels = sparse.csgraph.connected_components(sparse.coo_array((lengths + 1, tuple(arcs.T))))[1]
     supply[np.unique(labels, return_index=True)[1]] -= np.bincount(labels, supply).astype(np.int64)
 
-    def solve() -> float:
+    def solve(rule: str) -> float:
         solver = pylmcf.Graph(graph.n_nodes, *np.ascontiguousarray(arcs[order].T))
+        solver.set_pivot_rule(rule)
         solver.set_node_supply(supply)
         solver.set_edge_costs(np.rint(1000 * lengths[order]).astype(np.int64))
         solver.set_edge_capacities(np.full(len(arcs), 10**12))
         solver.solve()
         return solver.total_cost() / 1e14
 
-    return best_time(solve)
+    return min(best_time(partial(solve, rule)) for rule in rules)
 
 
 def photographs(side: int) -> list[np.ndarray]:
@@ -82,24 +91,41 @@ def large_mesh(path: str) -> dict[str, float]:
     return {"seconds": time.perf_counter() - start, "gigabytes": peak}
 
 
-def compare_mesh(table: Table, path: Path, target: float) -> None:
+def compare_mesh(table: Table, path: Path, target: float, *, discrete: bool) -> None:
     mesh, (a, b) = blobs_on(str(path))
-    ours, result = best_time(lambda: gm.wasserstein1(mesh, a, b, tol=1e-6))
+    ours, result = best_time(lambda: gm.wasserstein1(mesh, a, b, tol=1e-6, discrete=discrete))
     theirs, cost = by_clarabel(mesh, a - b)
-    np.testing.assert_allclose(result.cost, cost, rtol=1e-5)
-    row = (f"{path.name} ({result.cost:.6f}), Clarabel", ours, theirs, theirs / ours, target)
-    table.add(*row, met=theirs >= target * ours)
+    np.testing.assert_allclose(result.cost if discrete else result.lower_bound, cost, rtol=1e-5)
+    name = f"{path.name}, {'discrete' if discrete else 'true'} ({result.cost:.6f}), Clarabel"
+    table.add(name, ours, theirs, theirs / ours, target, met=theirs >= target * ours)
 
 
 def compare_graph(
-    table: Table, name: str, graph: gm.Graph, masses: list[np.ndarray], target: float
-) -> float:
-    a, b = (each.ravel() for each in masses)
+    table: Table,
+    name: str,
+    problem: tuple[gm.Graph, list[np.ndarray]],
+    target: float,
+    rules: Sequence[str] = PIVOT_RULES,
+) -> None:
+    graph, (a, b) = problem[0], (each.ravel() for each in problem[1])
     ours, result = best_time(lambda: gm.wasserstein1(graph, a, b))
-    theirs, cost = by_lemon(graph, a - b)
+    theirs, cost = by_lemon(graph, a - b, rules)
     np.testing.assert_allclose(result.cost, cost, rtol=1e-5)
     table.add(f"{name}, LEMON", ours, theirs, theirs / ours, target, met=theirs >= target * ours)
-    return theirs
+
+
+def measure_forests(seed: int) -> None:
+    """Linear time is a ratio of 10. The larger graphs no longer fit in the caches."""
+    rng = np.random.default_rng(seed)
+    table = Table("Graph", "100,000 nodes", "1,000,000", "Ratio (target 20)")
+    for name, parents in {"Path": lambda nodes: nodes - 1, "Tree": rng.integers}.items():
+        seconds = []
+        for count in (10**5, 10**6):
+            nodes = np.arange(1, count)
+            graph = gm.Graph(np.c_[parents(nodes), nodes], lengths=rng.random(count - 1))
+            a, b = rng.dirichlet(np.ones(count), 2)
+            seconds.append(best_time(partial(gm.wasserstein1, graph, a, b))[0])
+        table.add(name, *seconds, seconds[1] / seconds[0], met=seconds[1] <= 20 * seconds[0])
 
 
 def road_problem(path: Path, seed: int) -> tuple[gm.Graph, list[np.ndarray]]:
@@ -123,13 +149,12 @@ if __name__ == "__main__":
         "igea.ply", *large.values(), met=large["gigabytes"] < 2
     )
     results = Table("Problem, peer", "geomot", "Peer", "Ratio", "Target")
-    compare_mesh(results, arguments.meshes / "spot.obj", 1)
-    compare_mesh(results, arguments.meshes / "stanford_bunny.obj", 5)
-    compare_graph(results, "Roads", *road_problem(arguments.roads, arguments.seed), 1 / 1.2)
-    lemon = compare_graph(results, "256² grid graph", grid_graph(256), photographs(256), 1 / 1.2)
-    compare_graph(results, "512² grid graph", grid_graph(512), photographs(512), 2)
-    pair, square = photographs(512), gm.Box([0, 0], [1, 1])
-    seconds = best_time(lambda: gm.wasserstein1(square, *pair, tol=1e-3))[0]
-    cells = ("512² pixels to 1e-3, LEMON on 256²", seconds, lemon, lemon / seconds, 1)
-    results.add(*cells, met=seconds < lemon)
+    compare_mesh(results, arguments.meshes / "spot.obj", 1, discrete=True)
+    compare_mesh(results, arguments.meshes / "stanford_bunny.obj", 5, discrete=False)
+    compare_graph(results, "Roads", road_problem(arguments.roads, arguments.seed), 2)
+    compare_graph(results, "256² grid graph", (grid_graph(256), photographs(256)), 5)
+    # The other rules take over a minute each here.
+    large_grid = grid_graph(512), photographs(512)
+    compare_graph(results, "512² grid graph", large_grid, 5, PIVOT_RULES[:1])
+    measure_forests(arguments.seed)
     Table.finish()

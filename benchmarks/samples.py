@@ -1,4 +1,4 @@
-"""Transport between samples, back to back with POT, k-means-constrained and ruptures."""
+"""Transport between samples, back to back with POT, SciPy, k-means-constrained and ruptures."""
 
 import json
 import resource
@@ -12,12 +12,14 @@ import ot
 import ruptures
 from harness import Table, best_time, parser, run
 from k_means_constrained import KMeansConstrained
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 import geomot as gm
 
 
 def large_plan(seed: int) -> dict[str, float]:
-    x, y = np.random.default_rng(seed).random((2, 100_000, 2))
+    x, y = np.random.default_rng(seed).random((2, 1_000_000, 2))
     start = time.perf_counter()
     gm.discrete.solve(x, y)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
@@ -46,6 +48,28 @@ def compare(rng: np.random.Generator) -> None:
         f"{worse:.4f}",
     )
     table.add(*cells, met=theirs >= 5 * ours and worse <= 1)
+
+
+def compare_assignments(rng: np.random.Generator) -> None:
+    def by_scipy(x: np.ndarray, y: np.ndarray) -> float:
+        costs = cdist(x, y, "sqeuclidean")
+        return costs[linear_sum_assignment(costs)].mean()
+
+    table = Table("Equal masses", "geomot", "SciPy", "Ratio (target 1)")
+    for count, dim in ((500, 10), (3000, 10), (500, 64), (3000, 64)):
+        x, y = rng.normal(size=(2, count, dim))
+        ours, plan = best_time(partial(gm.discrete.solve, x, y))
+        theirs, cost = best_time(partial(by_scipy, x, y))
+        np.testing.assert_allclose(plan.cost, cost, rtol=1e-9)
+        table.add(f"{count:,} a side in {dim}D", ours, theirs, theirs / ours, met=theirs >= ours)
+
+
+def compare_with_transport(rng: np.random.Generator) -> None:
+    x, y = rng.random((2, 50_000, 2))
+    exact = best_time(partial(gm.discrete.solve, x, y))[0]
+    semi = best_time(partial(gm.transport, gm.Box([0, 0], [1, 1]), y))[0]
+    table = Table("In 2D", "Exact plan", "`transport`", "Ratio (target 12)")
+    table.add("50,000 points", exact, semi, exact / semi, met=exact <= 12 * semi)
 
 
 def f1_score(found: list[int], annotations: list[list[int]]) -> float:
@@ -82,9 +106,11 @@ if __name__ == "__main__":
     options.add_argument("series", type=Path, help="a folder of the Turing Change Point Dataset")
     arguments = options.parse_args()
     compare(np.random.default_rng(arguments.seed))
+    compare_assignments(np.random.default_rng(arguments.seed))
+    compare_with_transport(np.random.default_rng(arguments.seed))
     score_series(arguments.series)
     found = run(sys.executable, "samples.large_plan", arguments.seed)
-    Table("Exact plan", "Seconds", "Peak GB (target 2)").add(
-        "100,000 a side in 2D", *found.values(), met=found["gigabytes"] < 2
+    Table("Exact plan", "Seconds", "Peak GB (target 8)").add(
+        "A million a side in 2D", *found.values(), met=found["gigabytes"] < 8
     )
     Table.finish()

@@ -663,3 +663,47 @@ def solve_tridiagonal(
 
     The systems have -1 beside the diagonal. Both arrays are float32, or both float64.
     """
+
+def lowest_cones2(
+    points: _Floats, apexes: _Floats, heights: _Floats, shifts: _Floats, workers: int, /
+) -> tuple[_Floats, NDArray[np.int32]]:
+    """Return the least ``height + |point + shift - apex|`` at each point (m, 2), and its cone.
+
+    `apexes` (n, 2) should be in k-d tree order. `shifts` (k, 2) include zero.
+    """
+
+def lowest_cones3(
+    points: _Floats, apexes: _Floats, heights: _Floats, shifts: _Floats, workers: int, /
+) -> tuple[_Floats, NDArray[np.int32]]:
+    """As `lowest_cones2`, with three coordinates."""
+
+class Lattice:
+    """The pixels of a grid of three axes, and then the reflex corners of its mask, as nodes.
+
+    Offsets have three coordinates, which count half pixels.
+    """
+
+    def __init__(
+        self, mask: NDArray[np.bool_], steps: _Floats, periodic: list[bool], /
+    ) -> None: ...
+    def __len__(self) -> int: ...
+    def follow(self, offset: list[int], /) -> NDArray[np.int32]:
+        """Return the node that each node sees at this offset, or -1."""
+
+    def price(
+        self,
+        stencil: _Ints,
+        potential: _Floats,
+        previous: _Floats,
+        least_slope: float,
+        workers: int,
+        /,
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], float]:
+        """Return the ends (k, 2) and offsets (k, 3) of arcs to add, and the steepest slope or 1.
+
+        They are violated, or pass `least_slope` as they did not under `previous`. An empty
+        `stencil` stands for all directions on a plane.
+        """
+
+    def rasterise(self, tails: _Ints, offsets: _Ints, amounts: _Floats, /) -> _Floats:
+        """Return the mass that these arcs take from each pixel to the next, shape (pixels, 3)."""

@@ -69,11 +69,10 @@ class Potentials {
       End& end = climbs_tail ? tail : head;
       const double rise = (values_[end.node] - values_[end.top]) + tree_.arc(end.top).rise;
       sum += climbs_tail ? -rise : rise;
-      sizes +=
-          std::abs(values_[end.node]) + std::abs(values_[end.top]) + std::abs(rise) + std::abs(sum);
+      sizes += size_of(end.node) + size_of(end.top) + std::abs(rise) + std::abs(sum);
       end = end_at(tree_.parent(end.top));
     }
-    sizes += std::abs(values_[tail.node]) + std::abs(values_[head.node]);
+    sizes += size_of(tail.node) + size_of(head.node);
     return is_negative(sum + (values_[head.node] - values_[tail.node]), sizes);
   }
 
@@ -99,12 +98,13 @@ class Potentials {
   // Each potential is rounded once, and each sum once more.
   static constexpr double kRoundings = 2 * DBL_EPSILON;
 
-  // A subtree's range in the preorder, and what rounding took off the potential of its top.
+  // A node's subtree as a range of the preorder, and what rounding took off its potential.
   struct Place {
     std::int32_t first;
     std::int32_t end;
     std::uint32_t stamp;
     double remainder;
+    double remainder_sizes;  // Summed from the root. They bound the rounding of `remainder`.
   };
 
   struct End {
@@ -113,20 +113,25 @@ class Potentials {
   };
 
   std::int32_t fragment_of(std::int32_t node) const { return fragments_[places_[node].first]; }
+  double size_of(std::int32_t node) const {
+    return std::abs(values_[node]) + places_[node].remainder_sizes;
+  }
   End end_at(std::int32_t node) const { return {node, tops_[fragment_of(node)]}; }
 
   void place(std::int32_t node) {
     Place& parent = places_[tree_.parent(node)];
     // Knuth's two-sum, so that errors do not build up along a deep tree.
     const double base = values_[tree_.parent(node)];
-    const double rise = tree_.arc(node).rise + parent.remainder;
-    const double value = base + rise;
-    const double taken = value - base;
-    values_[node] = value;
+    const double rise = tree_.arc(node).rise;
+    const double sum = base + rise;
+    const double taken = sum - base;
+    const double remainder = (base - (sum - taken)) + (rise - taken) + parent.remainder;
+    values_[node] = sum + remainder;
     places_[node] = {.first = parent.end,
                      .end = parent.end + 1,
                      .stamp = stamp_,
-                     .remainder = (base - (value - taken)) + (rise - taken)};
+                     .remainder = remainder - (values_[node] - sum),
+                     .remainder_sizes = parent.remainder_sizes + std::abs(remainder)};
     preorder_[parent.end] = node;
     parent.end += tree_.subtree_size(node);
   }

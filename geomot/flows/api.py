@@ -10,7 +10,7 @@ from scipy import sparse
 
 from geomot._base.arrays import Floats, inner
 from geomot._base.batches import map_on_threads
-from geomot._base.monitoring import convergence, recording
+from geomot._base.monitoring import Record, convergence, recording
 from geomot._base.resources import honours_workers
 from geomot._base.validation import as_number, as_numbers
 from geomot.domains import Box, Solid
@@ -20,7 +20,7 @@ from geomot.flows.inputs import mesh_space
 from geomot.flows.networks import Network
 from geomot.flows.pixels import PixelSpace
 from geomot.flows.result import Flow
-from geomot.flows.space import Space, Supply
+from geomot.flows.space import Solution, Space, Supply
 from geomot.spaces.graph import Graph
 from geomot.spaces.measures import Measure, listed
 
@@ -42,14 +42,15 @@ def wasserstein1(
 
     Parameters
     ----------
-    space : Trimesh, Scene, (vertices, faces), Box, Graph or SciPy sparse array
-        Distance is geodesic on a mesh, Euclidean in a box, and along edges in a graph. A sparse
-        array holds the lengths of undirected edges.
+    space : Trimesh, Scene, Solid, (vertices, faces), Box, Graph or SciPy sparse array
+        Distance is geodesic on triangles or through tetrahedra, Euclidean in a box, and along edges
+        in a graph. A sparse array holds the lengths of undirected edges.
     a, b : array_like
         Masses by vertex, pixel or node, with the same total. Axis `k` of an array of pixels runs
         along axis `k` of the box.
     tol : float
-        The largest gap between the bounds, over the upper one. Graphs are solved exactly.
+        The largest gap between the bounds, over the upper one. Above 4,096 pixels or faces it is
+        that of a discretised problem, and `cost` is within 1%. Graphs are solved exactly.
     normalize : bool
         Scale both totals to 1.
     mask : array_like of bool, optional
@@ -127,7 +128,7 @@ def pairwise(
     """
     tol = as_number("tol", tol, at_most=1)
     prepared, checked = _prepare(space, listed("measures", measures), normalize, mask, discrete)
-    one_way = isinstance(space, Graph) and space.directed
+    one_way = prepared.is_directed
     pairs = list((permutations if one_way else combinations)(range(len(checked)), 2))
     for i, j in pairs:
         prepared.check_balance(checked[i], checked[j])
@@ -161,15 +162,23 @@ def _as_space(space: Any, shape: tuple[int, ...], mask: ArrayLike | None, discre
     if is_mesh(space) or isinstance(space, Solid):
         return mesh_space(space, discrete=discrete)
     raise TypeError(
-        f"space is a {type(space).__name__}; it must be a triangle mesh, a Box, a Graph or a "
+        f"space is a {type(space).__name__}; it must be a mesh, a Solid, a Box, a Graph or a "
         "sparse array (flows.mesh_region makes a mesh of a region)"
     )
+
+
+def _solve_either_way(space: Space, supply: Supply, tol: float, record: Record) -> Solution:
+    """Exchanging `a` and `b` must not change a distance, even within its accuracy."""
+    if space.is_directed or supply.excess[(supply.excess != 0).argmax()] >= 0:
+        return space.solve(supply, tol, record)
+    found = space.solve(supply._replace(excess=-supply.excess), tol, record)
+    return found._replace(flow=0 - found.flow, potential=-found.potential)
 
 
 def _solve(space: Space, a: Measure, b: Measure, tol: float, progress: bool = False) -> Flow:
     supply = Supply(a.masses - b.masses, a.masses + b.masses, space.check_balance(a, b))
     with recording("wasserstein1", progress) as (record, history):
-        found = space.solve(supply, tol, record)
+        found = _solve_either_way(space, supply, tol, record)
     potential = supply.centred(found.potential, space.labels)
     value = max(inner(potential, supply.balanced(space.labels)), 0.0)
     # Only rounding can put it over the upper bound, and that must not pass for a closed gap.

@@ -24,6 +24,7 @@ class Network(Space):
             raise ValueError("the graph has no lengths; flows need Graph(edges, lengths=...)")
         check_size("edges", len(graph.edges) * (1 if graph.directed else 2), BYTES_PER_ARC)
         self.source = graph
+        self.is_directed = graph.directed
         self.shape = (graph.n_nodes,)
         self.nodes = np.arange(graph.n_nodes)
         self.labels = component_labels(graph.n_nodes, *graph.edges.T)

@@ -15,23 +15,23 @@ class Flow(Iterative):
     Attributes
     ----------
     cost : float
-        The distance.
+        The distance. It lies between the bounds.
     lower_bound : float
         The sum of ``potential * (a - b)``.
     upper_bound : float
-        The cost of the flow.
+        The cost of some way to move the mass. On a graph, or with `discrete`, that is `flow`.
     flow : ndarray
-        On a mesh, a vector for each face: the mass that crosses a unit of length. In a box,
-        ``flow[..., k]`` is the mass that goes from each pixel to the next along axis `k`. On a
-        graph, the mass along each edge, which is negative if it runs backwards.
+        On a mesh, a vector for each face or tetrahedron: the mass that crosses a unit of length or
+        area. In a box, ``flow[..., k]`` is the mass that goes from each pixel to the next along
+        axis `k`. On a graph, the mass along each edge, which is negative if it runs backwards.
     potential : ndarray, the shape of `a`
-        A function with a slope of at most 1. Mass moves down it.
+        No two of its values differ by more than their distance. Mass moves down it.
     space : Box, Graph or (vertices, faces)
     mask : ndarray of bool, or True
         In a box, the pixels that mass may cross.
     converged : bool
     history : ndarray
-        The relative gap between the bounds after each step. A graph takes one step.
+        The relative gap that `tol` limits, after each step. A graph takes one step.
     """
 
     cost: float

@@ -51,6 +51,7 @@ class Space(Support, ABC):
 
     source: Box | Graph | tuple[Floats, Indices]
     mask: Bools | bool = True  # The entries that mass may cross.
+    is_directed = False
 
     @abstractmethod
     def solve(self, supply: Supply, tol: float, record: Record) -> Solution:

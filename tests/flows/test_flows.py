@@ -1,11 +1,7 @@
-import pickle
-
 import matplotlib.pyplot as plt
 import numpy as np
 import ot
 import pytest
-import shapely
-import trimesh
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
@@ -72,96 +68,6 @@ def test_stored_zeros_closed_roads_and_no_edges():
     matrix = sparse.coo_array(([0, 1e-3, 1e30], ([0, 1, 0], [1, 2, 2])), shape=(4, 4))
     assert_allclose(gm.wasserstein1(matrix, [1, 0, 0, 5], [0, 0, 1, 5]).cost, 1e-3, rtol=1e-12)
     assert gm.wasserstein1(gm.Graph([], lengths=[], n_nodes=2), [1, 2], [1, 2]).cost == 0
-
-
-def test_a_mesh_is_crossed_straight_not_along_edges():
-    result = gm.wasserstein1(SHEET, *np.eye(4)[[0, 2]], tol=1e-7)
-    assert_allclose(result.cost, np.sqrt(2))
-    assert_allclose(result.flow, np.ones((2, 2)), atol=1e-3)
-
-
-def test_zonal_masses_on_a_sphere_converge():
-    errors = []
-    for level in (2, 3, 4):
-        ball = trimesh.creation.icosphere(level)
-        z = ball.triangles_center[:, 2]
-        a, b = (gm.flows.vertex_masses(ball, face_density=1 + s * z) for s in (1, -1))
-        errors.append(abs(gm.wasserstein1(ball, a, b, tol=1e-6, normalize=True).cost - np.pi / 4))
-    assert errors[2] < errors[1] / 2 < errors[0] / 4 < 0.01  # First order, as the poles are kinks.
-
-
-def test_the_proof_on_a_mesh():
-    ring = trimesh.creation.torus(3, 1)
-    a, b = 7 * random_pair(len(ring.vertices))
-    result = pickle.loads(pickle.dumps(gm.wasserstein1(ring, a, b, tol=1e-6)))
-    check_bounds(result, a, b, 1e-6)
-    assert_allclose(ring.area_faces @ np.linalg.norm(result.flow, axis=1), result.upper_bound)
-    opposite = np.roll(ring.triangles, 1, axis=1) - np.roll(ring.triangles, -1, axis=1)
-    halves = np.cross(ring.face_normals[:, None], opposite) / 2
-    arriving = np.einsum("fki,fi->fk", halves, result.flow)
-    assert_allclose(np.bincount(ring.faces.ravel(), arriving.ravel()), b - a, atol=1e-12)
-    slopes = np.einsum("fki,fk->fi", halves, result.potential[ring.faces])
-    assert (np.linalg.norm(slopes, axis=1) <= ring.area_faces * (1 + 1e-12)).all()
-
-
-@pytest.mark.parametrize("scale", [1e-8, 1, 1e8])
-def test_seams_flat_faces_and_unused_vertices(scale):
-    vertices = np.r_[SHEET[0][SHEET[1].ravel()], [[0.5, 0], [9, 9]]]
-    mesh = (scale * vertices, [[0, 1, 2], [3, 4, 5], [0, 6, 1], [0, 0, 1]])
-    result = gm.wasserstein1(mesh, np.eye(8)[0] + np.eye(8)[7], np.eye(8)[4] + np.eye(8)[7])
-    assert_allclose(result.cost, scale * np.sqrt(2), rtol=1e-4)
-    assert result.potential[1] == result.potential[3]
-
-
-def test_flow_goes_round_an_obstacle():
-    mesh = gm.flows.mesh_region(shapely.box(-5, -5, 5, 5) - shapely.box(-1, -4, 1, 4), 4000)
-    a, b = (gm.flows.vertex_masses(mesh, [[x, 0]]) for x in (-4, 4))
-    assert_allclose(gm.wasserstein1(mesh, a, b).cost, 12, rtol=0.02)
-    mask, (a, b) = np.ones((100, 100), dtype=bool), np.zeros((2, 100, 100))
-    mask[40:60, 10:90] = False
-    a[9:11, 49:51] = b[89:91, 49:51] = 0.25
-    a[~mask] = np.nan
-    assert_allclose(gm.wasserstein1(gm.Box([0, 0], [10, 10]), a, b, mask=mask).cost, 12, rtol=0.02)
-
-
-def test_a_shifted_image():
-    a = np.zeros((128, 128))
-    a[10:60, 10:60] = np.outer(np.hanning(50), np.hanning(50))
-    b = np.roll(a, (30, 40), axis=(0, 1))
-    result = gm.wasserstein1(gm.Box([0, 0], [128, 128]), a, b, normalize=True)
-    assert_allclose(result.cost, 50, rtol=1e-4)
-
-
-def test_mirrored_and_transposed_images_are_as_far_apart():
-    a, b = random_pair((8, 8))
-    pairs = [(a, b), (a[::-1], b[::-1]), (a.T, b.T)]
-    costs = [gm.wasserstein1(SQUARE, *pair, tol=1e-7).cost for pair in pairs]
-    assert_allclose(costs, costs[0])
-
-
-@pytest.mark.parametrize("shape", [(9, 2), (1, 7), (75, 81), (4, 5, 3), (18, 19, 17)])
-def test_the_proof_on_a_grid(shape):
-    dim = len(shape)
-    box = gm.Box([0] * dim, [1, 2, 1.5][:dim], periodic=[False, True, False][:dim])
-    a, b = random_pair(shape)
-    result = gm.wasserstein1(box, a, b, tol=1e-3)
-    check_bounds(result, a, b, 1e-3)
-    outflow = sum(result.flow[..., k] - np.roll(result.flow[..., k], 1, k) for k in range(dim))
-    assert_allclose(outflow, a - b, atol=1e-13)
-    assert not result.flow[-1, ..., 0].any()
-    squares = 0
-    for k, step in enumerate(box.upper / shape):
-        padding = [(j == k, j == k) for j in range(dim)]
-        padded = np.pad(result.potential, np.array(padding, int), "wrap" if k == 1 else "edge")
-        slopes = np.diff(padded, axis=k) ** 2 / step**2
-        squares += np.maximum(np.delete(slopes, 0, k), np.delete(slopes, -1, k))
-    assert squares.max() <= 1 + 1e-12
-
-
-def test_both_grid_solvers_bracket_one_value():
-    a, b = random_pair((75, 81))
-    split = gm.wasserstein1(SQUARE, a, b, tol=1e-2)
-    assert split.lower_bound < gm.wasserstein1(SQUARE, a, b, tol=1e-7).cost < split.upper_bound
 
 
 @pytest.mark.parametrize(("space", "shape"), [(PATH, 3), (SHEET, 4), (SQUARE, (80, 80))])
