@@ -187,6 +187,20 @@ class Diagram:
             twice the distance between its sites. A periodic frame can repeat a column.
         """
 
+    def realignment(
+        self,
+        density: DensityIntegrals | None,
+        sites: _Floats,
+        potentials: _Floats,
+        scale: float,
+        workers: int,
+        /,
+    ) -> tuple[NDArray[np.float32], _Floats]:
+        """Return the values of `conductances` if the sites move, and the mass that each cell loses.
+
+        Both are to first order, and times `scale`. The diagram must have its moments.
+        """
+
     def exact_conductances(
         self, density: DensityIntegrals | None, scale: float, workers: int, /
     ) -> tuple[NDArray[np.int64], NDArray[np.int32], _Floats]:

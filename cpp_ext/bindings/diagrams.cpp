@@ -6,6 +6,7 @@
 #include "diagram/hessian.hpp"
 #include "diagram/outlines.hpp"
 #include "diagram/raster.hpp"
+#include "diagram/realignment.hpp"
 #include "diagram/tessellate.hpp"
 #include "search/locator.hpp"
 #include "search/shortlist.hpp"
@@ -100,6 +101,22 @@ py::tuple contacts_of(const Diagram<D>& diagram, const DensityIntegrals* density
                         array_from(std::move(found.distances)));
 }
 
+template <int D>
+py::tuple realignment_of(const Diagram<D>& diagram, const DensityIntegrals* density,
+                         const Array<double>& points, const Array<double>& potentials, double scale,
+                         int workers) {
+  constexpr std::size_t kCellsPerThread = 1000;
+  check_density(diagram, density);
+  require((density ? density->cells : diagram.integrals).has_moments(), "there are no centroids");
+  const Buffer<Site<D>> moved = sites_of<D>(points, potentials);
+  require(moved.size() == diagram.size(), "the diagram has other sites");
+  Realignment system =
+      with_team(useful_workers(workers, diagram.size(), kCellsPerThread),
+                [&](Team& team) { return realignment<D>(diagram, density, moved, scale, team); });
+  return py::make_tuple(array_from(std::move(system.conductances)),
+                        array_from(std::move(system.mass_losses)));
+}
+
 template <class Value, int D>
 py::tuple conductances_of(const Diagram<D>& diagram, const DensityIntegrals* density, double scale,
                           int workers) {
@@ -173,6 +190,7 @@ void bind_dimension(py::module_& module, const char* frame_name, const char* dia
   diagram.def_readonly("integrals", &Diagram<D>::integrals)
       .def("contacts", &contacts_of<D>)
       .def("conductances", &conductances_of<float, D>)
+      .def("realignment", &realignment_of<D>)
       .def("exact_conductances", &conductances_of<double, D>)
       .def("outlines", &outlines_of<D>)
       .def("outline_copies", &copies_of<D>)

@@ -18,17 +18,23 @@ class FacetChecksums {
  public:
   void compute(const FacetTable& table, std::size_t cells, Team& team) {
     sums_.resize(cells);
+    imports_.assign(cells, 0);
     boundaries_.resize(cells);
-    exports_.resize((cells + kCellsPerTask - 1) / kCellsPerTask);
-    team.for_ranges(cells, kCellsPerTask, [&](std::size_t begin, std::size_t end) {
-      add_up(table, begin, end, exports_[begin / kCellsPerTask]);
-    });
-    for (const std::vector<Term>& terms : exports_) {
-      for (const Term& term : terms) sums_[term.cell] -= term.value;
+    // A few tasks run at a time, to save memory. Their exports are added in the order of the tasks.
+    std::vector<std::vector<Term>> exports(team.size());
+    for (std::size_t first = 0; first < cells; first += team.size() * kCellsPerTask) {
+      const std::size_t count = std::min(cells - first, team.size() * kCellsPerTask);
+      team.for_ranges(count, kCellsPerTask, [&](std::size_t begin, std::size_t end) {
+        add_up(table, first + begin, first + end, exports[begin / kCellsPerTask]);
+      });
+      for (std::vector<Term>& terms : exports) {
+        for (const Term& term : terms) imports_[term.cell] += term.value;
+        terms.clear();
+      }
     }
   }
 
-  double mismatch(std::size_t cell) const { return std::fabs(sums_[cell]); }
+  double mismatch(std::size_t cell) const { return std::fabs(sums_[cell] - imports_[cell]); }
   double boundary(std::size_t cell) const { return boundaries_[cell]; }
 
  private:
@@ -51,7 +57,6 @@ class FacetChecksums {
               std::vector<Term>& exports) {
     double* const sums = sums_.data();
     std::fill(sums + begin, sums + end, 0.0);
-    exports.clear();
     for (std::size_t i = begin; i < end; ++i) {
       const double* size = table.sizes(i);
       double own = 0;
@@ -74,7 +79,7 @@ class FacetChecksums {
 
   Buffer<double> sums_;
   Buffer<double> boundaries_;
-  std::vector<std::vector<Term>> exports_;  // By task.
+  Buffer<double> imports_;
 };
 
 }  // namespace geomot

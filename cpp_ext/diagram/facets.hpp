@@ -6,7 +6,9 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <map>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/buffer.hpp"
@@ -95,17 +97,11 @@ class FacetTable {
   void make_room(std::size_t number, const Draft& draft) {
     Block& block = blocks_[number];
     if (draft.size_ <= block.capacity) return;
-    block.capacity = draft.size_ + draft.size_ / 64 + 4;  // Repairs seldom add more facets.
-    if (slabs_.empty() || used_ + block.capacity > slabs_.back().sizes.size()) {
-      const std::size_t size = block.capacity + (slabs_.empty() ? expected_ : expected_ / 8);
-      slabs_.push_back({Buffer<Link>(size + kPadding), Buffer<double>(size),
-                        Buffer<Corner>(keeps_corners_ ? kCornersPerFacet * size : 0)});
-      used_ = 0;
-    }
-    block.links = slabs_.back().links.data() + used_;
-    block.sizes = slabs_.back().sizes.data() + used_;
-    if (keeps_corners_) block.corners = slabs_.back().corners.data() + kCornersPerFacet * used_;
-    used_ += block.capacity;
+    if (block.capacity > 0) vacated_.emplace(block.capacity, block);
+    const auto vacant = vacated_.lower_bound(draft.size_);
+    const std::size_t spare = draft.size_ / 64 + 4;  // Repairs seldom add more facets.
+    static_cast<Room&>(block) = vacant == vacated_.end() ? new_room(draft.size_ + spare)
+                                                         : vacated_.extract(vacant).mapped();
   }
 
   void store(std::size_t number, const Draft& draft) {
@@ -176,12 +172,14 @@ class FacetTable {
  private:
   static constexpr std::size_t kPadding = 24;  // The longest stride of `twin`.
 
-  struct Block {
+  struct Room {
     Link* links = nullptr;
     double* sizes = nullptr;
     Corner* corners = nullptr;
-    Starts starts{};
     std::size_t capacity = 0;
+  };
+  struct Block : Room {
+    Starts starts{};
     std::size_t first_index = 0;
   };
   struct Slab {
@@ -190,11 +188,26 @@ class FacetTable {
     Buffer<Corner> corners;
   };
 
+  Room new_room(std::size_t capacity) {
+    const std::size_t corners_each = keeps_corners_ ? kCornersPerFacet : 0;
+    if (slabs_.empty() || used_ + capacity > slabs_.back().sizes.size()) {
+      const std::size_t size = capacity + (slabs_.empty() ? expected_ : expected_ / 8);
+      slabs_.push_back({Buffer<Link>(size + kPadding), Buffer<double>(size),
+                        Buffer<Corner>(corners_each * size)});
+      used_ = 0;
+    }
+    Slab& slab = slabs_.back();
+    const std::size_t first = std::exchange(used_, used_ + capacity);
+    return {slab.links.data() + first, slab.sizes.data() + first,
+            slab.corners.data() + corners_each * first, capacity};
+  }
+
   std::size_t cells_;
   std::size_t expected_;  // A little over the facets of random sites.
   std::vector<Block> blocks_;
   std::vector<Slab> slabs_;
-  std::size_t used_ = 0;  // Of the last slab.
+  std::multimap<std::size_t, Room> vacated_;  // By blocks that outgrew it, by capacity.
+  std::size_t used_ = 0;                      // Of the last slab.
   std::size_t size_ = 0;
   bool keeps_corners_ = false;
 };

@@ -12,6 +12,9 @@
 
 namespace geomot {
 
+// Multigrid sums the values, and the largest float is 3e38.
+inline constexpr double kLargestFloatConductance = 1e30;
+
 // The conductances times `scale`, with one entry for each facet of the table. `density` may be
 // null.
 //
@@ -21,8 +24,7 @@ template <class Value, int D>
 CompressedRows<Value> conductances(const Diagram<D>& diagram, const DensityIntegrals* density,
                                    double scale, Team& team) {
   constexpr bool kIsExact = std::is_same_v<Value, double>;
-  // Multigrid sums the values, and the largest float is 3e38.
-  constexpr double kLargest = kIsExact ? kInfinity : 1e30;
+  constexpr double kLargest = kIsExact ? kInfinity : kLargestFloatConductance;
   constexpr std::size_t kCellsPerTask = 512;
   const FacetTable& table = diagram.facets;
   CompressedRows<Value> graph;

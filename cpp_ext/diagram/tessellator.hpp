@@ -62,7 +62,7 @@ class Tessellator {
     Sources<D> from;
     std::vector<std::int32_t> wraps;
     if (guess) {
-      if (D == 3)
+      if (D == 3 && !guess->has_empty_cells)
         table_.keep_corners();  // A diagram that follows another is likely to be followed.
       wraps = wraps_between(*guess, diagram_);
       from = {.table = &guess->facets, .wraps = wraps};
@@ -171,9 +171,10 @@ class Tessellator {
     constexpr std::size_t kBlocksPerTask = 4;
     constexpr std::size_t kChecksumSpeedup = 8;  // Over the search for twins.
     const bool has_checksums = kChecksumSpeedup * to_check_.size() > diagram_.size();
-    if (has_checksums) checksums_.compute(table_, diagram_.size(), team_);
+    FacetChecksums checksums;
+    if (has_checksums) checksums.compute(table_, diagram_.size(), team_);
     const auto check = [&](std::size_t i) {
-      if (!has_checksums || checksums_.mismatch(i) > slack(checksums_.boundary(i))) check_cell(i);
+      if (!has_checksums || checksums.mismatch(i) > slack(checksums.boundary(i))) check_cell(i);
     };
     team_.for_ranges(table_.block_count(), kBlocksPerTask, [&](std::size_t begin, std::size_t end) {
       vectorised([&] {
@@ -267,7 +268,6 @@ class Tessellator {
   std::vector<FacetTable::Draft> drafts_;
   std::optional<PowerTree<D>> tree_;
 
-  FacetChecksums checksums_;
   std::vector<Effort> efforts_;
   CellSet to_clip_;
   CellSet to_check_;

@@ -64,6 +64,10 @@ class Cells(ABC):
         """The convex cells in the frame, from which outlines are made in 2D and 3D."""
         raise NotImplementedError
 
+    def realignment(self, sites: Floats, potentials: Floats, scale: float) -> tuple[Any, Floats]:
+        """In 2D and 3D, predict `conductances` for moved sites, and each cell's loss of mass."""
+        raise NotImplementedError
+
     def rim_masses(self) -> Floats:
         """Return the mass on the sphere that caps each cell."""
         raise NotImplementedError
@@ -104,6 +108,9 @@ class KernelCells(Cells):
     @property
     def kernel(self) -> _core.Diagram:
         return self.diagram
+
+    def realignment(self, sites: Floats, potentials: Floats, scale: float) -> tuple[Any, Floats]:
+        return self.diagram.realignment(self.integrals, sites, potentials, scale, thread_count())
 
     def rim_masses(self) -> Floats:
         assert self.integrals is not None

@@ -53,6 +53,13 @@ class Frame(Immutable):
         pad = margin * (upper - lower).max()
         return cls.between(lower - pad, upper + pad)
 
+    def equals(self, other: Self) -> bool:
+        """Say whether two frames are the same."""
+        return self is other or all(
+            np.array_equal(getattr(self, name), getattr(other, name))
+            for name in ("origin", "edges", "periodic")
+        )
+
     @property
     def dim(self) -> int:
         """The number of axes."""

@@ -15,6 +15,7 @@ BYTES_PER_SITE = {1: 200, 2: 500, 3: 1000}
 # Coordinates are rounded to about 1e-116 in these two ways, which keeps their squares in range.
 NEGLIGIBLE = 1e-100
 LEAST_GRAIN = 2.0**-380
+STALE_ORDER = 1.2  # The length of the path through the sites, over that in k-d tree order.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,17 @@ class Sites(Immutable):
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def as_ordered_in(self, earlier: Self) -> Self | None:
+        """Return the same sites in an earlier order, unless it has others or has gone stale."""
+        places = np.full(max(self.rows.max(), earlier.rows.max()) + 1, -1)
+        places[self.rows] = np.arange(len(self))
+        order = places[earlier.rows]
+        if len(order) != len(self) or order.min() < 0:
+            return None
+        points = self.points.take(order, axis=0)
+        fresh, kept = (abs(each[1:] - each[:-1]).sum() for each in (self.points, points))
+        return type(self)(earlier.rows, points) if kept <= STALE_ORDER * fresh else None
 
     def spread(self, values: Floats, count: int, fill: float = 0.0) -> Floats:
         """Return `count` rows, with the values of the sites in theirs and `fill` in the rest."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -69,6 +69,7 @@ class Problem:
     cost: QuadraticCost
     points: Floats
     targets: Floats
+    multigrid: Multigrid = field(default_factory=Multigrid)  # Shared by its Hessians.
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -108,11 +109,7 @@ class Problem:
         hessian = self.engine.hessian(
             state.cells, self.points, state.potentials, self.cost, scale=scale
         )
-        return replace(hessian, multigrid=self._multigrid)
-
-    @cached_property
-    def _multigrid(self) -> Multigrid:
-        return Multigrid()
+        return replace(hessian, multigrid=self.multigrid)
 
     def fix_gauge(self, potentials: Floats) -> Floats:
         """Return equivalent potentials, most of which are near zero."""

@@ -1,5 +1,6 @@
 """One solve from start to end, with the restarts that it may need."""
 
+from dataclasses import replace
 from itertools import islice
 
 from geomot._base.arrays import Floats
@@ -8,6 +9,7 @@ from geomot._engine import Engine, QuadraticCost
 from geomot._engine.sites import placed_in
 from geomot.semidiscrete.merging import InseparableSites, MergedSites
 from geomot.semidiscrete.methods import METHODS, Method, steps_to
+from geomot.semidiscrete.prediction import WarmStart
 from geomot.semidiscrete.problem import Problem, State
 from geomot.semidiscrete.start import cold_start, warm_start
 
@@ -24,21 +26,16 @@ class Run:
         points: Floats,
         fractions: Floats,
         moved_mass: float,
-        weights: Floats | None,
+        start: WarmStart | None,
     ) -> None:
         self._engine = engine
         self._cost = cost
         self._points = points
         self._fractions = fractions
         self._total = moved_mass / engine.density.unit
-        self._is_warm = weights is not None
+        self._is_warm = start is not None
         self.merged = MergedSites.find(engine.frame, placed_in(engine.frame, points), fractions)
-        problem = self._problem()
-        if weights is None:
-            self.state = cold_start(problem)
-        else:
-            potentials = weights[self.merged.sites.rows] - cost.offsets(problem.points)
-            self.state = warm_start(problem, problem.fix_gauge(potentials))
+        self.state = cold_start(self._problem()) if start is None else self._warm_state(start)
         self.history = [self.state.residual]
 
     def solve(self, method: Method, tol: float, max_iter: int, report: Report) -> None:
@@ -58,6 +55,18 @@ class Run:
         return self._engine.explain_infeasible(
             self.merged.sites, state.potentials, self._cost, state.cells, state.problem.targets
         )
+
+    def _warm_state(self, start: WarmStart) -> State:
+        """Keep the order of the earlier sites if possible, so that their neighbours can be used."""
+        weights, earlier, multigrid = start
+        if reordered := earlier and self.merged.sites.as_ordered_in(earlier.sites):
+            self.merged = replace(self.merged, sites=reordered)
+        problem = self._problem()
+        if reordered and multigrid:
+            problem = replace(problem, multigrid=multigrid)
+        potentials = weights[self.merged.sites.rows] - self._cost.offsets(problem.points)
+        guess = State(problem, potentials, earlier.cells) if earlier and reordered else None
+        return warm_start(problem, problem.fix_gauge(potentials), guess)
 
     def _problem(self) -> Problem:
         targets = self._total * self.merged.totals(self._fractions)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geomot._base.arrays import Floats, row_dots
+from geomot._base.arrays import Floats
 from geomot._base.monitoring import Callback, monitor
 from geomot._base.resources import honours_workers
 from geomot._base.validation import (
@@ -25,6 +25,7 @@ from geomot.diagrams import PowerDiagram
 from geomot.domains import as_domain, engine_for
 from geomot.errors import ConvergenceError, NoSolutionError
 from geomot.semidiscrete.methods import METHODS
+from geomot.semidiscrete.prediction import WarmStart, predict
 from geomot.semidiscrete.result import Transport, cells_by_rows
 from geomot.semidiscrete.run import Run
 
@@ -117,10 +118,10 @@ def transport(
     max_iter = as_count("max_iter", solver.max_iter if max_iter is None else max_iter, least=0)
     engine = engine_for(space)
     cost = _as_cost(engine, given, fill)
-    weights = None if init is None else _initial_weights(cost, given, init)
+    start = None if init is None else _as_start(engine, cost, given, init)
 
     with monitor("transport", callback, progress) as report:
-        run = Run(engine, cost, given, fractions, fill * engine.density.mass, weights)
+        run = Run(engine, cost, given, fractions, fill * engine.density.mass, start)
         run.solve(solver, tol, max_iter, report)
     cells = cells_by_rows(space, run.state, run.merged, given, fractions)
     result = Transport(
@@ -145,24 +146,16 @@ def _as_cost(engine: Engine, points: Floats, fill: float) -> QuadraticCost:
     return PartialCost(engine.frame)
 
 
-def _initial_weights(cost: QuadraticCost, points: Floats, init: Any) -> Floats:
+def _as_start(engine: Engine, cost: QuadraticCost, points: Floats, init: Any) -> WarmStart | None:
     """Return given weights, or those of an earlier result adapted to where its points are now."""
     earlier = getattr(init, "cells", init)
     if not isinstance(earlier, PowerDiagram):
-        return as_vector("init", init, len(points), limit=MAX_WEIGHT)
+        return WarmStart(as_vector("init", init, len(points), limit=MAX_WEIGHT))
     if earlier.points.shape != points.shape:
         raise ValueError(
             f"init has points of shape {earlier.points.shape}; they must have shape {points.shape}"
         )
-    # A move that all points share leaves the cells as they are. For the rest of its move, a point
-    # keeps the power that it had at its centroid.
-    moves = cost.frame.shortest(points - earlier.points)
-    common = cost.free_translation(moves)
-    own = moves - common
-    to_centroids = np.nan_to_num(earlier.centroids - earlier.points)
-    return (
-        earlier.weights + row_dots(own, own - 2 * to_centroids) + 2 * (points - points[0]) @ common
-    )
+    return predict(engine, cost, points, earlier)
 
 
 def _explain_miss(result: Transport, run: Run, tol: float, max_iter: int) -> ConvergenceError:

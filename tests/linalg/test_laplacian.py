@@ -58,3 +58,24 @@ def test_newton_does_not_follow_a_solve_that_failed(factor, rng, monkeypatch):
     monkeypatch.setattr(Laplacian, "solve", fail_twice)
     cells = gm.transport(gm.Box([0, 0], [1, 1]), rng.random((30, 2))).cells
     assert abs(30 * cells.volumes - 1).max() < 1e-6
+
+
+@pytest.mark.parametrize("change", ["a little", "few edges", "all edges", "size"])
+def test_a_multigrid_that_is_used_again_still_meets_its_bounds(change, rng):
+    multigrid = _core.Multigrid()
+    first = grid_graph(80, rng, 1)
+    if change == "a little":
+        second = first * np.float32(1.03)
+    elif change == "few edges":
+        # No diagonal entry that is sampled changes much, but the two halves nearly part.
+        rows, columns = first.nonzero()
+        second = first.copy()
+        second.data[(rows < 3210) != (columns < 3210)] *= 1e-6
+    else:
+        second = grid_graph(80 if change == "all edges" else 50, rng, 3)
+    for edges in (first, second):
+        matrix = sparse.diags_array(edges.astype(float).sum(axis=1)) - edges
+        rhs = matrix @ rng.standard_normal(edges.shape[0])
+        bounds = np.full(len(rhs), 1e-3 * abs(rhs).max())
+        arrays = (edges.indptr, edges.indices, edges.data, 0 * rhs, rhs, bounds)
+        assert (abs(matrix @ multigrid.solve(*arrays, 200, 2)[0] - rhs) <= 1.01 * bounds).all()
