@@ -26,7 +26,8 @@ struct Sources {
   const FacetTable* table = nullptr;
   std::span<const std::int32_t> wraps = {};  // From `wraps_between`.
   const SiteBoxes<D>* boxes = nullptr;       // For cells that the table lacks.
-  const PowerTree<D>* tree = nullptr;        // For exhaustive searches.
+  std::span<const Link> hubs = {};     // By cell, one with many facets that lists it, or site -1.
+  const PowerTree<D>* tree = nullptr;  // For exhaustive searches.
 };
 
 template <int D>
@@ -47,6 +48,7 @@ class alignas(kCacheLine) CellWorker {
       others = candidates_.two_ring;
     }
     builder_.build(diagram, site, likely, others, team, [&] {
+      if (!from.hubs.empty() && from.hubs[site].site >= 0) builder_.clip_by(from.hubs[site]);
       if (effort != kExhaustive) return;
       const auto clip_by = [&](Link link) { builder_.clip_by(link); };
       from.tree->search(builder_.owner(), builder_.cell().vertices(), site, clip_by, team);

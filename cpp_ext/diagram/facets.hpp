@@ -60,7 +60,11 @@ class FacetTable {
       return {all + kCornersPerFacet * starts_[cells_], all + kCornersPerFacet * size_};
     }
     void discard_cell() { size_ = starts_[cells_]; }
-    void finish_cell() { starts_[++cells_] = size_; }
+    // Returns the number of its facets.
+    std::size_t finish_cell() {
+      starts_[++cells_] = size_;
+      return size_ - starts_[cells_ - 1];
+    }
 
    private:
     friend FacetTable;

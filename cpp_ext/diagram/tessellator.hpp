@@ -47,7 +47,9 @@ class Tessellator {
         table_.number_facets();
         return true;
       }
-      clip_scheduled({.table = &table_, .tree = effort == kExhaustive ? &tree() : nullptr});
+      if (found_hub_.exchange(false)) list_hubs();
+      clip_scheduled(
+          {.table = &table_, .hubs = hubs_, .tree = effort == kExhaustive ? &tree() : nullptr});
     }
     return false;
   }
@@ -90,6 +92,18 @@ class Tessellator {
       changed += workers_.get(0).needs_two_ring(diagram_, from, i, team_);
     }
     return 5 * changed > tried;
+  }
+
+  // The many neighbours of a large cell may be far from its site, and none of them may know of it.
+  // Each would otherwise find it only by an exhaustive search.
+  void list_hubs() {
+    hubs_.assign(diagram_.size(), {.site = -1});
+    for (std::size_t i = 0; i < diagram_.size(); ++i) {
+      if (table_.links(i).size() <= Candidates::kMaxDegree) continue;
+      for (const Link link : table_.links(i)) {
+        hubs_[link.site] = {static_cast<std::int32_t>(i), -link.image};
+      }
+    }
   }
 
   const PowerTree<D>& tree() {
@@ -145,7 +159,7 @@ class Tessellator {
         draft.put(before, table_.sizes(i));
         std::ranges::copy(table_.corners(i), draft.corners().begin());
       }
-      draft.finish_cell();
+      if (draft.finish_cell() > Candidates::kMaxDegree && (scheduled & 1)) found_hub_ = true;
     }
   }
 
@@ -273,6 +287,8 @@ class Tessellator {
   CellSet to_check_;
   CellSet inconsistent_;
   std::atomic<bool> under_floor_ = false;
+  std::vector<Link> hubs_;
+  std::atomic<bool> found_hub_ = false;
   std::atomic<bool> emptied_ = false;
 };
 

@@ -90,7 +90,6 @@ class Polygon {
   // Returns whether anything was cut off. If so, the cut is the last face.
   bool clip(const HalfSpace<D>& half) {
     if (!vertices_.mark_outside(half)) return false;
-    const int end = vertices_.end();
 
     // Rounding can mark several runs of vertices. Each is replaced by a side of its own.
     int cuts = 0;
@@ -111,7 +110,7 @@ class Polygon {
       for (int c = 0; c < cuts; ++c) cuts_[c].last = end_of_run(cuts_[c].first);
     }
     for (int c = 0; c < cuts; ++c) replace_run(cuts_[c].first, cuts_[c].last);
-    vertices_.remove_marked(end);
+    vertices_.remove_marked();
     ++faces_;
     return true;
   }

@@ -58,7 +58,6 @@ class Polyhedron {
   // Returns whether anything was cut off. If so, the cut is the last face.
   bool clip(const HalfSpace<3>& half) {
     if (!vertices_.mark_outside(half)) return false;
-    const int end = vertices_.end();
 
     int cuts = 0;
     vertices_.for_each_marked([&](int vertex) {
@@ -74,7 +73,7 @@ class Polyhedron {
     }
     for (int c = 0; c < cuts; ++c) edge_list_[c] = cut_edge(edge_list_[c]);
     for (int c = 0; c < cuts; ++c) close_face(edge_list_[c]);
-    vertices_.remove_marked(end);
+    vertices_.remove_marked();
     ++face_count_;
     return true;
   }

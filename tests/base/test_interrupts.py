@@ -19,6 +19,9 @@ graph = gm.Graph(edges, lengths=1 + rng.random(len(edges)))
 masses = rng.random((3, nodes.size))
 wide = rng.random((2, 4000, 12)) * [[np.ones(12)], [np.arange(12) ** 2]]
 flat = rng.random((2, 300_000, 2))
+hub = rng.normal(size=(400_000, 3))
+hub[1:] /= np.linalg.norm(hub[1:], axis=1, keepdims=True)
+hub[0] = 0
 gm.discrete, gm.flows
 
 beats = [time.thread_time()]
@@ -47,8 +50,9 @@ signal.setitimer(signal.ITIMER_REAL, 0)
         "gm.flows.pairwise(graph, masses, normalize=True, workers=2)",
         "while True: gm.discrete.solve(*wide)",
         "gm.discrete.solve(*flat)",
+        "gm.power_diagram(gm.Box([-2] * 3, [2] * 3), hub)",
     ],
-    ids=["graph", "pairwise", "matrix", "clouds"],
+    ids=["graph", "pairwise", "matrix", "clouds", "one cell"],
 )
 def test_ctrl_c_is_heard_within_a_second_of_work(call):
     printed = subprocess.check_output([sys.executable, "-c", SCRIPT.format(call=call)], text=True)

@@ -2,8 +2,6 @@
 
 import os
 import signal
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -126,26 +124,3 @@ def test_a_forked_child_solves_again():
         signal.alarm(60)
         os._exit(fingerprint(unit_box(3), 2000) != expected)
     assert os.waitpid(child, 0)[1] == 0
-
-
-@pytest.mark.native_speed
-@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
-def test_ctrl_c_stops_a_kernel():
-    # One cell of a million faces would take many minutes.
-    script = """if True:
-        import signal, numpy as np, geomot as gm
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        turns = np.exp(2j * np.pi * np.arange(10**6) / 10**6)
-        points, box = np.c_[np.r_[0, turns.real], np.r_[0, turns.imag]], gm.Box([-2, -2], [2, 2])
-        print(flush=True)
-        gm.power_diagram(box, points)
-    """
-    command = [sys.executable, "-c", script]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        try:
-            process.stdout.readline()
-            time.sleep(1.5)
-            process.send_signal(signal.SIGINT)
-            assert b"KeyboardInterrupt" in process.communicate(timeout=20)[1]
-        finally:
-            process.kill()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.spatial import ConvexHull, HalfspaceIntersection
 
 import geomot as gm
 from geomot._engine import Cost
@@ -36,3 +37,16 @@ def test_cells_do_not_depend_on_the_guess(name, change, periodic, rng):
         assert_allclose(cells.moments.centroids[solid], cold.moments.centroids[solid], atol=1e-9)
         sites = engine.frame.wrap(sites + change * rng.normal(size=sites.shape))
         potentials = potentials + 0.02 * change * rng.normal(size=len(sites))
+
+
+@pytest.mark.parametrize("periodic", [False, True])
+@pytest.mark.parametrize(("dim", "count"), [(2, 6000), (3, 3000)])
+def test_a_cell_with_thousands_of_faces(dim, count, periodic, rng):
+    ring = rng.normal(size=(count, dim))
+    ring /= np.linalg.norm(ring, axis=1, keepdims=True)
+    box = gm.Box([-2] * dim, [2] * dim, periodic=periodic)
+    cells = gm.power_diagram(box, np.r_[np.zeros((1, dim)), ring])
+    corners = HalfspaceIntersection(np.c_[ring, np.full(count, -0.5)], np.zeros(dim)).intersections
+    assert_allclose(cells.volumes[0], ConvexHull(corners).volume, rtol=1e-10)
+    assert_allclose(cells.volumes.sum(), 4**dim, rtol=1e-10)
+    assert (cells.hessian()[[0]].data < 0).sum() == count
