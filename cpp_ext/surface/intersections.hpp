@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <span>
 #include <vector>
 
 #include "surface/patches.hpp"
@@ -121,12 +122,60 @@ inline Relation relation_of(const std::array<Vec<3>, 3>& other, const ThickTrian
   return touches ? Relation::kTouches : Relation::kNoEdgeTouches;
 }
 
+// The triangles near one leaf of their tree, found by one search for all that are in it.
+class LeafNeighbours {
+ public:
+  // `first` is the leaf's first triangle. Earlier ones are left out.
+  void gather(const Triangles& triangles, std::size_t first, double tolerance) {
+    const BoxTree<3>& tree = triangles.tree();
+    const KdShape& shape = tree.shape();
+    const std::size_t leaf = shape.leaf_of(first);
+    const Bounds<3> reach = tree.box(leaf).padded(tolerance);
+    numbers_.clear();
+    boxes_.clear();
+    const auto descend = [&](const auto& self, std::size_t node) -> void {
+      if (!tree.box(node).meets(reach)) return;
+      if (!shape.is_leaf(node)) {
+        self(self, 2 * node);
+        self(self, 2 * node + 1);
+        return;
+      }
+      shape.for_each_item(node, [&](std::size_t k) {
+        const Bounds<3> box = triangles[k].bounds();
+        if (!box.meets(reach)) return;
+        numbers_.push_back(k);
+        boxes_.push_back(box);
+      });
+    };
+    descend(descend, leaf);
+    for (std::size_t node = leaf; node != KdShape::kRoot; node /= 2) {
+      if (node % 2 == 0) descend(descend, node + 1);
+    }
+  }
+
+  // Those after triangle `i` whose boxes meet `box`, in ascending order.
+  std::span<const std::size_t> after(std::size_t i, const Bounds<3>& box) {
+    chosen_.resize(numbers_.size());
+    std::size_t count = 0;
+    for (std::size_t k = 0; k < numbers_.size(); ++k) {
+      chosen_[count] = numbers_[k];
+      count += (numbers_[k] > i) & boxes_[k].meets(box);
+    }
+    return {chosen_.data(), count};
+  }
+
+ private:
+  std::vector<std::size_t> numbers_;
+  std::vector<Bounds<3>> boxes_;
+  std::vector<std::size_t> chosen_;
+};
+
 // Lists the points for each pair that meets, with the lower row first. Triangles must have an area.
 // It stops early once it has more than `limit` points.
 inline std::vector<IntersectionPoint> self_intersections(const Triangles& triangles,
                                                          double tolerance, std::size_t limit,
                                                          Team& team) {
-  constexpr std::size_t kGrain = 256;
+  constexpr std::size_t kGrain = 32 * KdShape::kLeafSize;
   const std::size_t count = triangles.size();
   std::vector<ThickTriangle> thick;
   thick.reserve(count);
@@ -152,12 +201,12 @@ inline std::vector<IntersectionPoint> self_intersections(const Triangles& triang
   std::atomic<std::size_t> total = 0;
   team.for_ranges(count, kGrain, [&](std::size_t begin, std::size_t end) {
     std::vector<IntersectionPoint>& points = found[begin / kGrain];
+    LeafNeighbours neighbours;
     for (std::size_t i = begin; i < end && total <= limit; ++i) {
+      if (i % KdShape::kLeafSize == 0) neighbours.gather(triangles, i, tolerance);
       const std::size_t before = points.size();
       const Bounds<3> box = triangles[i].bounds().padded(tolerance);
-      triangles.tree().scan(box, [&](std::size_t j) {
-        if (j > i && triangles[j].bounds().meets(box)) intersect(i, j, points);
-      });
+      for (const std::size_t j : neighbours.after(i, box)) intersect(i, j, points);
       if (points.size() > before) total += points.size() - before;
     }
   });
