@@ -228,6 +228,23 @@ class Diagram:
         Polygons are labelled by their position in `cells`.
         """
 
+    def outline_capped(
+        self,
+        cells: _Ints,
+        shifts: _Floats,
+        radii: _Floats,
+        ball_vertices: _Floats,
+        ball_faces: _Ints,
+        walls: _Floats,
+        origin: _Floats,
+        /,
+    ) -> tuple[_Floats, NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
+        """As `outline_copies`, within a convex mesh of the unit ball that `radii` (m,) scale.
+
+        The walls must include the frame's. Returns vertices, and the corners, sizes and cells of
+        polygons. Only Diagram3 has it.
+        """
+
     def outline_pieces(self, triangles: _Floats, cells: _Ints, origin: _Floats, /) -> _Polygons:
         """As `outlines`, for the part of each of `triangles` (m, 3, 3) in its one of `cells` (m,).
 
@@ -235,10 +252,18 @@ class Diagram:
         """
 
     def label_rows(
-        self, starts: _Floats, step: _Floats, length: int, names: _Ints, workers: int, /
+        self,
+        starts: _Floats,
+        step: _Floats,
+        length: int,
+        stride: int,
+        names: _Ints,
+        workers: int,
+        /,
     ) -> NDArray[np.int32]:
-        """Return the name of the cell at ``starts[r] + k * step``, shape (m * length,), by rows.
+        """Return the name of the cell at ``starts[r] + k * step``, shape (m * length,).
 
+        The names are in the C order of an array of shape (m / stride, length, stride).
         `starts` is (m, d), `step` (d,) and `names` (n,). All the points must be in the frame.
         """
 
@@ -359,6 +384,17 @@ class Enclosure2(Integrator):
         """Return the indicator and the density at `points` (m, d), shape (m, 2)."""
 
 class Enclosure3(Enclosure2): ...
+
+def poisson_points(enclosure: Enclosure2, intensity: float, seed: int, /) -> _Floats:
+    """Return a Poisson process of the inside, with `intensity` points in a unit of volume."""
+
+def run_starts(
+    enclosure: Enclosure2, starts: _Floats, axis: int, step: float, length: int, /
+) -> NDArray[np.int64]:
+    """Return ``r * length + k``, ascending, for each point that starts a run with no wall near it.
+
+    Point `k` of row `r` is ``k * step`` along the axis from ``starts[r]``.
+    """
 
 class Elements2(Integrator):
     """A density that is linear on each triangle or tetrahedron."""

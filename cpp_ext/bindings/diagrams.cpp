@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "bindings/frames.hpp"
+#include "diagram/capped_outlines.hpp"
 #include "diagram/contacts.hpp"
 #include "diagram/hessian.hpp"
 #include "diagram/outlines.hpp"
@@ -143,12 +144,15 @@ py::tuple outlines_of(const Diagram<D>& diagram, const Array<double>& origin) {
 }
 
 template <int D>
-py::tuple copies_of(const Diagram<D>& diagram, const Ints& cells, const Array<double>& shifts,
-                    const Array<double>& planes, const Array<double>& origin) {
-  const double* moves = span_of(shifts, D * cells.size()).data();
+std::span<const std::int32_t> nonempty_cells(const Diagram<D>& diagram, const Ints& cells) {
   for (const std::int32_t cell : numbers_below(cells, diagram.size())) {
     require(!diagram.sites[cell].absent(), "a cell is empty");
   }
+  return span_of(cells);
+}
+
+template <int D>
+std::vector<HalfSpace<D>> walls_of(const Diagram<D>& diagram, const Array<double>& planes) {
   // A vertex that lies on a wall, and has been moved by a period, must not be cut off by rounding.
   constexpr double kRoundings = 4;
   std::vector<HalfSpace<D>> walls;
@@ -156,10 +160,42 @@ py::tuple copies_of(const Diagram<D>& diagram, const Ints& cells, const Array<do
     const Vec<D> normal = Vec<D>::load(planes.data(k));
     walls.push_back({normal, planes.at(k, D), kRoundings * diagram.frame.tolerance(normal)});
   }
+  return walls;
+}
+
+template <int D>
+py::tuple copies_of(const Diagram<D>& diagram, const Ints& cells, const Array<double>& shifts,
+                    const Array<double>& planes, const Array<double>& origin) {
+  const double* moves = span_of(shifts, D * cells.size()).data();
+  const auto copied = nonempty_cells(diagram, cells);
+  const auto walls = walls_of(diagram, planes);
   const Vec<D> from = vec_of<D>(origin);
-  return tuple_of<D>(with_team(1, [&](Team& team) {
-    return outline_copies<D>(diagram, span_of(cells), moves, walls, from, team);
-  }));
+  return tuple_of<D>(with_team(
+      1, [&](Team& team) { return outline_copies<D>(diagram, copied, moves, walls, from, team); }));
+}
+
+py::tuple capped_of(const Diagram<3>& diagram, const Ints& cells, const Array<double>& shifts,
+                    const Array<double>& radii, const Array<double>& ball_vertices,
+                    const Ints& ball_faces, const Array<double>& planes,
+                    const Array<double>& origin) {
+  const double* moves = span_of(shifts, 3 * cells.size()).data();
+  const double* scales = span_of(radii, cells.size()).data();
+  const auto copied = nonempty_cells(diagram, cells);
+  const auto walls = walls_of(diagram, planes);
+  const Vec<3> from = vec_of<3>(origin);
+  PolygonMesh ball;
+  for (std::size_t k = 0; k < rows_of(ball_vertices, 3); ++k) {
+    ball.vertices.push_back(Vec<3>::load(ball_vertices.data(k)));
+  }
+  const auto corners = numbers_below(ball_faces, ball.vertices.size());
+  ball.corners.assign(corners.begin(), corners.end());
+  ball.sizes.assign(rows_of(ball_faces, 3), 3);
+  CappedOutlines found = with_team(1, [&](Team& team) {
+    return outline_capped(diagram, copied, moves, scales, ball, walls, from, team);
+  });
+  return py::make_tuple(array_from(std::move(found.vertices), 3),
+                        array_from(std::move(found.corners)), array_from(std::move(found.sizes)),
+                        array_from(std::move(found.cells)));
 }
 
 py::tuple pieces_of(const Diagram<3>& diagram, const Array<double>& triangles, const Ints& cells,
@@ -173,14 +209,17 @@ py::tuple pieces_of(const Diagram<3>& diagram, const Array<double>& triangles, c
 
 template <int D>
 py::array labels_of(const Diagram<D>& diagram, const Array<double>& starts,
-                    const Array<double>& step, std::size_t length, const Ints& names, int workers) {
+                    const Array<double>& step, std::size_t length, std::size_t stride,
+                    const Ints& names, int workers) {
   py::array_t<std::int32_t> labels(rows_of(starts, D) * length);
   require(labels.size() > 0, "there is nothing to label");
+  require(stride > 0 && starts.shape(0) % stride == 0, "the stride does not divide the rows");
   const std::span<std::int32_t> out(labels.mutable_data(), labels.size());
   const std::int32_t* rows = span_of(names, diagram.size()).data();
   const Vec<D> along = vec_of<D>(step);
-  with_team(workers,
-            [&](Team& team) { label_rows(diagram, span_of(starts), along, rows, out, team); });
+  with_team(workers, [&](Team& team) {
+    label_rows(diagram, span_of(starts), along, stride, rows, out, team);
+  });
   return labels;
 }
 
@@ -195,7 +234,9 @@ void bind_dimension(py::module_& module, const char* frame_name, const char* dia
       .def("outlines", &outlines_of<D>)
       .def("outline_copies", &copies_of<D>)
       .def("label_rows", &labels_of<D>);
-  if constexpr (D == 3) diagram.def("outline_pieces", &pieces_of);
+  if constexpr (D == 3) {
+    diagram.def("outline_pieces", &pieces_of).def("outline_capped", &capped_of);
+  }
 
   py::class_<Frame<D>>(module, frame_name)
       .def(py::init(&make_frame<D>))

@@ -6,6 +6,7 @@ void bind_points(py::module_& module);
 void bind_diagrams(py::module_& module);
 void bind_grids(py::module_& module);
 void bind_meshes(py::module_& module);
+void bind_walls(py::module_& module);
 void bind_linalg(py::module_& module);
 void bind_surfaces(py::module_& module);
 void bind_remeshing(py::module_& module);
@@ -34,6 +35,7 @@ PYBIND11_MODULE(_core, module) {
   geomot::bind_diagrams(module);
   geomot::bind_grids(module);
   geomot::bind_meshes(module);
+  geomot::bind_walls(module);
   geomot::bind_linalg(module);
   geomot::bind_surfaces(module);
   geomot::bind_remeshing(module);

@@ -1,9 +1,13 @@
-"""Stratified samples of discrete and piecewise linear densities."""
+"""Samples of discrete and piecewise linear densities, and of what walls enclose."""
 
 import numpy as np
 
+from geomot import _core
 from geomot._base.arrays import Floats, Indices
 from geomot._mesh.simplices import signed_sizes
+
+# A Poisson process is asked for this many standard deviations more points than are needed.
+SPARE_DEVIATIONS = 3
 
 
 def stratified_choice(cumulative: Floats, count: int, rng: np.random.Generator) -> Indices:
@@ -24,3 +28,18 @@ def sample_simplices(
     weights /= weights.sum(axis=1, keepdims=True)
     picked = corners[chosen]
     return picked[:, 0] + np.einsum("nk,nkd->nd", weights, picked - picked[:, :1])
+
+
+def sample_enclosure(
+    enclosure: _core.Enclosure2, volume: float, count: int, rng: np.random.Generator
+) -> Floats:
+    """Draw independent, uniform points from the inside of walls, which has the given volume.
+
+    Given their number, that is what the points of a Poisson process are.
+    """
+    intensity = (count + SPARE_DEVIATIONS * count**0.5 + 1) / volume
+    while (
+        len(points := _core.poisson_points(enclosure, intensity, int(rng.integers(2**63)))) < count
+    ):
+        intensity *= 2
+    return np.delete(points, rng.choice(len(points), len(points) - count, replace=False), axis=0)

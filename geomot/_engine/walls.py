@@ -13,12 +13,8 @@ from geomot._base.arrays import Bools, Floats, Indices
 from geomot._base.resources import thread_count
 from geomot._engine.density import Density
 from geomot._engine.frame import Frame
-from geomot._engine.sampling import stratified_choice
-from geomot._mesh.simplices import cancel, enclose, enclosed_volumes, signed_sizes
-
-# A solid that fills less of its bounding box is not sampled by rejection from the box.
-LEAST_FILLED = 0.02
-MAX_BATCH = 2**20  # Of trial points.
+from geomot._engine.sampling import sample_enclosure
+from geomot._mesh.simplices import cancel, enclose, enclosed_volumes
 
 
 class Walls(NamedTuple):
@@ -60,6 +56,15 @@ class WalledDensity(Density):
     def contains(self, points: Floats) -> Bools:
         return self.enclosure.values_at(points, thread_count())[:, 0] > 0.5
 
+    def contains_rows(self, starts: Floats, axis: int, step: float, length: int) -> Bools:
+        """Do `contains` for rows of `length` points that lie `step` apart along an axis."""
+        firsts = _core.run_starts(self.enclosure, starts, axis, step, length)
+        rows, places = np.divmod(firsts, length)
+        points = starts.take(rows, axis=0)
+        points[:, axis] += places * step
+        runs = np.diff(firsts, append=len(starts) * length)
+        return self.contains(points).repeat(runs).reshape(-1, length)
+
     def has_mass(self, points: Floats) -> Bools:
         return self.enclosure.values_at(points, thread_count())[:, 1] > 0
 
@@ -83,42 +88,4 @@ class ShellDensity(WalledDensity):
         return Walls(self.vertices, *cancel(self.faces, self.walls.jumps)).outward()
 
     def sample(self, count: int, rng: np.random.Generator, power: float = 1.0) -> Floats:
-        found = np.empty((0, 3))
-        filled = self.mass / self.frame.volume
-        while len(found) < count:
-            expected = (count - len(found)) / max(filled, LEAST_FILLED)
-            batch = min(int(1.2 * expected) + 64, MAX_BATCH)
-            if filled < LEAST_FILLED:
-                trials = self._sample_chords(batch // 10 + 64, rng)
-            else:
-                trials = self.frame.sample(batch, rng)
-            found = np.r_[found, trials[self.contains(trials)]]
-        return found[:count]
-
-    def _sample_chords(self, count: int, rng: np.random.Generator) -> Floats:
-        """Draw evenly from rays into the solid, up to twice as far as they stay in it.
-
-        Rays that enter by Lambert's cosine law cover the inside evenly.
-        """
-        corners = self.vertices[self.faces]
-        corners = corners[stratified_choice(np.cumsum(signed_sizes(corners)), 4 * count, rng)]
-        entries = np.einsum("nk,nkd->nd", rng.dirichlet(np.ones(3), len(corners)), corners)
-        inward = np.cross(corners[:, 2] - corners[:, 0], corners[:, 1] - corners[:, 0])
-        directions = _normalized(
-            _normalized(inward) + _normalized(rng.standard_normal(inward.shape))
-        )
-
-        # Each ray starts just past rounding, and doubles in length until it leaves.
-        lengths = np.full(
-            len(corners), 1e-13 * (self.frame.diameter + abs(self.frame.origin).max())
-        )
-        rays = np.arange(len(corners))
-        while len(rays):
-            rays = rays[self.contains(entries[rays] + lengths[rays, None] * directions[rays])]
-            lengths[rays] *= 2
-        rays = rng.permutation(stratified_choice(np.cumsum(lengths), count, rng))
-        return entries[rays] + (lengths[rays] * rng.random(count))[:, None] * directions[rays]
-
-
-def _normalized(vectors: Floats) -> Floats:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return sample_enclosure(self.enclosure, self.mass, count, rng)

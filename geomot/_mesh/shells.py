@@ -138,12 +138,13 @@ def _united(vertices: Floats, faces: Indices) -> tuple[Floats, Indices]:
     if union.volume() > (1 - LEAST_GAIN) * volumes.sum():
         return vertices, faces
     # Manifold needs bodies that wind once round their inside. Others are left to `true_boundary`.
-    if any(true_boundary(*_as_arrays(body)) for body in bodies):
+    if any(true_boundary(*as_arrays(body)) for body in bodies):
         return vertices, faces
-    points, triangles = _as_arrays(union)
+    points, triangles = as_arrays(union)
     return origin + points, triangles
 
 
-def _as_arrays(body: Any) -> tuple[Floats, Indices]:
+def as_arrays(body: Any) -> tuple[Floats, Indices]:
+    """Return the vertices and faces of a Manifold."""
     mesh = body.to_mesh64()
     return np.asarray(mesh.vert_properties), mesh.tri_verts.astype(np.int64)

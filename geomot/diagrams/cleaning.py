@@ -11,16 +11,23 @@ from geomot.diagrams.mesh import CellMesh
 
 # Corners closer than about this fraction of the domain become one vertex.
 WELD_WIDTH = 1e-10
+CHUNK = 2**13  # Corners whose edges stay in the cache together.
 
 
-def welded(frame: Frame, points: Floats, sizes: Indices, cells: Indices) -> CellMesh:
-    """Weld corners that are relative to the frame's origin, and put those near a wall on it."""
+def welded(
+    frame: Frame, points: Floats, sizes: Indices, cells: Indices, corners: Indices | None = None
+) -> CellMesh:
+    """Weld points that are relative to the frame's origin, and put those near a wall on it.
+
+    Without `corners` to number them, they are the corners of one polygon after the other.
+    """
     width = WELD_WIDTH * abs(frame.edges).sum(axis=0)
     if frame.is_skewed:
         width[:] = width.max()
     # Each axis is welded in proportion to its extent, but never finer than its coordinates are.
     width = np.maximum(width, 4 * np.spacing(np.maximum(abs(frame.origin), abs(frame.corner))))
-    vertices, corners = weld(points, width)
+    vertices, numbers = weld(points, width)
+    corners = numbers if corners is None else numbers[corners]
     vertices = frame.origin + vertices
     for wall in () if frame.is_skewed else (frame.origin, frame.corner):
         vertices = np.where(abs(vertices - wall) < 0.1 * width, wall, vertices)
@@ -32,14 +39,19 @@ def straightened(mesh: CellMesh, frame: Frame) -> CellMesh:
     """Drop each vertex from the parts in which no polygon turns at it by more than rounding."""
     width = WELD_WIDTH * frame.diameter
     following = mesh.following
-    points = mesh.vertices.take(mesh.corners, axis=0)
-    before = points.take(following, axis=0) - points
-    after = before.take(following, axis=0)
-    forward = np.flatnonzero(row_dots(before, after) > 0)
-    turns = np.cross(before[forward], after[forward])
-    chords = before[forward] + after[forward]
-    is_straight = np.zeros(len(points), dtype=bool)
-    is_straight[following[forward]] = row_dots(turns, turns) < width**2 * row_dots(chords, chords)
+    is_straight = np.zeros(len(following), dtype=bool)
+    for first in range(0, len(following), CHUNK):
+        middles = following[first : first + CHUNK]
+        start, middle, end = (
+            mesh.vertices.take(mesh.corners[places], axis=0)
+            for places in (slice(first, first + CHUNK), middles, following[middles])
+        )
+        before = middle - start
+        after = end - middle
+        turns = np.cross(before, after)
+        chords = before + after
+        is_slight = row_dots(turns, turns) < width**2 * row_dots(chords, chords)
+        is_straight[middles] = is_slight & (row_dots(before, after) > 0)
     if not is_straight.any():
         return mesh
     own_vertices = mesh.separated().corners

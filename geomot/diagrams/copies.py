@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomot._base.arrays import Floats, Indices, ranges
+from geomot._base.arrays import Bools, Floats, Indices, ranges
 from geomot._base.resources import check_size
 from geomot._engine import Frame
 from geomot.diagrams.tessellation import Tessellation
@@ -22,7 +22,7 @@ class Copies(NamedTuple):
     sizes: Indices  # Of each polygon,
     parts: Indices  # and the part that it belongs to.
     sites: Indices  # Of each part,
-    centres: Floats  # and where the copy of that site lies.
+    shifts: Floats  # and the sum of periods that it is moved by.
 
 
 def outline_copies(tessellation: Tessellation, whole: bool) -> Copies:
@@ -33,12 +33,16 @@ def outline_copies(tessellation: Tessellation, whole: bool) -> Copies:
     check_size("the list of cells", len(points), BYTES_PER_CELL[window.dim])
     corners, sizes, cells = diagram.outlines(window.origin)
     if whole or not window.periodic.any():
-        return Copies(corners, sizes, cells, np.arange(len(points)), points)
+        return Copies(corners, sizes, cells, np.arange(len(points)), np.zeros(points.shape))
     sites, shifts = _shifts_into(window, corners, np.repeat(cells, sizes))
-    normals = window.duals[window.periodic]
-    walls = np.c_[np.r_[-normals, normals], np.repeat([0, 1], len(normals))]
-    outlines = diagram.outline_copies(sites, shifts, walls, window.origin)
-    return Copies(*outlines, sites, points[sites] + shifts)
+    walls = window_walls(window, window.periodic)
+    return Copies(*diagram.outline_copies(sites, shifts, walls, window.origin), sites, shifts)
+
+
+def window_walls(window: Frame, axes: Bools) -> Floats:
+    """Return the normal and offset of both walls across some axes, relative to the origin."""
+    normals = window.duals[axes]
+    return np.c_[np.r_[-normals, normals], np.repeat([0, 1], len(normals))]
 
 
 def _shifts_into(window: Frame, corners: Floats, cells: Indices) -> tuple[Indices, Floats]:

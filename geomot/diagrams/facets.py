@@ -50,10 +50,12 @@ def list_facets(tessellation: Tessellation, points: Floats) -> Facets:
     first, second = tessellation.sites.rows[contacts.pairs].T
     shifts = np.zeros(contacts.shifts.shape, dtype=np.int64)
     if frame.periodic.any():
-        unwrapping = points - frame.wrap(points)
-        vectors = frame.combine_edges(contacts.shifts) + unwrapping[first] - unwrapping[second]
-        shifts[:] = np.rint(window.count_edges(vectors))
-        shifts[first > second] *= -1
+        periods = np.rint(window.count_edges(frame.edges)).astype(np.int64)
+        turns = np.rint(window.count_edges(points - frame.wrap(points))).astype(np.int64)
+        shifts[:] = contacts.shifts if window is frame else contacts.shifts @ periods
+        if turns.any():
+            shifts += turns.take(first, axis=0) - turns.take(second, axis=0)
+        shifts *= np.where(first > second, -1, 1)[:, None]
     ordered = np.stack([np.minimum(first, second), np.maximum(first, second)], axis=1)
     return Facets(cells=ordered, shifts=shifts, sizes=contacts.sizes, distances=contacts.distances)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -61,7 +62,8 @@ class CellMesh(Immutable):
     @property
     def polygons(self) -> list[Indices]:
         """The vertex numbers of each polygon."""
-        return np.split(self.corners, self.starts[1:]) if len(self.sizes) else []
+        bounds = [*self.starts.tolist(), len(self.corners)]
+        return [self.corners[start:end] for start, end in pairwise(bounds)]
 
     @property
     def vertex_cells(self) -> Indices:

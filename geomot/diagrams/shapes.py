@@ -11,6 +11,7 @@ from geomot._base.arrays import Floats, Indices
 from geomot._engine import Engine
 from geomot._engine.line import LineEngine
 from geomot._engine.surface import SurfaceEngine
+from geomot.diagrams.capping import outline_capped
 from geomot.diagrams.cleaning import straightened, welded
 from geomot.diagrams.copies import Copies, outline_copies
 from geomot.diagrams.mesh import CellMesh
@@ -24,9 +25,10 @@ TURN_ROUNDING = 1e-14
 def build_mesh(tessellation: Tessellation, whole: bool) -> CellMesh:
     """Return the cells as a mesh, labelled with the user's rows."""
     mesh = _polygons(tessellation.engine, tessellation, whole=whole)
-    used, corners = np.unique(mesh.corners, return_inverse=True)
+    is_used = np.bincount(mesh.corners, minlength=len(mesh.vertices)) > 0
+    corners = (np.cumsum(is_used) - 1)[mesh.corners]
     rows = tessellation.sites.rows[mesh.cells]
-    mesh = replace(mesh, vertices=mesh.vertices[used], corners=corners, cells=rows)
+    mesh = replace(mesh, vertices=mesh.vertices[is_used], corners=corners, cells=rows)
     return mesh.select(np.lexsort((mesh.parts, rows)))
 
 
@@ -98,20 +100,26 @@ def _balls(
     tessellation: Tessellation, copies: Copies, parts: Indices
 ) -> tuple[Floats, Floats | None]:
     radii = None if tessellation.caps is None else np.sqrt(tessellation.caps[copies.sites[parts]])
-    return copies.centres[parts], radii
+    return tessellation.sites.points[copies.sites[parts]] + copies.shifts[parts], radii
 
 
-def _trimmed(tessellation: Tessellation, copies: Copies, mesh: CellMesh) -> CellMesh:
+def _trimmed(tessellation: Tessellation, copies: Copies, mesh: CellMesh, whole: bool) -> CellMesh:
     """Replace the cells that overhang by convex polygons that fill or bound what remains."""
     overhanging = _overhanging(tessellation, copies, mesh)
     if not len(overhanging):
         return mesh
     frame = tessellation.engine.frame
     kept = mesh.select(np.delete(np.arange(len(mesh.sizes)), overhanging))
-    trim = _trimmed_in_plane if frame.dim == 2 else _trimmed_in_space
-    points, sizes, parts = trim(tessellation, copies, mesh.select(overhanging))
+    if frame.dim == 3 and tessellation.caps is not None:
+        cut = np.unique(mesh.cells[overhanging])
+        points, corners, sizes, parts = outline_capped(tessellation, copies, cut, whole)
+    else:
+        trim = _trimmed_in_plane if frame.dim == 2 else _trimmed_in_space
+        points, sizes, parts = trim(tessellation, copies, mesh.select(overhanging))
+        corners = np.arange(len(points))
+    corners = np.r_[np.arange(len(kept.corners)), len(kept.corners) + corners]
     points = np.r_[kept.vertices[kept.corners] - frame.origin, points]
-    return welded(frame, points, np.r_[kept.sizes, sizes], np.r_[kept.cells, parts])
+    return welded(frame, points, np.r_[kept.sizes, sizes], np.r_[kept.cells, parts], corners)
 
 
 def _trimmed_in_plane(
@@ -137,16 +145,13 @@ def _trimmed_in_space(
     from geomot.diagrams.trimming import trim_polyhedra
 
     origin = tessellation.engine.frame.origin
-    outline = tessellation.engine.density.outline
+    vertices, faces = tessellation.engine.density.outline
     mesh = mesh.separated()
     parts, firsts = np.unique(mesh.cells, return_index=True)
     hulls = np.split(
         mesh.vertices - origin, np.minimum.reduceat(mesh.corners, mesh.starts[firsts])[1:]
     )
-    centres, radii = _balls(tessellation, copies, parts)
-    pieces = trim_polyhedra(
-        hulls, centres - origin, radii, outline and (outline[0] - origin, outline[1])
-    )
+    pieces = trim_polyhedra(hulls, vertices - origin, faces)
     parts = np.repeat(parts, [len(piece) for piece in pieces])
     return np.concatenate(pieces).reshape(-1, 3), np.full(len(parts), 3), parts
 
@@ -155,7 +160,7 @@ def _trimmed_in_space(
 def _polygons(engine: Engine, tessellation: Tessellation, *, whole: bool) -> CellMesh:
     """Return the cells labelled with their sites. A new kind of engine registers here."""
     copies = outline_copies(tessellation, whole)
-    mesh = _trimmed(tessellation, copies, _convex_cells(tessellation, copies))
+    mesh = _trimmed(tessellation, copies, _convex_cells(tessellation, copies), whole)
     return replace(mesh, cells=copies.sites[mesh.cells])
 
 

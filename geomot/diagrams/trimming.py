@@ -1,4 +1,4 @@
-"""Cuts convex cells to their balls, and to the outline of a region or solid."""
+"""Cuts convex cells to their discs, and to the outline of a region or solid."""
 
 from typing import Any
 
@@ -6,16 +6,12 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from geomot._base.arrays import Floats
-from geomot._base.resources import check_size
+from geomot._base.arrays import Floats, Indices
 from geomot._mesh.polygons import areal
 from geomot._mesh.shells import as_manifold
+from geomot.diagrams.capping import SEGMENTS
 from geomot.diagrams.cropping import nearby_parts
 from geomot.diagrams.overlay import overlay
-
-# A circle becomes a polygon of four times this many sides, and a sphere has this many round it.
-SEGMENTS = 64
-BYTES_PER_CAPPED_CELL = 300_000
 
 
 def trim_polygons(
@@ -31,29 +27,17 @@ def trim_polygons(
     return overlay(polygons, outline)
 
 
-def trim_polyhedra(
-    hulls: list[Floats], centres: Floats, radii: Floats | None, outline: Any
-) -> list[Floats]:
-    """As `trim_polygons`, from the corners of each cell to the triangles of what remains."""
+def trim_polyhedra(hulls: list[Floats], vertices: Floats, faces: Indices) -> list[Floats]:
+    """Return the triangles of what a closed mesh holds of each cell, given by its corners."""
     from manifold3d import Manifold
 
     def crop(shape: Any, box: Floats) -> Any:
         return shape ^ Manifold.cube(box[1] - box[0]).translate(box[0])
 
-    check_size(
-        "the list of capped cells", 0 if radii is None else len(hulls), BYTES_PER_CAPPED_CELL
-    )
-    groups: Any = [(range(len(hulls)), None)]
-    if outline is not None:
-        boxes = np.array([[points.min(axis=0), points.max(axis=0)] for points in hulls])
-        groups = nearby_parts(boxes, outline[0][outline[1]], as_manifold(*outline), crop)
-    ball = Manifold.sphere(1.0, SEGMENTS)
+    boxes = np.array([[points.min(axis=0), points.max(axis=0)] for points in hulls])
     trimmed = hulls.copy()
-    for rows, near in groups:
+    for rows, near in nearby_parts(boxes, vertices[faces], as_manifold(vertices, faces), crop):
         for row in rows:
-            piece = Manifold.hull_points(hulls[row])
-            if radii is not None:
-                piece ^= ball.scale([radii[row]] * 3).translate(centres[row])
-            mesh = (piece if near is None else piece ^ near).to_mesh64()
+            mesh = (Manifold.hull_points(hulls[row]) ^ near).to_mesh64()
             trimmed[row] = np.asarray(mesh.vert_properties)[np.asarray(mesh.tri_verts), :3]
     return trimmed

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from geomot import _core
 from geomot._mesh.welding import weld
 
 
@@ -23,3 +24,11 @@ def test_a_dense_cloud_is_not_chained_into_one_group(rng):
 def test_without_a_width_only_equal_points_are_welded():
     _, groups = weld(np.array([[1.0, 0], [np.nextafter(1, 2), 0], [1, -0.0]]))
     assert groups.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("width", [2, 3, 4])
+@pytest.mark.parametrize(("least", "limit"), [(-1, 6), (0, 300), (0, 2**31 - 1)])
+def test_equal_simplices_are_matched_in_any_order(width, least, limit, rng):
+    rows = rng.permuted(rng.choice(rng.integers(least, limit, (500, width)), 1000), axis=1)
+    _, firsts, groups = np.unique(np.sort(rows), axis=0, return_index=True, return_inverse=True)
+    assert_array_equal(_core.first_equal_set(rows), firsts[groups.ravel()])
