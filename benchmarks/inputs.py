@@ -83,3 +83,23 @@ def maze(n: int) -> list[np.ndarray]:
     for image in images:
         image[third, :-third] = image[2 * third, third:] = 0
     return images
+
+
+def blots(n: int) -> np.ndarray:
+    """Small discs of many sizes in the unit square, each astray within a tile of its own."""
+    side = int(np.ceil(n**0.5))
+    tiles = np.c_[np.divmod(rng.permutation(side**2)[:n], side)]
+    centres = (tiles + rng.uniform(0.35, 0.65, (n, 2))) / side
+    return shapely.buffer(shapely.points(centres), rng.uniform(0.1, 0.3, n) / side, quad_segs=4)
+
+
+def sieve(n: int) -> shapely.Polygon:
+    """The unit square with `n` holes."""
+    return shapely.Polygon(shapely.box(0, 0, 1, 1).exterior, shapely.get_exterior_ring(blots(n)))
+
+
+def husk(n: int) -> trimesh.Trimesh:
+    """The two sides of a knobbly torus's wall, which fills a thousandth of its bounding box."""
+    outer = ring(n // 2)
+    inner = trimesh.Trimesh(outer.vertices - 2e-4 * outer.vertex_normals, outer.faces[:, ::-1])
+    return outer + inner
