@@ -103,7 +103,7 @@ ROWS: list[tuple[str, Maker, str, Maker, float]] = [
     ),
     *[
         (
-            f"`rasterize`, a slab of {' × '.join(map(str, shape))}",
+            f"`rasterize`, a slab of {' by '.join(map(str, shape))}",
             slab(*shape),
             "a cube of 160³",
             slab(160, 160, 160),

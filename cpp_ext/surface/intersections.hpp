@@ -177,7 +177,7 @@ inline std::vector<IntersectionPoint> self_intersections(const Triangles& triang
                                                          Team& team) {
   constexpr std::size_t kGrain = 32 * KdShape::kLeafSize;
   const std::size_t count = triangles.size();
-  std::vector<ThickTriangle> thick;
+  Buffer<ThickTriangle> thick;
   thick.reserve(count);
   for (std::size_t k = 0; k < count; ++k) thick.emplace_back(triangles[k].corners, tolerance);
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from geomot import _core
 from geomot._base.arrays import (
+    TINY,
     Bools,
     Floats,
     Indices,
@@ -25,6 +26,7 @@ from geomot._base.arrays import (
 from geomot._base.resources import check_size, thread_count
 from geomot._mesh.cracks import fill_cracks
 from geomot._mesh.simplices import (
+    CACHED_ROWS,
     edge_numbers,
     enclose,
     enclosed_volumes,
@@ -59,8 +61,9 @@ def true_boundary(vertices: Floats, faces: Indices) -> tuple[Floats, Indices] | 
     The faces must be closed. Inward shells are cavities, and a point is inside if the other shells
     wind round it more often than those do, in either sense.
     """
-    centre = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
-    size = 2.0 ** np.ceil(np.log2(np.ptp(vertices, axis=0).max()))
+    columns = vertices.T.copy()
+    centre = (columns.min(axis=1) + columns.max(axis=1)) / 2
+    size = 2.0 ** np.ceil(np.log2(np.ptp(columns, axis=1).max()))
     for tolerance in TOLERANCES:
         arrangement = _Arrangement((vertices - centre) / size, faces, tolerance)
         if not arrangement.has_overlaps():
@@ -80,16 +83,15 @@ class _Arrangement:
         self.vertices = vertices
         self.all_faces = faces
         self.tolerance = tolerance
-        a, b, c = (vertices.take(corner, axis=0) for corner in faces.T)
-        normals = np.cross(b - a, c - a)
-        doubled_areas = np.sqrt(row_dots(normals, normals))
-        longest = np.sqrt(np.max([row_dots(edge, edge) for edge in (b - a, c - b, a - c)], axis=0))
+        corners = vertices.take(faces, axis=0)
+        normals, widths = _planes(corners)
         # Thinner faces have no plane. They are left out, and the cracks are filled afterwards.
-        kept = np.flatnonzero(doubled_areas > tolerance * longest)
-        self.faces = faces.take(kept, axis=0)
-        self.corners = vertices.take(self.faces, axis=0)
-        self.normals = normals.take(kept, axis=0) / doubled_areas[kept, None]
-        self.widths = doubled_areas[kept] / longest[kept]
+        kept = np.flatnonzero(widths > tolerance)
+        rows = slice(None) if len(kept) == len(faces) else kept
+        self.faces = faces[rows]
+        self.corners = corners[rows]
+        self.normals = normals[rows]
+        self.widths = widths[rows]
         if not len(kept):
             raise ValueError("mesh encloses no volume; a solid must have some")
         tree = _core.Triangles(self.corners, np.ones((len(kept), 3)), thread_count())
@@ -241,6 +243,21 @@ class _Arrangement:
     def _in_space(self, places: Floats, rows: Indices) -> Floats:
         coordinates = np.c_[places, GRID_STEPS - places.sum(axis=1)] / GRID_STEPS
         return np.einsum("nk,nkd->nd", coordinates, self.corners[rows])
+
+
+def _planes(corners: Floats) -> tuple[Floats, Floats]:
+    """Return the unit normal of each triangle, and its height over its longest edge."""
+    normals = np.empty((len(corners), 3))
+    widths = np.empty(len(corners))
+    for first in range(0, len(corners), CACHED_ROWS):
+        rows = slice(first, first + CACHED_ROWS)
+        a, b, c = np.moveaxis(corners[rows], 1, 0)
+        doubled = np.cross(b - a, c - a)
+        doubled_areas = np.sqrt(row_dots(doubled, doubled))
+        longest = np.sqrt(np.max([row_dots(edge, edge) for edge in (b - a, c - b, a - c)], axis=0))
+        normals[rows] = doubled / np.maximum(doubled_areas, TINY)[:, None]
+        widths[rows] = doubled_areas / np.maximum(longest, TINY)
+    return normals, widths
 
 
 def _is_covered(places: Floats, hosts: Indices, overlaps: NDArray[Any], rows: Indices) -> Bools:

@@ -39,10 +39,10 @@ def close_shells(vertices: Floats, faces: Indices) -> tuple[Floats, Indices]:
         if not len(rows):
             break
         triangles = triangles[rows]
-        oriented, shells = wind_alike(triangles)
+        oriented, shells, is_watertight = _wound_alike(triangles)
         if shells.any() and (distinct := _without_repeats(triangles)):
             oriented, shells = distinct
-        if not len(border := _border(oriented)):
+        if is_watertight or not len(border := _border(oriented)):
             oriented = _face_outward(points, oriented, shells)
             return _united(points, oriented) if shells.any() else (points, oriented)
     if not len(rows):
@@ -84,6 +84,11 @@ def as_manifold(vertices: Floats, faces: Indices) -> Any:
 
 def wind_alike(faces: Indices) -> tuple[Indices, Indices]:
     """Flip the fewer triangles of each shell, if they disagree. Also return each one's shell."""
+    return _wound_alike(faces)[:2]
+
+
+def _wound_alike(faces: Indices) -> tuple[Indices, Indices, bool]:
+    """Do `wind_alike`, and say whether each edge then has two faces, which run opposite ways."""
     edges = sides(faces)
     first, second = manifold_pairs(edge_numbers(edges))
     a = first // 3
@@ -95,7 +100,11 @@ def wind_alike(faces: Indices) -> tuple[Indices, Indices]:
     joined = component_labels(2 * len(faces), np.r_[2 * a, 2 * a + 1], np.r_[partner, partner ^ 1])
     shells, reversed_ = np.divmod(joined[::2], 2)
     most_reversed = group_sums(shells, 2.0 * reversed_ - 1)[shells] > 0
-    return np.where((reversed_ != most_reversed)[:, None], faces[:, ::-1], faces), shells
+    is_flipped = reversed_ != most_reversed
+    is_orientable = bool((joined[::2] != joined[1::2]).all())
+    if is_flipped.any():
+        faces = np.where(is_flipped[:, None], faces[:, ::-1], faces)
+    return faces, shells, is_orientable and 2 * len(first) == len(edges)
 
 
 def _face_outward(vertices: Floats, faces: Indices, shells: Indices) -> Indices:

@@ -11,6 +11,7 @@ from geomot._base.resources import thread_count
 # The corners of each side of a simplex, by its number of corners.
 SIDES = {3: [[0, 1], [1, 2], [2, 0]], 4: [[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]]}
 ROUNDING = 1e-14  # In lengths of a triangle's longest edge.
+CACHED_ROWS = 2**13  # Long sums over this many rows at a time stay in the cache.
 
 
 def signed_sizes(corners: Floats) -> Floats:

@@ -6,12 +6,12 @@ import numpy as np
 
 from geomot._base.arrays import Bools, Floats, Indices, row_dots
 from geomot._engine import Frame
+from geomot._mesh.simplices import CACHED_ROWS
 from geomot._mesh.welding import weld
 from geomot.diagrams.mesh import CellMesh
 
 # Corners closer than about this fraction of the domain become one vertex.
 WELD_WIDTH = 1e-10
-CHUNK = 2**13  # Corners whose edges stay in the cache together.
 
 
 def welded(
@@ -40,11 +40,11 @@ def straightened(mesh: CellMesh, frame: Frame) -> CellMesh:
     width = WELD_WIDTH * frame.diameter
     following = mesh.following
     is_straight = np.zeros(len(following), dtype=bool)
-    for first in range(0, len(following), CHUNK):
-        middles = following[first : first + CHUNK]
+    for first in range(0, len(following), CACHED_ROWS):
+        middles = following[first : first + CACHED_ROWS]
         start, middle, end = (
             mesh.vertices.take(mesh.corners[places], axis=0)
-            for places in (slice(first, first + CHUNK), middles, following[middles])
+            for places in (slice(first, first + CACHED_ROWS), middles, following[middles])
         )
         before = middle - start
         after = end - middle
