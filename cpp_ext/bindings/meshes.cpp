@@ -38,16 +38,21 @@ void bind_dimension(py::module_& module, const char* enclosure_name, const char*
       .def(from_simplices<Elements<D>, typename Elements<D>::Simplices>());
 }
 
-py::tuple restrict_diagram(const Triangles& triangles, const Frame<3>& frame,
-                           const Array<double>& points, const Array<double>& potentials,
-                           bool list_overlaps, int workers) {
+py::object restrict_diagram(const Triangles& triangles, const Frame<3>& frame,
+                            const Array<double>& points, const Array<double>& potentials,
+                            const std::optional<Array<double>>& floors, bool moments,
+                            bool list_overlaps, int workers) {
   constexpr int kCellRank = 2;
   Diagram<3> diagram(frame, sites_of<3>(points, potentials), kCellRank);
   std::vector<std::int32_t> overlaps;
-  DensityIntegrals density = with_team(workers, [&](Team& team) {
-    return restrict_to(triangles, diagram, list_overlaps ? &overlaps : nullptr, team);
-  });
-  return py::make_tuple(std::move(diagram), std::move(density), array_from(std::move(overlaps), 2));
+  const SurfaceRequest request{.floors = span_or_empty(floors, diagram.size()),
+                               .moments = moments,
+                               .overlaps = list_overlaps ? &overlaps : nullptr};
+  std::optional<DensityIntegrals> density = with_team(
+      workers, [&](Team& team) { return restrict_to(triangles, diagram, request, team); });
+  if (!density) return py::none();
+  return py::make_tuple(std::move(diagram), std::move(*density),
+                        array_from(std::move(overlaps), 2));
 }
 
 py::tuple closest_points(const Triangles& triangles, const Array<double>& points, bool needs_mass,

@@ -1,4 +1,5 @@
 // Divides a final patch into the pieces of Laguerre cells, by clipping in the patch's own plane.
+// Unlike the `PatchTracer`, it takes any sites, however they tie.
 //
 // The pieces are found breadth first across their borders, as in the restricted Voronoi diagram of
 // Yan, Lévy, Liu, Sun and Wang (2009). A site is named by its index in the patch's list.
@@ -21,7 +22,7 @@ class PatchCutter {
   PatchCutter(const Triangles& triangles, const Frame<3>& frame, std::span<const Site<3>> sites)
       : triangles_(triangles), frame_(frame), sites_(sites) {}
 
-  void cut(const Patch& patch, SurfaceParts& parts, Team& team) {
+  void cut(const Patch& patch, PartsWriter& parts, Team& team) {
     start(patch);
     enqueue(owner_of_middle());
     for (std::size_t k = 0; k < queue_.size(); ++k) {
@@ -165,7 +166,7 @@ class PatchCutter {
   }
 
   // Queues the piece's neighbours, and adds it to `parts` unless it is no thicker than rounding.
-  void record(int own, SurfaceParts& parts) {
+  void record(int own, PartsWriter& parts) {
     Polygon<3>& piece = *piece_;
     if (piece.empty()) {
       for (int face = kPatchSides; face < piece.face_count(); ++face) enqueue(site_across_[face]);
@@ -183,22 +184,14 @@ class PatchCutter {
     const bool was_clipped = piece.face_count() > kPatchSides;
     if (was_clipped && area <= perimeter * norm(frame_.rounding)) return;
 
-    const std::int32_t site = patch_->sites[own];
-    if (parts.pieces.empty() || parts.pieces.back().site != site) {
-      parts.pieces.push_back({site, 0, {}});
-    }
-    SurfaceParts::Piece& sums = parts.pieces.back();
-    sums.area += area;
-    sums.moments.add(1, linear_moments(piece, density_).translated(origin_ - owner_.anchor));
+    parts.add_piece(triangles_[patch_->triangle].number, patch_->sites[own], area,
+                    linear_moments(piece, density_).translated(origin_ - owner_.anchor));
     piece.vertices().for_each([&](int vertex) { record_border(own, vertex, parts); });
-    if (parts.wants_overlaps) {
-      parts.overlaps.insert(parts.overlaps.end(), {triangles_[patch_->triangle].number, site});
-    }
   }
 
   // Adds the side that leaves a vertex. A side of the patch is a border only if a bisector runs
   // along it.
-  void record_border(int own, int vertex, SurfaceParts& parts) {
+  void record_border(int own, int vertex, PartsWriter& parts) {
     constexpr double kMinSine = 1e-13;  // Below it, the bisector is parallel to the surface.
     const Polygon<3>& piece = *piece_;
     const int next = piece.next(vertex);
@@ -216,7 +209,7 @@ class PatchCutter {
     const double length = norm(piece.vertices()[next] - piece.vertices()[vertex]);
     if (sine > kMinSine && length > 0) {
       const double mass = length * greater(density_(middle), 0) / sine;
-      parts.borders.push_back({patch_->sites[own], other, length, mass});
+      parts.add_one_sided_border({patch_->sites[own], other, length, mass});
     }
   }
 

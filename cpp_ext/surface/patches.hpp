@@ -15,14 +15,23 @@ namespace geomot {
 // The values are the density at the corners.
 using Triangles = SimplexSet<3, 3, 3>;
 
-struct Patch {
+// A triangle of the surface, or a part of one.
+struct SubTriangle {
+  std::size_t triangle = 0;
+  std::array<Vec<3>, 3> corners{};  // Relative to the triangle's first.
+  std::array<double, 3> densities{};
+
+  static SubTriangle whole(const Triangles& triangles, std::size_t k) {
+    return {k, triangles[k].corners_from(triangles[k].corners[0]), triangles[k].values};
+  }
+};
+
+struct Patch : SubTriangle {
   static constexpr std::size_t kNoNode = 0;
 
   std::size_t node = KdShape::kRoot;  // Or `kNoNode`, for a triangle or a part of one.
-  std::size_t triangle = 0;
-  std::array<Vec<3>, 3> corners{};  // Relative to the triangle's first.
-  int stagnation = 0;               // Grows while splits rule out few sites.
-  std::vector<std::int32_t> sites;  // Ascending.
+  int stagnation = 0;                 // Grows while splits rule out few sites.
+  std::vector<std::int32_t> sites;    // Ascending.
 };
 
 class PatchSplitter {
@@ -52,10 +61,7 @@ class PatchSplitter {
       }
     } else if (shape.is_leaf(patch.node)) {
       for (std::size_t k = shape.begin(patch.node); k < shape.end(patch.node); ++k) {
-        part.node = Patch::kNoNode;
-        part.triangle = k;
-        part.corners = triangles_[k].corners_from(triangles_[k].corners[0]);
-        filter_triangle(patch, part);
+        select_triangle(patch, k, part);
         visit();
       }
     } else {
@@ -66,6 +72,14 @@ class PatchSplitter {
         visit();
       }
     }
+  }
+
+  // Writes triangle `k` of a leaf to `part`.
+  void select_triangle(const Patch& leaf, std::size_t k, Patch& part) const {
+    static_cast<SubTriangle&>(part) = SubTriangle::whole(triangles_, k);
+    part.node = Patch::kNoNode;
+    part.stagnation = 0;
+    filter_triangle(leaf, part);
   }
 
  private:
@@ -87,10 +101,12 @@ class PatchSplitter {
     };
     const int longest = std::max({0, 1, 2}, [&](int a, int b) { return length(a) < length(b); });
     part.node = Patch::kNoNode;
-    part.triangle = patch.triangle;
-    part.corners = patch.corners;
-    part.corners[(longest + half) % 3] =
-        kNearHalf * patch.corners[longest] + (1 - kNearHalf) * patch.corners[(longest + 1) % 3];
+    static_cast<SubTriangle&>(part) = patch;
+    const auto on_longest = [&](const auto& values) {
+      return kNearHalf * values[longest] + (1 - kNearHalf) * values[(longest + 1) % 3];
+    };
+    part.corners[(longest + half) % 3] = on_longest(patch.corners);
+    part.densities[(longest + half) % 3] = on_longest(patch.densities);
   }
 
   void filter_triangle(const Patch& patch, Patch& part) const {

@@ -33,17 +33,30 @@ class PowerTable {
     constexpr double kRoundings = 4;
     const AnchoredSite<3> first = frame.anchored(all[sites[0]]);
     tolerance_ = 0;
+    double squared_spread = 0;
     for (std::size_t k = 0; k < padded_size(); ++k) {
       HalfSpace<3> half{.normal = {}, .offset = kRemoved, .tolerance = 0};
       if (k < sites.size()) half = bisector_about(origin, frame, first, all[sites[k]]);
       for (int axis = 0; axis < 3; ++axis) normals_[axis][k] = half.normal[axis];
       offsets_[k] = half.offset;
       tolerance_ = greater(tolerance_, kRoundings * half.tolerance);
+      squared_spread = greater(squared_spread, squared_norm(half.normal));
     }
+    spread_ = std::sqrt(squared_spread);
   }
 
   // Powers this close may be equal.
   double tolerance() const { return tolerance_; }
+
+  // The greatest distance of a site from the first.
+  double spread() const { return spread_; }
+
+  // The sites are followed by some that lose everywhere, to fill the lanes.
+  std::size_t padded_size() const { return kLanes * groups_; }
+
+  double power(std::size_t k, const Vec<3>& x) const {
+    return offsets_[k] - (normals_[0][k] * x[0] + normals_[1][k] * x[1] + normals_[2][k] * x[2]);
+  }
 
   bool has(int k) const { return offsets_[k] != kRemoved; }
   void remove(int k) { offsets_[k] = kRemoved; }
@@ -94,16 +107,11 @@ class PowerTable {
   static constexpr std::size_t kLanes = 8;   // The doubles in an AVX-512 register.
   static constexpr double kRemoved = 1e300;  // A power that loses everywhere.
 
-  std::size_t padded_size() const { return kLanes * groups_; }
-
-  double power(std::size_t k, const Vec<3>& x) const {
-    return offsets_[k] - (normals_[0][k] * x[0] + normals_[1][k] * x[1] + normals_[2][k] * x[2]);
-  }
-
   std::vector<double> normals_[3];
   std::vector<double> offsets_;
   std::size_t groups_ = 0;
   double tolerance_ = 0;
+  double spread_ = 0;
 };
 
 }  // namespace geomot

@@ -6,6 +6,7 @@
 
 #include "diagram/contacts.hpp"
 #include "surface/patch_cutter.hpp"
+#include "surface/patch_tracer.hpp"
 
 namespace geomot {
 namespace {
@@ -38,26 +39,72 @@ std::vector<Patch> first_patches(const PatchSplitter& splitter, std::size_t site
 class alignas(kCacheLine) Worker {
  public:
   Worker(const Triangles& triangles, const Diagram<3>& diagram)
-      : splitter_(triangles, diagram.frame, diagram.sites),
+      : triangles_(triangles),
+        splitter_(triangles, diagram.frame, diagram.sites),
+        tracer_(triangles, diagram.frame, diagram.sites),
         cutter_(triangles, diagram.frame, diagram.sites) {}
 
-  // Splits a patch depth first, and cuts its final parts.
-  void descend(const Patch& patch, SurfaceParts& parts, Team& team, std::size_t depth = 0) {
-    if (PatchSplitter::is_final(patch)) {
-      vectorised([&] { cutter_.cut(patch, parts, team); });
-      return;
-    }
-    constexpr std::size_t kDepthsPerPoll = 4;
-    if (depth % kDepthsPerPoll == 0) team.poll();
-    if (parts_.size() == depth) parts_.emplace_back();
-    Patch& part = parts_[depth];
-    splitter_.split(patch, part, [&] { descend(part, parts, team, depth + 1); });
+  void run(const Patch& patch, SurfaceParts& parts, Team& team) {
+    writer_.start(parts);
+    descend(patch, team, 0);
   }
 
  private:
+  // Splits a patch depth first, and divides its final parts among their sites.
+  void descend(const Patch& patch, Team& team, std::size_t depth) {
+    if (PatchSplitter::is_final(patch)) {
+      if (!trace(patch)) vectorised([&] { cutter_.cut(patch, writer_, team); });
+      return;
+    }
+    constexpr std::size_t kSplitsPerPoll = 32;
+    constexpr std::size_t kWorthPolling = 4096;  // Sites.
+    if (++splits_ % kSplitsPerPoll == 0 || patch.sites.size() > kWorthPolling) team.poll();
+    if (parts_.size() == depth) parts_.emplace_back();
+    Patch& part = parts_[depth];
+    const KdShape& shape = triangles_.tree().shape();
+    const bool is_leaf = patch.node != Patch::kNoNode && shape.is_leaf(patch.node);
+    if (is_leaf && patch.sites.size() <= PatchTracer::kMaxSites) {
+      for (unsigned left = trace_leaf(patch); left != 0; left &= left - 1) {
+        splitter_.select_triangle(patch, shape.begin(patch.node) + std::countr_zero(left), part);
+        descend(part, team, depth + 1);
+      }
+    } else {
+      splitter_.split(patch, part, [&] { descend(part, team, depth + 1); });
+    }
+  }
+
+  // Returns whether the patch is done.
+  bool trace(const Patch& patch) {
+    if (patch.sites.size() > PatchTracer::kMaxSites) return false;
+    bool is_done = false;
+    vectorised([&] {
+      tracer_.load(patch.sites, triangles_[patch.triangle].corners[0] + patch.corners[0]);
+      is_done = tracer_.trace(patch, writer_);
+    });
+    return is_done;
+  }
+
+  // Returns a bit for each triangle of the leaf that is still to do.
+  unsigned trace_leaf(const Patch& leaf) {
+    const KdShape& shape = triangles_.tree().shape();
+    const std::size_t first = shape.begin(leaf.node);
+    unsigned left = 0;
+    vectorised([&] {
+      tracer_.load(leaf.sites, triangles_[first].corners[0]);
+      shape.for_each_item(leaf.node, [&](std::size_t k) {
+        left |= !tracer_.trace(SubTriangle::whole(triangles_, k), writer_) << (k - first);
+      });
+    });
+    return left;
+  }
+
+  const Triangles& triangles_;
   PatchSplitter splitter_;
+  PatchTracer tracer_;
   PatchCutter cutter_;
+  PartsWriter writer_;
   std::deque<Patch> parts_;  // One for each depth.
+  std::size_t splits_ = 0;
 };
 
 // Sums the pieces of each cell.
@@ -71,80 +118,116 @@ void add_pieces(const std::vector<SurfaceParts>& found, Diagram<3>& diagram, Cel
       moments[piece.site].add(1, piece.moments);
     }
   }
-  cells.allocate(diagram.size(), 3, true);
   for (std::size_t i = 0; i < diagram.size(); ++i) {
     cells.set(i, diagram.frame.anchored(diagram.sites[i]), moments[i]);
   }
 }
 
-// Adds a border to the facet that a cell has with the same neighbour, or starts that facet.
-void merge_border(const Border& border, std::vector<Border>& facets) {
-  constexpr std::size_t kUsualDegree = 8;
-  if (facets.empty()) facets.reserve(kUsualDegree);
-  const auto same = std::ranges::find(facets, border.other, &Border::other);
-  if (same == facets.end()) {
-    facets.push_back(border);
-  } else {
-    same->length += border.length;
-    same->mass += border.mass;
+// The borders of each cell as it sees them, in compressed rows.
+class BorderRows {
+ public:
+  BorderRows(const std::vector<SurfaceParts>& found, std::size_t cells) : starts_(cells + 2) {
+    const auto for_each_view = [&](auto visit) {
+      for (const SurfaceParts& parts : found) {
+        for (const Border& border : parts.shared_borders) {
+          visit(border);
+          visit(Border{border.other, border.site, border.length, border.mass});
+        }
+        for (const Border& border : parts.one_sided_borders) visit(border);
+      }
+    };
+    // The sizes are counted two places ahead, so `starts_[cell + 1]` serves as the cell's cursor.
+    for_each_view([&](const Border& border) { ++starts_[border.site + 2]; });
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    borders_.resize(starts_.back());
+    for_each_view([&](const Border& border) { borders_[starts_[border.site + 1]++] = border; });
   }
+
+  std::span<Border> of(std::size_t cell) {
+    return {borders_.data() + starts_[cell], starts_[cell + 1] - starts_[cell]};
+  }
+
+ private:
+  std::vector<std::size_t> starts_;
+  Buffer<Border> borders_;
+};
+
+// Sums a cell's borders into one for each neighbour, and returns those, which come first.
+std::span<Border> merge_by_neighbour(std::span<Border> borders) {
+  constexpr std::size_t kWorthSorting = 32;
+  const bool is_sorted = borders.size() > kWorthSorting;
+  if (is_sorted) std::ranges::stable_sort(borders, {}, &Border::other);
+  auto end = borders.begin();
+  for (const Border& border : borders) {
+    const auto first = is_sorted && end != borders.begin() ? end - 1 : borders.begin();
+    const auto same = std::ranges::find(first, end, border.other, &Border::other);
+    if (same == end) {
+      *end++ = border;
+    } else {
+      same->length += border.length;
+      same->mass += border.mass;
+    }
+  }
+  return {borders.begin(), end};
 }
 
 // Sums the borders of each cell into one facet for each neighbour.
-void add_borders(const std::vector<SurfaceParts>& found, FacetTable& table, Buffer<double>& masses,
-                 Team& team) {
-  std::vector<std::vector<Border>> by_block(table.block_count());
-  for (const SurfaceParts& parts : found) {
-    for (const Border& border : parts.borders) {
-      by_block[border.site / FacetTable::kBlockSize].push_back(border);
-    }
-  }
-  std::vector<FacetTable::Draft> drafts(table.block_count());
-  team.for_each(table.block_count(), [&](std::size_t block, int) {
-    std::vector<Border> by_cell[FacetTable::kBlockSize];
-    for (const Border& border : std::exchange(by_block[block], {})) {
-      merge_border(border, by_cell[border.site % FacetTable::kBlockSize]);
-    }
-    FacetTable::Draft& draft = drafts[block];
-    const std::size_t cells = table.end(block) - table.begin(block);
-    for (const std::vector<Border>& facets : std::span(by_cell).first(cells)) {
-      draft.reserve(facets.size());
-      for (const Border& facet : facets) draft.put_if(true, {facet.other, 0}, facet.length);
-      draft.finish_cell();
-      by_block[block].insert(by_block[block].end(), facets.begin(), facets.end());
-    }
+void add_borders(const std::vector<SurfaceParts>& found, Diagram<3>& diagram,
+                 Buffer<double>& masses, Team& team) {
+  FacetTable& table = diagram.facets;
+  BorderRows rows(found, diagram.size());
+  Buffer<std::uint32_t> degrees(diagram.size());
+  constexpr std::size_t kCellsPerTask = 1024;
+  team.for_ranges(diagram.size(), kCellsPerTask, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) degrees[i] = merge_by_neighbour(rows.of(i)).size();
   });
+  masses.resize(std::accumulate(degrees.begin(), degrees.end(), std::size_t{0}));
+  double* mass = masses.data();
+  FacetTable::Draft draft;
   for (std::size_t block = 0; block < table.block_count(); ++block) {
-    table.make_room(block, drafts[block]);
-    table.store(block, drafts[block]);
+    team.poll_every(1024, block);
+    draft.clear();
+    for (std::size_t i = table.begin(block); i < table.end(block); ++i) {
+      draft.reserve(degrees[i]);
+      for (const Border& facet : rows.of(i).first(degrees[i])) {
+        draft.put_if(true, {facet.other, 0}, facet.length);
+        *mass++ = facet.mass;
+      }
+      draft.finish_cell();
+    }
+    table.make_room(block, draft);
+    table.store(block, draft);
   }
   table.number_facets();
-  masses.resize(table.size());
-  double* mass = masses.data();
-  for (const std::vector<Border>& facets : by_block) {
-    mass = std::ranges::transform(facets, mass, &Border::mass).out;
-  }
+  const auto is_symmetric = [](const SurfaceParts& p) { return p.one_sided_borders.empty(); };
+  if (!std::ranges::all_of(found, is_symmetric)) average_twins<2>(table, masses, team);
 }
 
 }  // namespace
 
-DensityIntegrals restrict_to(const Triangles& triangles, Diagram<3>& diagram,
-                             std::vector<std::int32_t>* overlaps, Team& team) {
+std::optional<DensityIntegrals> restrict_to(const Triangles& triangles, Diagram<3>& diagram,
+                                            const SurfaceRequest& request, Team& team) {
   const PatchSplitter splitter(triangles, diagram.frame, diagram.sites);
   const std::vector<Patch> patches = first_patches(splitter, diagram.size(), team);
   std::vector<SurfaceParts> found(patches.size());
   PerWorker<Worker> workers(team);
   team.for_each(patches.size(), [&](std::size_t k, int number) {
-    found[k].wants_overlaps = overlaps != nullptr;
-    workers.get(number, triangles, diagram).descend(patches[k], found[k], team);
+    found[k].wants_moments = request.moments;
+    found[k].wants_overlaps = request.overlaps != nullptr;
+    workers.get(number, triangles, diagram).run(patches[k], found[k], team);
   });
 
   DensityIntegrals result;
+  result.cells.allocate(diagram.size(), 3, request.moments);
   add_pieces(found, diagram, result.cells);
-  add_borders(found, diagram.facets, result.facet_masses, team);
-  average_twins<2>(diagram.facets, result.facet_masses, team);
-  for (const SurfaceParts& parts : found) {
-    if (overlaps) overlaps->insert(overlaps->end(), parts.overlaps.begin(), parts.overlaps.end());
+  for (std::size_t i = 0; i < request.floors.size(); ++i) {
+    if (result.cells.masses[i] <= request.floors[i]) return std::nullopt;
+  }
+  add_borders(found, diagram, result.facet_masses, team);
+  if (request.overlaps) {
+    for (const SurfaceParts& parts : found) {
+      std::ranges::copy(parts.overlaps, std::back_inserter(*request.overlaps));
+    }
   }
   return result;
 }

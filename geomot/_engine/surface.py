@@ -28,13 +28,16 @@ class SurfaceEngine(Engine):
     def rank(self) -> int:
         return 2
 
-    def _cut(self, request: Request) -> Cells:
-        diagram, integrals, _ = self._restrict(request.sites, request.potentials, list_pieces=False)
-        return KernelCells(diagram, integrals)
+    def _cut(self, request: Request) -> Cells | None:
+        found = self._restrict(request, list_pieces=False)
+        return KernelCells(*found[:2]) if found else None
 
     def pieces(self, sites: Floats, potentials: Floats) -> tuple[Indices, Indices]:
         """Return a face, as it was given, and a site for each face that has a part in a cell."""
-        pairs = self._restrict(sites, potentials, list_pieces=True)[2]
+        request = Request(sites, potentials, caps=None, guess=None, floors=None, moments=False)
+        found = self._restrict(request, list_pieces=True)
+        assert found is not None
+        pairs = found[2]
         triangles, cells = np.divmod(np.unique(pairs @ np.array([len(sites), 1])), len(sites))
         return self.density.rows[triangles], cells
 
@@ -72,7 +75,9 @@ class SurfaceEngine(Engine):
         return None
 
     def _restrict(
-        self, sites: Floats, potentials: Floats, *, list_pieces: bool
-    ) -> tuple[_core.Diagram, _core.DensityIntegrals, Indices]:
-        kernel = self.density.triangles
-        return kernel.restrict(self.frame.core, sites, potentials, list_pieces, thread_count())
+        self, request: Request, *, list_pieces: bool
+    ) -> tuple[_core.Diagram, _core.DensityIntegrals, Indices] | None:
+        sites, potentials, _, _, floors, moments = request
+        return self.density.triangles.restrict(
+            self.frame.core, sites, potentials, floors, moments, list_pieces, thread_count()
+        )
