@@ -59,7 +59,7 @@ class PatchCutter {
                 .value = triangle.values[0],
                 .gradient = scale * cross(normal_, rise_along_v * u - rise_along_u * v)};
 
-    if (!has_one_site()) powers_.load(frame_, sites_, patch.sites, origin_);
+    if (!has_one_site()) powers_.load(frame_, sites_, patch.sites, patch.sites[0], origin_);
     queued_.assign(patch.sites.size(), false);
     known_neighbours_.assign(patch.sites.size(), {kNoSite, kNoSite, kNoSite, kNoSite});
     checked_for_ties_ = 0;

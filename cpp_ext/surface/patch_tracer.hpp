@@ -25,7 +25,7 @@ class PatchTracer {
   void load(std::span<const std::int32_t> sites, const Vec<3>& origin) {
     listed_ = sites;
     origin_ = origin;
-    table_.load(frame_, sites_, sites, origin);
+    table_.load(frame_, sites_, sites, sites[0], origin);
   }
 
   // Returns false, and adds nothing to `parts`, unless the sites are in general position.

@@ -1,14 +1,12 @@
 // Splits a surface into *patches*, each with the few sites whose cells can meet it.
 //
-// A site is ruled out where one other site has less power all over the patch, as in the filtering
-// algorithm of Kanungo and others (2002). Patches are nodes of the triangles' box tree, then single
-// triangles, then halves of those. The filter is conservative, so the result needs no certificate.
+// Patches are nodes of the triangles' box tree, then single triangles, then halves of those. The
+// filter of sites is conservative, so the result needs no certificate.
 #pragma once
 
-#include <vector>
-
+#include "base/dispatch.hpp"
 #include "search/simplex_set.hpp"
-#include "surface/bisectors.hpp"
+#include "surface/site_filter.hpp"
 
 namespace geomot {
 
@@ -26,18 +24,17 @@ struct SubTriangle {
   }
 };
 
-struct Patch : SubTriangle {
+struct Patch : SubTriangle, SiteList {
   static constexpr std::size_t kNoNode = 0;
 
   std::size_t node = KdShape::kRoot;  // Or `kNoNode`, for a triangle or a part of one.
   int stagnation = 0;                 // Grows while splits rule out few sites.
-  std::vector<std::int32_t> sites;    // Ascending.
 };
 
 class PatchSplitter {
  public:
   PatchSplitter(const Triangles& triangles, const Frame<3>& frame, std::span<const Site<3>> sites)
-      : triangles_(triangles), frame_(frame), sites_(sites) {}
+      : triangles_(triangles), filter_(frame, sites) {}
 
   // Whether a patch is ready for the `PatchCutter`, whose work is quadratic in its sites.
   static bool is_final(const Patch& patch) {
@@ -49,7 +46,7 @@ class PatchSplitter {
 
   // Calls `visit()` each time that it has written a part of `patch` to `part`.
   template <class Visit>
-  void split(const Patch& patch, Patch& part, Visit visit) const {
+  void split(Patch& patch, Patch& part, Visit visit) {
     const KdShape& shape = triangles_.tree().shape();
     part.stagnation = 0;
     if (patch.node == Patch::kNoNode) {
@@ -75,7 +72,7 @@ class PatchSplitter {
   }
 
   // Writes triangle `k` of a leaf to `part`.
-  void select_triangle(const Patch& leaf, std::size_t k, Patch& part) const {
+  void select_triangle(Patch& leaf, std::size_t k, Patch& part) {
     static_cast<SubTriangle&>(part) = SubTriangle::whole(triangles_, k);
     part.node = Patch::kNoNode;
     part.stagnation = 0;
@@ -109,52 +106,26 @@ class PatchSplitter {
     part.densities[(longest + half) % 3] = on_longest(patch.densities);
   }
 
-  void filter_triangle(const Patch& patch, Patch& part) const {
+  void filter_triangle(Patch& patch, Patch& part) {
     const std::array<Vec<3>, 3>& c = part.corners;
     const Vec<3> middle = (1.0 / 3) * (c[0] + c[1] + c[2]);
-    const Vec<3> arms[3] = {c[0] - middle, c[1] - middle, c[2] - middle};
-    filter(patch, triangles_[part.triangle].corners[0], middle, part, [&](const Vec<3>& normal) {
+    const std::array<Vec<3>, 3> arms = {c[0] - middle, c[1] - middle, c[2] - middle};
+    const auto support = [arms](const Vec<3>& normal) {
       return greater(greater(dot(normal, arms[0]), dot(normal, arms[1])), dot(normal, arms[2]));
-    });
+    };
+    const Vec<3>& origin = triangles_[part.triangle].corners[0];
+    vectorised([&] { filter_.filter(patch, origin, middle, support, part); });
   }
 
-  void filter_box(const Patch& patch, Patch& part) const {
+  void filter_box(Patch& patch, Patch& part) {
     const Bounds<3>& box = triangles_.tree().box(part.node);
     const Vec<3> half = 0.5 * (box.upper - box.lower);
-    filter(patch, box.lower, half, part,
-           [&](const Vec<3>& normal) { return dot(absolute(normal), half); });
-  }
-
-  // The part's middle is `origin + middle`, and `support(normal)` is its support function about
-  // that. Sites that tie with the best are kept, since they may share a border with it.
-  template <class Support>
-  void filter(const Patch& patch, const Vec<3>& origin, const Vec<3>& middle, Patch& part,
-              Support support) const {
-    // Any site would be right as the best, so a sample of a long list will do.
-    constexpr std::size_t kSamples = 64;
-    std::int32_t best = patch.sites[0];
-    double least = kInfinity;
-    for (std::size_t k = 0; k < patch.sites.size(); k += patch.sites.size() / kSamples + 1) {
-      const double power = frame_.power(sites_[patch.sites[k]], origin, middle);
-      best = power < least ? patch.sites[k] : best;
-      least = lesser(power, least);
-    }
-    const AnchoredSite<3> owner = frame_.anchored(sites_[best]);
-    const Vec<3> x = (origin - owner.anchor) + middle;
-    part.sites.resize(patch.sites.size());
-    std::int32_t* end = part.sites.data();
-    for (const std::int32_t site : patch.sites) {
-      const HalfSpace<3> half = frame_.bisector(owner, sites_[site], 0);
-      const double greatest_lead = dot(half.normal, x) + support(half.normal) - half.offset;
-      *end = site;
-      end += greatest_lead >= -2 * kTieWidth * half.tolerance;
-    }
-    part.sites.resize(end - part.sites.data());
+    const auto support = [half](const Vec<3>& normal) { return dot(absolute(normal), half); };
+    vectorised([&] { filter_.filter(patch, box.lower, half, support, part); });
   }
 
   const Triangles& triangles_;
-  const Frame<3>& frame_;
-  std::span<const Site<3>> sites_;
+  SiteFilter filter_;
 };
 
 }  // namespace geomot

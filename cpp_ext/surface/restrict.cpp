@@ -14,21 +14,27 @@ namespace {
 using Border = SurfaceParts::Border;
 
 // Splits the surface breadth first, until there are enough patches to share out.
-std::vector<Patch> first_patches(const PatchSplitter& splitter, std::size_t sites, Team& team) {
+std::vector<Patch> first_patches(const Triangles& triangles, const Diagram<3>& diagram,
+                                 Team& team) {
   constexpr std::size_t kEnough = 128;  // Fixed, so that no sum depends on the threads.
   std::vector<Patch> patches(1);
-  patches[0].sites.resize(sites);
+  patches[0].sites.resize(diagram.size());
   std::iota(patches[0].sites.begin(), patches[0].sites.end(), 0);
   while (patches.size() < kEnough && !std::ranges::all_of(patches, PatchSplitter::is_final)) {
     std::vector<std::vector<Patch>> parts(patches.size());
     team.for_each(patches.size(), [&](std::size_t k, int) {
-      const Patch patch = std::move(patches[k]);
+      Patch patch = std::move(patches[k]);
       if (PatchSplitter::is_final(patch)) {
         parts[k].push_back(patch);
         return;
       }
       Patch part;
-      splitter.split(patch, part, [&] { parts[k].push_back(part); });
+      PatchSplitter(triangles, diagram.frame, diagram.sites).split(patch, part, [&] {
+        // Tables for all the patches would take nine times the memory of their lists.
+        PowerTable spare = std::exchange(part.powers, {});
+        parts[k].push_back(part);
+        part.powers = std::move(spare);
+      });
     });
     patches.clear();
     for (std::vector<Patch>& some : parts) std::ranges::move(some, std::back_inserter(patches));
@@ -44,14 +50,14 @@ class alignas(kCacheLine) Worker {
         tracer_(triangles, diagram.frame, diagram.sites),
         cutter_(triangles, diagram.frame, diagram.sites) {}
 
-  void run(const Patch& patch, SurfaceParts& parts, Team& team) {
+  void run(Patch patch, SurfaceParts& parts, Team& team) {
     writer_.start(parts);
     descend(patch, team, 0);
   }
 
  private:
   // Splits a patch depth first, and divides its final parts among their sites.
-  void descend(const Patch& patch, Team& team, std::size_t depth) {
+  void descend(Patch& patch, Team& team, std::size_t depth) {
     if (PatchSplitter::is_final(patch)) {
       if (!trace(patch)) vectorised([&] { cutter_.cut(patch, writer_, team); });
       return;
@@ -207,14 +213,13 @@ void add_borders(const std::vector<SurfaceParts>& found, Diagram<3>& diagram,
 
 std::optional<DensityIntegrals> restrict_to(const Triangles& triangles, Diagram<3>& diagram,
                                             const SurfaceRequest& request, Team& team) {
-  const PatchSplitter splitter(triangles, diagram.frame, diagram.sites);
-  const std::vector<Patch> patches = first_patches(splitter, diagram.size(), team);
+  std::vector<Patch> patches = first_patches(triangles, diagram, team);
   std::vector<SurfaceParts> found(patches.size());
   PerWorker<Worker> workers(team);
   team.for_each(patches.size(), [&](std::size_t k, int number) {
     found[k].wants_moments = request.moments;
     found[k].wants_overlaps = request.overlaps != nullptr;
-    workers.get(number, triangles, diagram).run(patches[k], found[k], team);
+    workers.get(number, triangles, diagram).run(std::move(patches[k]), found[k], team);
   });
 
   DensityIntegrals result;
