@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "base/team.hpp"
+#include "diagram/cell_builder.hpp"
 #include "kernel/ball.hpp"
 #include "kernel/frame.hpp"
 
@@ -14,6 +16,20 @@ namespace geomot {
 struct Values {
   double indicator = 0;  // 1 inside the domain and 0 outside. It integrates to volumes,
   double density = 0;    // and this to masses.
+
+  // Adds the absolute integrals of constant values over a signed volume.
+  void add_magnitudes(Values values, double volume) {
+    indicator += std::fabs(values.indicator * volume);
+    density += std::fabs(values.density * volume);
+  }
+};
+
+// An oriented segment or triangle, in the coordinates of a cell.
+template <int D>
+struct Wall {
+  std::array<Vec<D>, D> corners;
+  Vec<D> normal;
+  Values drop;  // Along the normal.
 };
 
 // Coordinates are relative to the cell's anchor.
@@ -21,6 +37,8 @@ template <int D>
 struct CellSums {
   // What is asked for.
   const Frame<D>* frame;
+  const Site<D>* sites;
+  const CellBuilder<D>* builder;  // Which holds the cell.
   Vec<D> anchor;
   Ball<D> ball;        // Only the part of the cell in it counts.
   bool wants_moments;  // If not, only the mass in `moments` has to be right.
@@ -41,15 +59,17 @@ struct CellSums {
     face_sizes.assign(faces, 0.0);
   }
 
+  void add_to_face(std::size_t face, double size, Values values) {
+    face_sizes[face] += values.indicator * size;
+    face_masses[face] += values.density * size;
+  }
+
   // Adds the integrals of constant values over a measured piece of the cell, whose first faces are
   // the cell's. Returns the piece's volume within the ball.
   double add(const Cell<D>& piece, double piece_volume, Values values) {
-    const double indicator = values.indicator;
     const double density = values.density;
     const auto add_face = [&](std::size_t face, double size) {
-      if (face >= face_sizes.size()) return;
-      face_sizes[face] += indicator * size;
-      face_masses[face] += density * size;
+      if (face < face_sizes.size()) add_to_face(face, size, values);
     };
     BallPart<D> part;
     if (ball.contains(piece.vertices())) {
@@ -59,7 +79,7 @@ struct CellSums {
     } else {
       part = part_in_ball(piece, ball, add_face);
     }
-    volume += indicator * part.moments.mass;
+    volume += values.indicator * part.moments.mass;
     moments.add(density, part.moments);
     rim_mass += density * part.rim;
     return part.moments.mass;
@@ -71,6 +91,18 @@ struct CellSums {
     const auto radius = Vec<D>::filled(std::sqrt(greater(ball.squared_radius, 0)));
     return {anchor + greater(box.lower, ball.centre - radius),
             anchor + lesser(box.upper, ball.centre + radius)};
+  }
+
+  // The half-space that made a face of a polyhedron.
+  HalfSpace<D> plane_of(int face) const {
+    if (face >= CellBuilder<D>::kWalls) {
+      const Link link = builder->link_of(face);
+      return frame->bisector(builder->owner(), sites[link.site], link.image);
+    }
+    const Bounds<D> box = frame->start_box(builder->owner());
+    const double sign = face % 2 == 0 ? -1 : 1;
+    const auto normal = Vec<D>::generate([&](int k) { return k == face / 2 ? sign : 0; });
+    return behind(normal, sign < 0 ? box.lower : box.upper);
   }
 
   // The side of a plane through `point` that `normal` points away from.

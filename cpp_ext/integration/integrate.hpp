@@ -21,6 +21,8 @@ class alignas(kCacheLine) CellIntegrator {
            DensityIntegrals& result, Team& team) {
     const AnchoredSite<D> owner = diagram.frame.anchored(diagram.sites[i]);
     sums_.frame = &diagram.frame;
+    sums_.sites = diagram.sites.data();
+    sums_.builder = &builder_;
     sums_.anchor = owner.anchor;
     sums_.ball = {owner.point - owner.anchor, squared_radius};
     sums_.wants_moments = result.cells.has_moments();
