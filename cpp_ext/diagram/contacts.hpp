@@ -80,11 +80,14 @@ Contacts list_contacts(const Diagram<D>& diagram, const DensityIntegrals* densit
   return contacts;
 }
 
-// Gives the two views of each facet their mean. They differ where the density jumps across it.
-template <int D>
-void average_twins(const FacetTable& table, Buffer<double>& values, Team& team) {
+// Gives the two views of each facet their mean. They differ where the density jumps across it,
+// which it does only between cells `i` that pass `may_differ(i)`.
+template <int D, class MayDiffer>
+void average_twins(const FacetTable& table, Buffer<double>& values, MayDiffer may_differ,
+                   Team& team) {
   team.for_each(table.block_count(), [&](std::size_t block, int) {
     for (std::size_t i = table.begin(block); i < table.end(block); ++i) {
+      if (!may_differ(i)) continue;
       double* value = values.data() + table.first_index(i);
       for (const Link link : table.links(i)) {
         const std::size_t j = link.site;

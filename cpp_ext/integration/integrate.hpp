@@ -88,7 +88,7 @@ DensityIntegrals integrate(const Diagram<D>& diagram, const Domain& domain,
       }
     });
   });
-  if (!capped) average_twins<D>(table, result.facet_masses, team);
+  if (!capped) average_twins<D>(table, result.facet_masses, [](std::size_t) { return true; }, team);
   return result;
 }
 

@@ -205,8 +205,13 @@ void add_borders(const std::vector<SurfaceParts>& found, Diagram<3>& diagram,
     table.store(block, draft);
   }
   table.number_facets();
-  const auto is_symmetric = [](const SurfaceParts& p) { return p.one_sided_borders.empty(); };
-  if (!std::ranges::all_of(found, is_symmetric)) average_twins<2>(table, masses, team);
+  std::vector<char> is_one_sided(diagram.size());
+  for (const SurfaceParts& parts : found) {
+    for (const Border& border : parts.one_sided_borders) {
+      is_one_sided[border.site] = is_one_sided[border.other] = true;
+    }
+  }
+  average_twins<2>(table, masses, [&](std::size_t i) { return is_one_sided[i]; }, team);
 }
 
 }  // namespace
