@@ -24,6 +24,8 @@ class Density(ABC):
     # A bound on how many of its pieces lie over one place, where their densities add up.
     max_layers = 1
     is_uniform = False  # Whether it is 1 all over the frame.
+    # Whether its integrator takes the moments of most cells from those at unit density.
+    reuses_unit_moments = False
     allows_caps = False  # Whether its cells can be capped by discs or balls.
 
     @property

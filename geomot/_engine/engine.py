@@ -131,8 +131,9 @@ class VolumeEngine(Engine):
             floors = floors / density.max_layers
         is_plain = density.is_uniform and caps is None
         earlier = guess.kernel if guess else None
+        wants_unit_moments = moments and caps is None and (is_plain or density.reuses_unit_moments)
         diagram = self.frame.core.tessellate(
-            sites, potentials, earlier, floors, moments and is_plain, workers
+            sites, potentials, earlier, floors, wants_unit_moments, workers
         )
         if diagram is None:
             return None

@@ -34,6 +34,8 @@ class Walls(NamedTuple):
 class WalledDensity(Density):
     """A density whose support has walls, so that a point is placed by casting a ray."""
 
+    reuses_unit_moments = True
+
     @property
     @abstractmethod
     def walls(self) -> Walls:
