@@ -17,7 +17,7 @@ py::class_<Holder> bind_density(py::module_& module, const char* name) {
                const std::optional<Array<double>>& squared_radii, bool moments, int workers) {
               const auto caps = span_or_empty(squared_radii, diagram.size());
               return with_team(workers, [&](Team& team) {
-                return integrate<D, Domain>(diagram, self, caps, moments, team);
+                return integrate(diagram, static_cast<const Domain&>(self), caps, moments, team);
               });
             });
   return bound;

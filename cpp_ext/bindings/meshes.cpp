@@ -1,7 +1,7 @@
 // Binds the domains that are made of simplices: enclosures, elements and surfaces in space.
 #include "bindings/densities.hpp"
 #include "integration/elements.hpp"
-#include "integration/enclosure_integrator.hpp"
+#include "integration/wall_sweep.hpp"
 #include "surface/closest.hpp"
 #include "surface/crossings.hpp"
 #include "surface/intersections.hpp"

@@ -93,12 +93,13 @@ struct CellSums {
             anchor + lesser(box.upper, ball.centre + radius)};
   }
 
+  HalfSpace<D> plane_of(Link link) const {
+    return frame->bisector(builder->owner(), sites[link.site], link.image);
+  }
+
   // The half-space that made a face of a polyhedron.
   HalfSpace<D> plane_of(int face) const {
-    if (face >= CellBuilder<D>::kWalls) {
-      const Link link = builder->link_of(face);
-      return frame->bisector(builder->owner(), sites[link.site], link.image);
-    }
+    if (face >= CellBuilder<D>::kWalls) return plane_of(builder->link_of(face));
     const Bounds<D> box = frame->start_box(builder->owner());
     const double sign = face % 2 == 0 ? -1 : 1;
     const auto normal = Vec<D>::generate([&](int k) { return k == face / 2 ? sign : 0; });

@@ -23,9 +23,39 @@ class Enclosure<D>::Integrator {
 
   void integrate(const Cell<D>& cell, double volume, CellSums<D>& sums, Team& team) {
     if constexpr (D == 3) {
-      if (integrate_by_cones(cell, volume, sums, team)) return;
+      used_cones_ = integrate_by_cones(cell, volume, sums, team);
+      if (used_cones_) return;
     }
+    met_walls_.clear();
     integrate_by_shadows(cell, volume, sums, team);
+  }
+
+  // These three are about the last cell.
+  Values values_at_viewpoint() const { return at_viewpoint_; }
+
+  // Of the walls that meet it, those that are known to.
+  std::span<const std::size_t> met_walls() const { return met_walls_; }
+
+  // Calls `visit(link)` on each of its `links` whose facet a wall may touch, with repeats.
+  template <class Visit>
+  void for_each_crossed_facet(std::span<const Link> links, const CellSums<D>& sums,
+                              Visit visit) const {
+    if (used_cones_) {
+      cones_.for_each_crossed_face([&](int face) {
+        if (face >= CellBuilder<D>::kWalls) visit(sums.builder->link_of(face));
+      });
+      return;
+    }
+    for (const Link link : links) {
+      const HalfSpace<D> half = sums.plane_of(link);
+      const auto reaches = [&](const Vec<D>& x) {
+        return dot(half.normal, x) >= half.offset - kRoundings * half.tolerance;
+      };
+      const auto may_touch = [&](const Wall<D>& wall) {
+        return std::ranges::any_of(wall.corners, reaches);
+      };
+      if (std::ranges::any_of(walls_, may_touch)) visit(link);
+    }
   }
 
  private:
@@ -41,7 +71,7 @@ class Enclosure<D>::Integrator {
   // Adds the whole cell at the values of a viewpoint. Returns the magnitudes: the sums of absolute
   // terms, which the rounding is relative to.
   Values add_whole(const Cell<D>& cell, double volume, const Vec<D>& viewpoint, CellSums<D>& sums) {
-    const Values values = enclosure_.values_at(sums.anchor, viewpoint);
+    const Values values = at_viewpoint_ = enclosure_.values_at(sums.anchor, viewpoint);
     Values magnitudes;
     if (values.indicator != 0 || values.density != 0) {
       magnitudes.add_magnitudes(values, sums.add(cell, volume, values));
@@ -67,6 +97,7 @@ class Enclosure<D>::Integrator {
   // Lists the walls that meet the cell, and keeps their parts in it.
   bool clip_walls(const Polyhedron& cell, const CellSums<3>& sums, Team& team) {
     walls_.clear();
+    met_walls_.clear();
     cones_.clear();
     if (!clipper_.load(cell, sums)) return false;
     const Bounds<3> bounds = surroundings(cell, sums);
@@ -83,6 +114,7 @@ class Enclosure<D>::Integrator {
       is_general &= clipper_.clip(corners);
       if (clipper_.polygon().empty()) return;
       walls_.push_back(wall_of(corners, simplex));
+      met_walls_.push_back(k);
       cones_.keep(clipper_.polygon());
     };
     return enclosure_.walls.tree().scan(may_meet, clip, [&] { return is_general; });
@@ -218,6 +250,9 @@ class Enclosure<D>::Integrator {
   PieceCutter<D> cutter_;
   WallClipper clipper_;
   WallCones cones_;
+  bool used_cones_ = false;
+  std::vector<std::size_t> met_walls_;
+  Values at_viewpoint_;
 };
 
 }  // namespace geomot

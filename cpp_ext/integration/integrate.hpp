@@ -6,6 +6,8 @@
 // a `CellSums`.
 #pragma once
 
+#include <functional>
+
 #include "diagram/cell_builder.hpp"
 #include "diagram/contacts.hpp"
 #include "integration/cell_sums.hpp"
@@ -27,11 +29,13 @@ class alignas(kCacheLine) CellIntegrator {
     sums_.ball = {owner.point - owner.anchor, squared_radius};
     sums_.wants_moments = result.cells.has_moments();
     sums_.clear(0);
+    had_cell_ = false;
     if (!diagram.sites[i].absent() && squared_radius > 0) {
       const Cell<D>& cell = builder_.rebuild(diagram, i, team);
       sums_.capacity = builder_.capacity();
       sums_.clear(cell.face_count());
-      if (!cell.empty()) integrator_.integrate(cell, diagram.integrals.masses[i], sums_, team);
+      had_cell_ = !cell.empty();
+      if (had_cell_) integrator_.integrate(cell, diagram.integrals.masses[i], sums_, team);
     }
 
     result.cells.set(i, owner, sums_.moments);
@@ -42,6 +46,11 @@ class alignas(kCacheLine) CellIntegrator {
     }
     if (!result.rim_masses.empty()) result.rim_masses[i] = greater(sums_.rim_mass, 0);
   }
+
+  // These three are about the last `run`. If it had no cell, the integrator did not see it.
+  bool had_cell() const { return had_cell_; }
+  const typename Domain::Integrator& integrator() const { return integrator_; }
+  const CellSums<D>& sums() const { return sums_; }
 
  private:
   // Copies values from the faces of the rebuilt cell to its facets in the table.
@@ -57,39 +66,103 @@ class alignas(kCacheLine) CellIntegrator {
   CellBuilder<D> builder_;
   typename Domain::Integrator integrator_;
   CellSums<D> sums_;
+  bool had_cell_ = false;
 };
 
-// `squared_radii` is empty, or caps each cell by a ball about its site.
+// The integrals over a diagram, while they are found.
+template <int D, class Domain>
+class Integration {
+ public:
+  using Worker = CellIntegrator<D, Domain>;
+
+  // `squared_radii` is empty, or caps each cell by a ball about its site.
+  Integration(const Diagram<D>& diagram, const Domain& domain,
+              std::span<const double> squared_radii, bool moments, Team& team)
+      : diagram_(diagram),
+        domain_(domain),
+        squared_radii_(squared_radii),
+        team_(team),
+        workers_(team) {
+    result_.cells.allocate(diagram.size(), D, moments);
+    result_.facet_masses.resize(diagram.facets.size());
+    result_.rim_masses.resize(squared_radii.size());
+    if (is_capped() || !Domain::kFillsBox) {
+      result_.volumes.resize(diagram.size());
+      result_.facet_sizes.resize(diagram.facets.size());
+    }
+  }
+
+  // Integrates over `cell_at(k)` for `k` below `count`. After each, it calls
+  // `inspect(k, worker, worker's number)`.
+  template <class CellAt, class Inspect>
+  void run(std::size_t count, CellAt cell_at, Inspect inspect) {
+    // A few large cells can hold much work each, so their tasks are smaller than a block.
+    constexpr std::size_t kMinTasks = 64;
+    const std::size_t grain = std::clamp<std::size_t>(count / kMinTasks, 1, FacetTable::kBlockSize);
+    team_.for_each((count + grain - 1) / grain, [&](std::size_t task, int number) {
+      Worker& worker = workers_.get(number, domain_);
+      for (std::size_t k = task * grain; k < std::min(count, (task + 1) * grain); ++k) {
+        run_cell(cell_at(k), worker);
+        inspect(k, worker, number);
+      }
+    });
+  }
+
+  // For a cell in which the values are constant, and which no ball caps.
+  void set_constant(std::size_t i, Values values) {
+    const CellIntegrals& unit = diagram_.integrals;
+    CellIntegrals& cells = result_.cells;
+    const double indicator = greater(values.indicator, 0);
+    const double density = greater(values.density, 0);
+    result_.volumes[i] = indicator * unit.masses[i];
+    cells.masses[i] = density * unit.masses[i];
+    if (cells.has_moments()) {
+      cells.costs[i] = density * unit.costs[i];
+      for (std::size_t k = D * i; k < D * (i + 1); ++k) {
+        cells.centroids[k] = cells.masses[i] > 0 ? unit.centroids[k] : std::nan("");
+      }
+    }
+    const FacetTable& table = diagram_.facets;
+    std::size_t facet = table.first_index(i);
+    for (const double size : std::span(table.sizes(i), table.links(i).size())) {
+      result_.facet_sizes[facet] = indicator * size;
+      result_.facet_masses[facet++] = density * size;
+    }
+  }
+
+  // `may_jump(i)` says whether the density may jump across a facet of cell `i`.
+  template <class MayJump>
+  DensityIntegrals finish(MayJump may_jump) {
+    if (!is_capped()) average_twins<D>(diagram_.facets, result_.facet_masses, may_jump, team_);
+    return std::move(result_);
+  }
+
+  DensityIntegrals run_all() {
+    run(diagram_.size(), std::identity{}, [](std::size_t, Worker&, int) {});
+    return finish([](std::size_t) { return true; });
+  }
+
+ private:
+  bool is_capped() const { return !squared_radii_.empty(); }
+
+  void run_cell(std::size_t i, Worker& worker) {
+    const double squared_radius = is_capped() ? squared_radii_[i] : kInfinity;
+    vectorised([&] { worker.run(diagram_, i, squared_radius, result_, team_); });
+  }
+
+  const Diagram<D>& diagram_;
+  const Domain& domain_;
+  std::span<const double> squared_radii_;
+  Team& team_;
+  PerWorker<Worker> workers_;
+  DensityIntegrals result_;
+};
+
+// A kind of domain may overload this, to skip cells.
 template <int D, class Domain>
 DensityIntegrals integrate(const Diagram<D>& diagram, const Domain& domain,
                            std::span<const double> squared_radii, bool moments, Team& team) {
-  const FacetTable& table = diagram.facets;
-  const bool capped = !squared_radii.empty();
-  DensityIntegrals result;
-  result.cells.allocate(diagram.size(), D, moments);
-  result.facet_masses.resize(table.size());
-  result.rim_masses.resize(squared_radii.size());
-  if (capped || !Domain::kFillsBox) {
-    result.volumes.resize(diagram.size());
-    result.facet_sizes.resize(table.size());
-  }
-
-  // A few large cells can hold much work each, so their tasks are smaller than a block.
-  PerWorker<CellIntegrator<D, Domain>> workers(team);
-  constexpr std::size_t kMinTasks = 64;
-  const std::size_t grain =
-      std::clamp<std::size_t>(diagram.size() / kMinTasks, 1, FacetTable::kBlockSize);
-  team.for_each((diagram.size() + grain - 1) / grain, [&](std::size_t task, int number) {
-    CellIntegrator<D, Domain>& worker = workers.get(number, domain);
-    const std::size_t end = std::min(diagram.size(), (task + 1) * grain);
-    vectorised([&] {
-      for (std::size_t i = task * grain; i < end; ++i) {
-        worker.run(diagram, i, capped ? squared_radii[i] : kInfinity, result, team);
-      }
-    });
-  });
-  if (!capped) average_twins<D>(table, result.facet_masses, [](std::size_t) { return true; }, team);
-  return result;
+  return Integration<D, Domain>(diagram, domain, squared_radii, moments, team).run_all();
 }
 
 }  // namespace geomot
