@@ -46,7 +46,9 @@ class Envelope {
   // are not in general position.
   bool trace(const std::array<int, 3>& owners, double margin) {
     margin_ = margin;
-    groups_ = (sites_ + kLanes - 1) / kLanes;
+    // A vector load has to wait for the stores of `add_site`, so few sites are faster one by one.
+    constexpr int kFewSites = 3;
+    padded_size_ = sites_ <= kFewSites ? sites_ : (sites_ + kLanes - 1) / kLanes * kLanes;
     for (int k = 0; k < kLanes; ++k) powers_[sites_ + k] = kNeverLeast;
     border_count_ = 0;
     rim_count_ = 0;
@@ -81,10 +83,11 @@ class Envelope {
 
   // Whether exactly `count` sites, `own` among them, come within the margin of its power.
   bool is_vertex_of(int count, int own, const Vec<2>& x) const {
+    if (count == sites_) return true;  // The caller has made those tie.
     const double limit = power(own, x) + margin_;
     std::int64_t near = 0;
 #pragma GCC unroll 1
-    for (int k = 0; k < kLanes * groups_; ++k) near += power(k, x) <= limit;
+    for (int k = 0; k < padded_size_; ++k) near += power(k, x) <= limit;
     return near == count;
   }
 
@@ -96,7 +99,7 @@ class Envelope {
     constexpr std::int64_t kIndexMask = kMaxSites - 1;
     std::int64_t best_key = 0;
 #pragma GCC unroll 1
-    for (std::int64_t k = 0; k < kLanes * groups_; ++k) {
+    for (std::int64_t k = 0; k < padded_size_; ++k) {
       const double gap = power(k, start) - own_power;
       const double gain = own_rise - rise(k, direction);
       const auto closeness = std::bit_cast<std::int64_t>(gain / gap);
@@ -167,7 +170,7 @@ class Envelope {
   alignas(64) double powers_[kMaxSites + kLanes] = {};
   alignas(64) double slopes_[2][kMaxSites + kLanes] = {};
   int sites_ = 0;
-  int groups_ = 0;
+  int padded_size_ = 0;
   double margin_ = 0;
 
   std::array<Segment, kMaxSegments> borders_{};

@@ -102,8 +102,8 @@ class PatchTracer {
     }
     double limits[3][3];  // The powers of each corner's owner at all corners, with the margin.
     for (int owner = 0; owner < 3; ++owner) {
-      for (int c = 0; c < 3; ++c)
-        limits[owner][c] = powers_[c][keys[owner] & kIndexMask] + margin();
+      const std::int64_t k = keys[owner] & kIndexMask;
+      for (int c = 0; c < 3; ++c) limits[owner][c] = powers_[c][k] + margin();
     }
     std::int64_t at_corners = 0;
     for (std::int64_t k = 0; k < size; ++k) {

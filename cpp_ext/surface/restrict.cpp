@@ -13,28 +13,36 @@ namespace {
 
 using Border = SurfaceParts::Border;
 
+// Splits a patch `levels` times over, and lists the parts. Their tables are left behind, since
+// those of all patches would take nine times the memory of their lists.
+void list_parts(PatchSplitter& splitter, Patch& patch, int levels, std::vector<Patch>& parts,
+                Team& team) {
+  if (levels == 0 || PatchSplitter::is_final(patch)) {
+    PowerTable table = std::exchange(patch.powers, {});
+    parts.push_back(patch);
+    patch.powers = std::move(table);
+    return;
+  }
+  team.poll();
+  Patch part;
+  splitter.split(patch, part, [&] { list_parts(splitter, part, levels - 1, parts, team); });
+}
+
 // Splits the surface breadth first, until there are enough patches to share out.
 std::vector<Patch> first_patches(const Triangles& triangles, const Diagram<3>& diagram,
                                  Team& team) {
-  constexpr std::size_t kEnough = 128;  // Fixed, so that no sum depends on the threads.
+  constexpr std::size_t kEnough = 64;  // Fixed, so that no sum depends on the threads.
   std::vector<Patch> patches(1);
   patches[0].sites.resize(diagram.size());
   std::iota(patches[0].sites.begin(), patches[0].sites.end(), 0);
   while (patches.size() < kEnough && !std::ranges::all_of(patches, PatchSplitter::is_final)) {
+    // Each round loads the tables anew, but has only as many tasks as it starts with patches.
+    const int levels = patches.size() < kEnough / 8 ? 2 : 3;
     std::vector<std::vector<Patch>> parts(patches.size());
     team.for_each(patches.size(), [&](std::size_t k, int) {
       Patch patch = std::move(patches[k]);
-      if (PatchSplitter::is_final(patch)) {
-        parts[k].push_back(patch);
-        return;
-      }
-      Patch part;
-      PatchSplitter(triangles, diagram.frame, diagram.sites).split(patch, part, [&] {
-        // Tables for all the patches would take nine times the memory of their lists.
-        PowerTable spare = std::exchange(part.powers, {});
-        parts[k].push_back(part);
-        part.powers = std::move(spare);
-      });
+      PatchSplitter splitter(triangles, diagram.frame, diagram.sites);
+      list_parts(splitter, patch, levels, parts[k], team);
     });
     patches.clear();
     for (std::vector<Patch>& some : parts) std::ranges::move(some, std::back_inserter(patches));

@@ -69,10 +69,14 @@ class SiteFilter {
  private:
   // Powers are taken from the site of the greatest potential, so that none is far below zero.
   void load(SiteList& list, const Vec<3>& origin) const {
-    const auto potential = [&](std::int32_t site) { return sites_[site].potential; };
+    std::int32_t reference = list.sites[0];
+    double greatest = -kInfinity;
+    for (const std::int32_t site : list.sites) {
+      reference = sites_[site].potential > greatest ? site : reference;
+      greatest = greater(sites_[site].potential, greatest);
+    }
     list.origin = origin;
-    list.powers.load(frame_, sites_, list.sites, std::ranges::max(list.sites, {}, potential),
-                     origin);
+    list.powers.load(frame_, sites_, list.sites, reference, origin);
   }
 
   const Frame<3>& frame_;
