@@ -437,11 +437,15 @@ class Triangles:
         frame: Frame2,
         sites: _Floats,
         potentials: _Floats,
+        floors: _Floats | None,
+        moments: bool,
         list_overlaps: bool,
         workers: int,
         /,
-    ) -> tuple[Diagram, DensityIntegrals, _Ints]:
+    ) -> tuple[Diagram, DensityIntegrals, _Ints] | None:
         """Restrict the power diagram of `sites` (n, 3) and `potentials` (n,) to the surface.
+
+        It returns None if some cell's mass is not above its entry of `floors` (n,).
 
         Returns
         -------

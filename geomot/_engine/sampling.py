@@ -42,4 +42,4 @@ def sample_enclosure(
         len(points := _core.poisson_points(enclosure, intensity, int(rng.integers(2**63)))) < count
     ):
         intensity *= 2
-    return np.delete(points, rng.choice(len(points), len(points) - count, replace=False), axis=0)
+    return points.take(rng.permutation(len(points))[:count], axis=0)
