@@ -64,10 +64,8 @@ def sdot_transport(name: str, seed: int) -> dict[str, float]:
         np.asarray(plan.weights)
         return plan
 
-    # A small problem may compile on its second call too.
+    solve()  # It compiles on its second call too.
     seconds, plan = best_time(solve, warm_up=True)
-    if len(problem.sites) <= 1000:
-        seconds, plan = best_time(solve)
     return {"seconds": seconds, "cost": float(plan.cost)}
 
 

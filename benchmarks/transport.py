@@ -9,22 +9,23 @@ from harness import Table, parser, run
 # geogram is not on PyPI. Where it was timed beside sdot, this is its time over sdot's.
 WORKLOADS = {
     "uniform-2d-1000": 0.054 / 0.22,
-    "uniform-2d-100000": 13.9 / 5.4,
+    "uniform-2d-120000": 13.9 / 5.4,
     "uniform-2d-1000000": None,
-    "blobs-2d-100000": 92 / 14.7,
-    "shell-2d-10000": None,
+    "blobs-2d-80000": 92 / 14.7,
+    "shell-2d-20000": None,
     "photo-2d-1000": None,
     "photo-2d-100000": None,
     "horse-2d-10000": None,
     "uniform-3d-1000": 0.16 / 0.27,
-    "uniform-3d-100000": 19 / 13.5,
+    "uniform-3d-80000": 19 / 13.5,
     "blobs-3d-30000": 34 / 18.6,
     "web-3d-32768": None,
 }
+BYTES_PER_SITE = {"uniform-2d": 500, "blobs-2d": 500, "uniform-3d": 1000, "blobs-3d": 1000}
 
 
 def compare_transport(names: list[str], sdot_python: str, seed: int) -> None:
-    table = Table("Workload", "geomot", "sdot", "pysdot", "geogram", "Ratio (target 5)")
+    table = Table("Workload", "geomot", "sdot", "pysdot", "geogram", "Ratio (target 10)")
     for name in names:
         ours = run(sys.executable, "solvers.geomot_transport", name, seed)
         sdot = run(sdot_python, "solvers.sdot_transport", name, seed)
@@ -37,7 +38,7 @@ def compare_transport(names: list[str], sdot_python: str, seed: int) -> None:
         geogram = sdot and WORKLOADS.get(name) and sdot["seconds"] * WORKLOADS[name]
         peers = [sdot and sdot["seconds"], pysdot and pysdot["seconds"], geogram]
         ratio = min(filter(None, peers), default=np.nan) / ours["seconds"]
-        table.add(Path(name).name, ours["seconds"], *peers, ratio, met=ratio >= 5)
+        table.add(Path(name).name, ours["seconds"], *peers, ratio, met=ratio >= 10)
 
 
 def compare_diagrams(seed: int) -> None:
@@ -54,7 +55,7 @@ def compare_diagrams(seed: int) -> None:
 
 def measure_growth(seed: int) -> None:
     table = Table("Transport", "100,000 sites", "1,000,000", "Ratio (target 15)", "Bytes a site")
-    for kind, budget in (("uniform-2d", 500), ("uniform-3d", 1000)):
+    for kind, budget in BYTES_PER_SITE.items():
         small, large = (
             run(sys.executable, "solvers.geomot_transport", f"{kind}-{count}", seed)
             for count in (10**5, 10**6)

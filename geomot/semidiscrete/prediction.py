@@ -57,7 +57,7 @@ def _is_scrambled(before: Floats, after: Floats) -> bool:
     gaps = before[firsts + 1] - before[firsts]
     changes = after[firsts + 1] - after[firsts] - gaps
     is_strained = row_dots(changes, changes) > MOST_STRAIN**2 * row_dots(gaps, gaps)
-    return 2 * np.count_nonzero(is_strained) > len(firsts)
+    return bool(2 * np.count_nonzero(is_strained) > len(firsts))
 
 
 def _realignment(
