@@ -42,6 +42,26 @@ def component_labels(count: int, first: _Ints, second: _Ints, /) -> NDArray[np.i
     `first` and `second`, of shape (edges,), are the two ends of each edge.
     """
 
+def soft_transform(
+    frame: Frame2,
+    points: _Floats,
+    powers: _Floats,
+    softnesses: _Floats,
+    starts: _Ints,
+    neighbours: _Ints,
+    level: float,
+    sites: _Floats,
+    seeds: _Ints,
+    workers: int,
+    /,
+) -> _Floats:
+    """Return, for `sites` (n, d), a soft minimum of the potentials that tie for some samples.
+
+    The samples have `points` (k, d), `powers` (k,) and positive `softnesses` (k,). They are
+    searched along a graph in compressed rows, `starts` and `neighbours`, from `seeds` (n,). With
+    the ties t, the result w solves ``sum(max(0, 1 + (w - t) / softnesses)**2) = level``.
+    """
+
 def put_rows(table: _Floats, rows: _Ints, values: _Floats, /) -> None:
     """Do ``table[rows] = values``, for a C-contiguous (n, ...), and shapes (k,) and (k, ...)."""
 

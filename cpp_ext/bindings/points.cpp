@@ -1,8 +1,10 @@
-// Binds the functions on plain arrays: spatial order, duplicates and connected components.
+// Binds the functions on plain arrays: spatial order, duplicates, connected components and the soft
+// c-transform.
 #include "bindings/arrays.hpp"
 #include "search/components.hpp"
 #include "search/duplicates.hpp"
 #include "search/kd_order.hpp"
+#include "search/soft_transform.hpp"
 
 namespace geomot {
 namespace {
@@ -47,6 +49,28 @@ py::array label_components(std::int32_t count, const Ints& first, const Ints& se
   return array_from(std::move(labels));
 }
 
+template <int D>
+py::array soft_potentials(const Frame<D>& frame, const Array<double>& points,
+                          const Array<double>& powers, const Array<double>& softnesses,
+                          const Array<std::int64_t>& starts, const Ints& neighbours, double level,
+                          const Array<double>& sites, const Ints& seeds, int workers) {
+  constexpr std::size_t kSitesPerThread = 2000;
+  const std::size_t size = rows_of(points, D);
+  const SoftSamples samples{
+      span_of(points),           span_of(powers, size),           span_of(softnesses, size),
+      span_of(starts, size + 1), numbers_below(neighbours, size), level};
+  require(samples.starts.front() == 0 && std::ranges::is_sorted(samples.starts) &&
+              samples.starts.back() <= neighbours.size(),
+          "the rows are not in order");
+  Buffer<double> potentials(rows_of(sites, D));
+  require_size(seeds, potentials.size());
+  const auto first_samples = numbers_below(seeds, size);
+  with_team(useful_workers(workers, potentials.size(), kSitesPerThread), [&](Team& team) {
+    soft_transform<D>(frame, samples, sites.data(), first_samples, potentials, team);
+  });
+  return array_from(std::move(potentials));
+}
+
 }  // namespace
 
 void bind_points(py::module_& module) {
@@ -55,6 +79,8 @@ void bind_points(py::module_& module) {
   module.def("first_equal", &first_rows<double, first_equal>);
   module.def("first_equal_set", &first_rows<std::int32_t, first_equal_set>);
   module.def("component_labels", &label_components);
+  module.def("soft_transform", &soft_potentials<2>);
+  module.def("soft_transform", &soft_potentials<3>);
 }
 
 }  // namespace geomot

@@ -16,6 +16,8 @@ from geomot.semidiscrete.start import cold_start, warm_start
 
 # A variance is found as a difference, and is taken to be at least this much of what is subtracted.
 VARIANCE_ROUNDING = 1e-12
+# One mass may be off by this many times the accuracy. The energy is a sum, and hardly feels it.
+OUTLIER = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,6 +153,6 @@ class FixedMasses:
             weights = before.weights + row_dots(moves, moves - 2 * before.to_centroids)
             potentials = problem.fix_gauge(weights - problem.cost.squared_gaps(sites))
             state = warm_start(problem, potentials, before.state)
-        state = problem.with_moments(roughly_solved(problem, state, accuracy))
+        state = problem.with_moments(roughly_solved(problem, state, accuracy, OUTLIER))
         to_centroids = state.cells.moments.centroids.reshape(sites.shape) - sites
         return Solved(state, np.nan_to_num(to_centroids))

@@ -5,7 +5,8 @@ dual. That function is concave. Its gradient is the targets less the cells' mass
 is minus a graph Laplacian on the facets.
 
 `solve` checks the arguments and sets up a `problem`. `start` finds weights with no empty cell.
-`newton` improves them, with a `line_search`, and `result` puts the cells in the user's rows.
+It does so by `interpolation` and `insertion`. `newton` improves them, with a `line_search` and an
+eye on the `gaps` in the density, and `result` puts the cells in the user's rows.
 """
 
 from geomot.semidiscrete.result import Transport

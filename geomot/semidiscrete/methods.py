@@ -47,11 +47,11 @@ def steps_to(problem: Problem, state: State, tol: float, method: Method) -> Iter
             return
 
 
-def roughly_solved(problem: Problem, state: State, accuracy: float) -> State:
-    """Take Newton steps until relative errors are about `accuracy`, and none is ten times it."""
+def roughly_solved(problem: Problem, state: State, accuracy: float, outlier: float = 10) -> State:
+    """Take Newton steps until relative errors are about `accuracy`, and none `outlier` times it."""
 
     def is_accurate() -> bool:
-        return state.rms_log_error < accuracy and state.residual < 10 * accuracy
+        return state.rms_log_error < accuracy and state.residual < outlier * accuracy
 
     if not is_accurate():
         with suppress(InseparableSites):

@@ -14,8 +14,8 @@ from stress.problems import Problem
 
 import geomot as gm
 from geomot.quantization.constraints import Constraints
-from geomot.semidiscrete import run
-from geomot.semidiscrete.line_search import CycleGuard
+from geomot.semidiscrete import insertion, run, start
+from geomot.semidiscrete.line_search import CycleGuard, Patience
 from geomot.semidiscrete.merging import MergedSites
 
 FOLDER = Path(__file__).parent / "problems"
@@ -75,7 +75,12 @@ def test_a_contest_on_the_way_does_not_hide_a_solution():
 
 
 @stored("steps-that-go-round-in-a-cycle-*")
-def test_a_cycle_reaches_the_guard(path, returns_of):
+def test_a_cycle_reaches_the_guard(path, returns_of, monkeypatch):
+    """The damped steps cycle from the start that plain insertion gives."""
+    monkeypatch.setattr(Patience, "allows_bold_step", lambda *_: False)
+    monkeypatch.setattr(start, "_voronoi_start", lambda _: None)
+    monkeypatch.setattr(start, "_interpolated_start", lambda *_: None)
+    monkeypatch.setattr(insertion, "QUICK_ROUNDS", 0)
     bounds = returns_of(CycleGuard, "merit_bound")
     Problem.load(path).solve_and_check()
     assert min(bounds) < math.inf
