@@ -61,13 +61,20 @@ def line_search(
 
 
 def refilling_search(
-    problem: Problem, state: State, direction: Floats, step: float, *, moments: bool
+    problem: Problem,
+    state: State,
+    direction: Floats,
+    step: float,
+    merit_bound: float,
+    *,
+    moments: bool,
 ) -> tuple[State, float] | None:
     """As `line_search`, but a step that raises the dual may crush a few cells, which are refilled.
 
     Each sharp edge of the density then costs the cells beside it, and does not hold back the rest.
     """
     mass_floor = MASS_FLOOR * min(state.min_ratio, HEALTHY_RATIO)
+    merit = min(state.rms_log_error, merit_bound)
     while step >= SHORTEST_BOLD_STEP:
         trial = problem.evaluate(state.potentials + step * direction, state, moments=moments)
         if _raises_dual(state, trial, direction):
@@ -75,9 +82,7 @@ def refilling_search(
                 trial = refilled(problem, trial, REFILL_FLOOR, MOST_REFILLED)
             if trial.min_ratio > 0:
                 return trial, step
-        elif trial.min_ratio > mass_floor and (
-            trial.rms_log_error < (1 - ARMIJO * step) * state.rms_log_error
-        ):
+        elif trial.min_ratio > mass_floor and trial.rms_log_error < (1 - ARMIJO * step) * merit:
             return trial, step
         del trial
         step /= 2

@@ -40,8 +40,10 @@ def newton_steps(problem: Problem, state: State, tol: float) -> Iterator[State]:
         merit_bound = cycle_guard.merit_bound(state)
         found = None
         if patience.allows_bold_step(state, longest):
-            found = _bold_step(problem, state, longest, damping, tol)
-            patience.failures += found is None
+            found = _bold_step(problem, state, longest, damping, tol, merit_bound)
+            if found is None:
+                patience.failures += 1
+                damping = _initial_damping(problem)
         if found is None:
             direction = _newton_direction(problem, state, damping, tol)
             found = line_search(problem, state, direction, longest, tol, merit_bound)
@@ -62,14 +64,14 @@ def _initial_damping(problem: Problem) -> float:
 
 
 def _bold_step(
-    problem: Problem, state: State, longest: float, damping: float, tol: float
+    problem: Problem, state: State, longest: float, damping: float, tol: float, merit_bound: float
 ) -> tuple[State, float] | None:
     """Foresee where facets will cross gaps, and refill the cells that the step still crushes."""
     gaps = Gaps.find(problem, state, problem.hessian(state))
     direction = _newton_direction(problem, state, 0.0 if gaps else damping, tol, gaps)
     # The next gaps, a refill and the result all need centroids.
     moments = bool(gaps) or not tol**0.25 < state.residual < SAFE_RESIDUAL
-    return refilling_search(problem, state, direction, longest, moments=moments)
+    return refilling_search(problem, state, direction, longest, merit_bound, moments=moments)
 
 
 def _newton_direction(
