@@ -22,7 +22,7 @@ STEP_GROWTH = 4  # The first trial is at most this many times the last step.
 # The damping falls by the first factor after a full step, and rises by at most the second.
 DAMPING_DECAY = 0.25
 DAMPING_GROWTH = 3
-PLAIN_ERROR = 0.5  # Under this merit, a step across gaps linearises the masses themselves.
+PLAIN_ERROR = 0.3  # Under this merit, a step across gaps linearises the masses themselves.
 SAFE_RESIDUAL = 0.9  # From under this, a step seldom crushes a cell, and so needs no centroids.
 
 

@@ -116,7 +116,9 @@ def _voronoi_start(problem: Problem) -> State | None:
     if not (is_small or _follows_density(problem)):
         return None
     potentials = problem.fix_gauge(-problem.cost.offsets(problem.points))
-    state = reinsert_empty_cells(problem, potentials, WARM_FLOOR, most=MOST_OFF_DOMAIN)
+    state = reinsert_empty_cells(
+        problem, potentials, WARM_FLOOR, most=MOST_OFF_DOMAIN, moments=True
+    )
     if not state.rms_log_error < (USABLE_VORONOI if is_small else USABLE_ERROR):
         return None
     return state if _largest_island_excess(problem, state) < MAX_ISLAND_EXCESS else None
