@@ -35,12 +35,14 @@ def newton_steps(problem: Problem, state: State, tol: float) -> Iterator[State]:
     step = 1.0
     cycle_guard = CycleGuard()
     patience = Patience(problem)
+    # In 3D many cells touch a wall, and the gaps' damping slows a solve that goes well without it.
+    minds_gaps = problem.engine.rank < 3
     while state.min_ratio > 0:
         longest = min(1.0, STEP_GROWTH * step)
         merit_bound = cycle_guard.merit_bound(state)
         found = None
         if patience.allows_bold_step(state, longest):
-            found = _bold_step(problem, state, longest, damping, tol, merit_bound)
+            found = _bold_step(problem, state, longest, damping, tol, merit_bound, minds_gaps)
             if found is None:
                 patience.failures += 1
                 damping = _initial_damping(problem)
@@ -52,6 +54,7 @@ def newton_steps(problem: Problem, state: State, tol: float) -> Iterator[State]:
             return
         state, step = found
         del found
+        minds_gaps |= step < 1
         yield state
         if state.residual <= tol:
             return
@@ -64,10 +67,16 @@ def _initial_damping(problem: Problem) -> float:
 
 
 def _bold_step(
-    problem: Problem, state: State, longest: float, damping: float, tol: float, merit_bound: float
+    problem: Problem,
+    state: State,
+    longest: float,
+    damping: float,
+    tol: float,
+    merit_bound: float,
+    minds_gaps: bool,
 ) -> tuple[State, float] | None:
     """Foresee where facets will cross gaps, and refill the cells that the step still crushes."""
-    gaps = Gaps.find(problem, state, problem.hessian(state))
+    gaps = Gaps.find(problem, state, problem.hessian(state)) if minds_gaps else None
     direction = _newton_direction(problem, state, 0.0 if gaps else damping, tol, gaps)
     # The next gaps, a refill and the result all need centroids.
     moments = bool(gaps) or not tol**0.25 < state.residual < SAFE_RESIDUAL
