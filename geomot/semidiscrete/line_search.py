@@ -43,7 +43,7 @@ def line_search(
     """
     mass_floor = MASS_FLOOR * min(state.min_ratio, HEALTHY_RATIO)
     # Quadratic convergence may end the solve with this step, and the result needs the moments.
-    may_finish = state.residual < tol**0.25
+    may_finish = state.residual < tol ** (1 / 3)
     merit = min(state.rms_log_error, merit_bound)
     for _ in range(MAX_HALVINGS):
         potentials = state.potentials + step * direction
