@@ -669,12 +669,6 @@ class SolidGeodesics:
     def transform(self, offsets: _Floats, /) -> tuple[_Floats, _Ints]:
         """As `SurfaceGeodesics.transform`, for all nodes. Paths may be longer than the shortest."""
 
-def straight_transform(points: _Floats, offsets: _Floats, workers: int, /) -> _Floats:
-    """Return each point's least sum of an offset (n,) and the Euclidean distance from it.
-
-    The points (n, 3) are in k-d tree order.
-    """
-
 def locate_in_tetrahedra(
     points: _Floats, corners: _Ints, queries: _Floats, workers: int, /
 ) -> _Ints:
@@ -761,12 +755,16 @@ class Lattice:
         self, mask: NDArray[np.bool_], steps: _Floats, periodic: list[bool], /
     ) -> None: ...
     def __len__(self) -> int: ...
+    def taut_saving(self, tails: _Ints, heads: _Ints, offsets: _Ints, amounts: _Floats, /) -> float:
+        """Return the cost saved by pulling taut the paths of a flow on a forest of arcs."""
+
     def follow(self, offset: list[int], /) -> NDArray[np.int32]:
         """Return the node that each node sees at this offset, or -1."""
 
     def price(
         self,
         stencil: _Ints,
+        strides: _Ints,
         potential: _Floats,
         previous: _Floats,
         least_slope: float,
@@ -776,7 +774,8 @@ class Lattice:
         """Return the ends (k, 2) and offsets (k, 3) of arcs to add, and the steepest slope or 1.
 
         They are violated, or pass `least_slope` as they did not under `previous`. An empty
-        `stencil` stands for all directions on a plane.
+        `stencil` stands for all directions on a plane. A centre's offsets are multiplied by its
+        stride, and a node whose stride is 0 has no arcs.
         """
 
     def rasterise(self, tails: _Ints, offsets: _Ints, amounts: _Floats, /) -> _Floats:

@@ -2,7 +2,6 @@
 #include <pybind11/functional.h>
 
 #include "bindings/arrays.hpp"
-#include "geodesics/offset_tree.hpp"
 #include "geodesics/sight_lines.hpp"
 #include "geodesics/windows.hpp"
 
@@ -55,15 +54,6 @@ py::tuple in_solid(const SolidGeodesics& self, const Array<double>& offsets) {
   return as_tuple(with_team(1, [&](Team& team) { return self.transform(given, team); }));
 }
 
-py::array in_space(const Array<double>& points, const Array<double>& offsets, int workers) {
-  constexpr std::size_t kPointsPerThread = 500;
-  const auto given = span_of(offsets, rows_of(points, 3));
-  require(!given.empty(), "there are no points");
-  const int useful = useful_workers(workers, given.size(), kPointsPerThread);
-  return array_from(with_team(
-      useful, [&](Team& team) { return straight_transform(span_of(points), given, team).values; }));
-}
-
 py::array locate(const Array<double>& points, const Ints& corners, const Array<double>& queries,
                  int workers) {
   constexpr std::size_t kQueriesPerThread = 2000;
@@ -84,7 +74,6 @@ void bind_geodesics(py::module_& module) {
   py::class_<SolidGeodesics>(module, "SolidGeodesics")
       .def(py::init(&make_solid))
       .def("transform", &in_solid);
-  module.def("straight_transform", &in_space);
   module.def("locate_in_tetrahedra", &locate);
 }
 

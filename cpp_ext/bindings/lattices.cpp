@@ -2,6 +2,7 @@
 #include "bindings/arrays.hpp"
 #include "flows/cone_tree.hpp"
 #include "flows/lattice_pricing.hpp"
+#include "flows/taut_paths.hpp"
 
 namespace geomot {
 namespace {
@@ -67,12 +68,13 @@ py::array follow(const Lattice& self, const Triple& offset) {
   return array_from(std::move(others));
 }
 
-py::tuple price(const Lattice& self, const Ints& stencil, const Array<double>& potential,
-                const Array<double>& previous, double least_slope, int workers) {
+py::tuple price(const Lattice& self, const Ints& stencil, const Ints& strides,
+                const Array<double>& potential, const Array<double>& previous, double least_slope,
+                int workers) {
   const std::size_t count = self.node_count();
   const std::vector<Triple> directions = triples_of(stencil);
   require(self.is_plane() || !directions.empty(), "voxels need a stencil");
-  const LatticePricing pricing(self, directions, span_of(potential, count),
+  const LatticePricing pricing(self, directions, span_of(strides, count), span_of(potential, count),
                                span_of(previous, count), least_slope);
   std::vector<std::int32_t> ends, offsets;
   double steepest = 1;
@@ -119,6 +121,22 @@ py::array rasterise(const Lattice& self, const Ints& tails, const Ints& offsets,
   return array_from(std::move(flow), 3);
 }
 
+double taut_saving(const Lattice& self, const Ints& tails, const Ints& heads, const Ints& offsets,
+                   const Array<double>& amounts) {
+  const std::vector<Triple> moves = triples_of(offsets);
+  require_size(tails, moves.size());
+  require_size(heads, moves.size());
+  const auto starts = numbers_below(tails, self.node_count());
+  const auto ends = numbers_below(heads, self.node_count());
+  const auto masses = span_of(amounts, moves.size());
+  std::vector<LoadedArc> arcs;
+  for (std::size_t k = 0; k < moves.size(); ++k) {
+    arcs.push_back({.tail = starts[k], .head = ends[k], .offset = moves[k], .amount = masses[k]});
+  }
+  return with_team(1,
+                   [&](Team& team) { return saving_of_taut_paths(self, std::move(arcs), team); });
+}
+
 }  // namespace
 
 void bind_lattices(py::module_& module) {
@@ -129,7 +147,8 @@ void bind_lattices(py::module_& module) {
       .def("__len__", &Lattice::node_count)
       .def("follow", &follow)
       .def("price", &price)
-      .def("rasterise", &rasterise);
+      .def("rasterise", &rasterise)
+      .def("taut_saving", &taut_saving);
 }
 
 }  // namespace geomot

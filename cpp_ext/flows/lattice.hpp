@@ -69,9 +69,16 @@ class Lattice {
     return number == kNone ? kNone : lowest_edges_[number][is_odd[1] + 2 * is_odd[2]];
   }
 
-  // Whether the segment between two nodes stays in open pixels.
+  template <int Bits>
+  static bool is_on_side(std::int32_t coordinate) {
+    return coordinate % (1 << Bits) == 0;
+  }
+
+  // Whether the segment between two nodes stays in open pixels. With more `Bits`, coordinates count
+  // finer parts of a pixel, and the ends may be anywhere in open pixels or along reflex edges.
+  template <int Bits = 1>
   bool sees(const Triple& from, const Triple& offset) const {
-    return open_lane(from, offset).has_value();
+    return open_lane<Bits>(from, offset).has_value();
   }
 
   // Calls `cross(pixel, axis, sign)` for each side that mass on such a segment leaves a pixel by.
@@ -87,12 +94,14 @@ class Lattice {
  private:
   static constexpr std::size_t kPixelsPerPoll = 4096;
 
+  template <int Bits = 1>
   static Triple pixel_at(const Triple& point) {
-    return {point[0] >> 1, point[1] >> 1, point[2] >> 1};
+    return {point[0] >> Bits, point[1] >> Bits, point[2] >> Bits};
   }
 
+  template <int Bits = 1>
   static Triple first_pixel(const Triple& from, const Triple& offset) {
-    return pixel_at(moved(from, {-(offset[0] < 0), -(offset[1] < 0), -(offset[2] < 0)}));
+    return pixel_at<Bits>(moved(from, {-(offset[0] < 0), -(offset[1] < 0), -(offset[2] < 0)}));
   }
 
   Triple pixel_of(std::int32_t number) const {
@@ -150,16 +159,17 @@ class Lattice {
 
   // The start of a parallel segment that is open, and runs through pixels where this one runs
   // between them.
+  template <int Bits = 1>
   std::optional<Triple> open_lane(Triple from, const Triple& offset, int axis = 0) const {
-    while (axis < 3 && (offset[axis] != 0 || from[axis] & 1)) ++axis;
+    while (axis < 3 && (offset[axis] != 0 || !is_on_side<Bits>(from[axis]))) ++axis;
     if (axis == 3) {
-      return walk(from, offset, [](const Triple&, int, int) {}) ? std::optional(from)
-                                                                : std::nullopt;
+      return walk<Bits>(from, offset, [](const Triple&, int, int) {}) ? std::optional(from)
+                                                                      : std::nullopt;
     }
     ++from[axis];
-    if (const auto start = open_lane(from, offset, axis + 1)) return start;
+    if (const auto start = open_lane<Bits>(from, offset, axis + 1)) return start;
     from[axis] -= 2;
-    return open_lane(from, offset, axis + 1);
+    return open_lane<Bits>(from, offset, axis + 1);
   }
 
   // Goes to a pixel that touches this one, by sides between open pixels, if there is such a way.
@@ -179,11 +189,13 @@ class Lattice {
   }
 
   // Amanatides and Woo's traversal. Equal fractions round alike, so ties are exact.
-  template <class Cross>
+  template <int Bits = 1, class Cross>
   bool walk(const Triple& from, const Triple& offset, Cross cross) const {
-    Triple pixel = first_pixel(from, offset);
+    constexpr int kSide = 1 << Bits;
+    Triple pixel = first_pixel<Bits>(from, offset);
     if (open_pixel(pixel) == kNone) return false;
-    Vec<3> to_side = Vec<3>::generate([&](int k) { return from[k] % 2 ? 1.0 : 2.0; });
+    Vec<3> to_side = Vec<3>::generate(
+        [&](int k) { return 1.0 * std::abs(kSide * (pixel[k] + (offset[k] > 0)) - from[k]); });
     const auto time_of = [&](int k) {
       return offset[k] ? to_side[k] / std::abs(offset[k]) : kInfinity;
     };
@@ -195,7 +207,7 @@ class Lattice {
       for (int k = 0; k < 3; ++k) {
         if (times[k] != now) continue;
         next[k] += offset[k] > 0 ? 1 : -1;
-        to_side[k] += 2;
+        to_side[k] += kSide;
         times[k] = time_of(k);
       }
       if (!step(pixel, next, cross)) return false;

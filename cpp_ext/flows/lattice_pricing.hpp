@@ -29,11 +29,13 @@ class LatticePricing {
   // everywhere on a plane, and only nearby among voxels.
   // Arcs of the stencil are wanted once their slope passes `least_slope`, which it did not under
   // the `previous` potential, so that the simplex has them before they are violated.
+  // A centre's offsets are multiplied by its stride, and a node whose stride is 0 has no arcs.
   LatticePricing(const Lattice& lattice, std::span<const Triple> stencil,
-                 std::span<const double> potential, std::span<const double> previous,
-                 double least_slope)
+                 std::span<const std::int32_t> strides, std::span<const double> potential,
+                 std::span<const double> previous, double least_slope)
       : lattice_(lattice),
         stencil_(stencil),
+        strides_(strides),
         potential_(potential),
         previous_(previous),
         least_slope_(least_slope),
@@ -44,7 +46,7 @@ class LatticePricing {
   }
 
   void price(std::int32_t node, ShadowCaster& caster, Found& found) const {
-    if (lattice_.is_masked(node)) return;
+    if (lattice_.is_masked(node) || strides_[node] == 0) return;
     if (node < lattice_.pixel_count() && !stencil_.empty()) {
       look_along_stencil(node, found);
     } else if (lattice_.is_plane()) {
@@ -74,9 +76,13 @@ class LatticePricing {
 
   void look_along_stencil(std::int32_t node, Found& found) const {
     const Triple from = lattice_.position(node);
+    const std::int32_t stride = strides_[node];
     for (std::size_t k = 0; k < stencil_.size(); ++k) {
-      const std::int32_t other = lattice_.node_at(Lattice::moved(from, stencil_[k]));
-      if (other != Lattice::kNone) consider({node, other, stencil_[k]}, lengths_[k], found);
+      const Triple offset = {stride * stencil_[k][0], stride * stencil_[k][1],
+                             stride * stencil_[k][2]};
+      const std::int32_t other = lattice_.node_at(Lattice::moved(from, offset));
+      if (other == Lattice::kNone || strides_[other] == 0) continue;
+      consider({node, other, offset}, stride * lengths_[k], found);
     }
   }
 
@@ -110,6 +116,7 @@ class LatticePricing {
     const bool wants_all = node >= lattice_.pixel_count();
     double best_gain = 0;
     caster.sweep(lattice_.position(node), shields, [&](std::int32_t other, const Triple& offset) {
+      if (strides_[other] == 0) return;
       const double drop = drop_to(other);
       if (drop * drop <= lattice_.squared_length(offset)) return;
       const double length = std::sqrt(lattice_.squared_length(offset));
@@ -125,6 +132,7 @@ class LatticePricing {
 
   const Lattice& lattice_;
   std::span<const Triple> stencil_;
+  std::span<const std::int32_t> strides_;
   std::span<const double> potential_, previous_;
   double least_slope_;
   double margin_;

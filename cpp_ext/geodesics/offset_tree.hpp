@@ -1,7 +1,6 @@
 // Additively weighted nearest neighbours, by branch and bound.
 #pragma once
 
-#include "geodesics/distances.hpp"
 #include "search/box_tree.hpp"
 
 namespace geomot {
@@ -65,23 +64,5 @@ class OffsetTree {
   std::vector<double> offsets_;
   std::vector<double> least_;  // Of the offsets under each node.
 };
-
-// The Euclidean distance transform of points in k-d tree order.
-inline Distances straight_transform(std::span<const double> points, std::span<const double> offsets,
-                                    Team& team) {
-  constexpr std::size_t kPointsPerTask = 64;
-  OffsetTree tree(points, team, [&](std::size_t k) { return offsets[k] < kInfinity; });
-  for (std::size_t k = 0; k < offsets.size(); ++k) tree.insert(k, offsets[k]);
-  Distances found(offsets, offsets.size());
-  team.for_ranges(offsets.size(), kPointsPerTask, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t k = begin; k < end; ++k) {
-      const auto offer = [&](std::size_t seed) { found.improve(k, tree.value(seed, k), seed); };
-      // The seed of the last point gives a good first bound.
-      if (k > begin && found.seeds[k - 1] >= 0) offer(found.seeds[k - 1]);
-      tree.scan(k, [&](double value) { return found.is_shorter(k, value); }, offer);
-    }
-  });
-  return found;
-}
 
 }  // namespace geomot

@@ -18,7 +18,7 @@ from geomot.domains.mesh_arguments import is_mesh
 from geomot.errors import ConvergenceError
 from geomot.flows.inputs import mesh_space
 from geomot.flows.networks import Network
-from geomot.flows.pixels import PixelSpace
+from geomot.flows.pixels.space import PixelSpace
 from geomot.flows.result import Flow
 from geomot.flows.space import Solution, Space, Supply
 from geomot.spaces.graph import Graph

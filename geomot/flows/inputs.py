@@ -15,9 +15,9 @@ from geomot._mesh.tetrahedra import TetrahedralMesh
 from geomot.domains import Solid
 from geomot.domains.mesh_arguments import as_simplices
 from geomot.domains.region import Region
-from geomot.flows.meshes import MeshSpace
-from geomot.flows.solids import SolidSpace
-from geomot.flows.surfaces import SurfaceSpace
+from geomot.flows.meshes.solids import SolidSpace
+from geomot.flows.meshes.space import MeshSpace
+from geomot.flows.meshes.surfaces import SurfaceSpace
 from geomot.remeshing import remesh
 
 

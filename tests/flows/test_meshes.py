@@ -15,8 +15,8 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 import geomot as gm
-from geomot.flows import column_generation, solids, surfaces
 from geomot.flows.inputs import mesh_space
+from geomot.flows.meshes import column_generation, solids, surfaces
 from geomot.flows.space import Supply
 
 SHEET = (np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]]), np.array([[0, 1, 3], [1, 2, 3]]))

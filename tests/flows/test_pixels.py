@@ -9,10 +9,12 @@ import pytest
 import shapely
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
-from scipy.sparse.csgraph import csgraph_from_dense, shortest_path
+from scipy.sparse.csgraph import csgraph_from_dense, minimum_spanning_tree, shortest_path
+from scipy.spatial.distance import cdist
 
 import geomot as gm
-from geomot.flows import lattices, pixels
+from geomot.flows.pixels import lattices, segments
+from geomot.flows.pixels import space as pixels
 from geomot.flows.space import Supply
 
 SQUARE = gm.Box([0, 0], [1, 1])
@@ -101,7 +103,7 @@ def check_slopes(potential, distances):
 @pytest.fixture
 def as_if_large(monkeypatch):
     """Send small grids, which the oracles can solve, the way of large ones."""
-    monkeypatch.setattr(lattices, "MOST_EXACT", 0)
+    monkeypatch.setattr(segments, "MOST_EXACT", 0)
     monkeypatch.setattr(pixels, "MOST_EXACT", 0)
     monkeypatch.setattr(pixels, "FEW_MASSES", 0)
 
@@ -234,6 +236,28 @@ def test_paths_bend_at_the_corners_of_a_mask(shape, steps, periodic, closed, is_
     check_slopes(result.potential[mask], distances)
 
 
+@pytest.mark.parametrize(
+    ("shape", "steps", "periodic"),
+    [((40, 17), [1, 1], [False, False]), ((36, 1, 6), [1, 2, 0.7], [False, False, True])],
+)
+def test_masses_that_move_far_gather_in_blocks(shape, steps, periodic, monkeypatch):
+    monkeypatch.setattr(pixels, "MOST_UNGATHERED", 0)
+    monkeypatch.setattr(pixels, "WANTED_BLOCKS", 1)
+    monkeypatch.setattr(pixels, "BLOCKS_PER_MOVE", 8)
+    monkeypatch.delattr(segments.SegmentGraph, "solve")
+    plan = np.ones((shape[0], shape[-1]), dtype=bool)
+    plan[13, : shape[-1] // 2] = plan[20:23, -4:-1] = plan[7, 3] = False
+    distances = geodesic_distances(plan, np.take(steps, [0, -1]), np.take(periodic, [0, -1]))
+    a, b = random_pair(plan.shape) * plan
+    a[6:] = b[:-6] = 0
+    a, b = a / a.sum(), b / b.sum()
+    exact = ot.emd2(a[plan], b[plan], distances)
+    a, b, mask = (each.reshape(shape) for each in (a, b, plan))
+    result = gm.wasserstein1(box_of(shape, steps, periodic), a, b, mask=mask)
+    check_result(result, a, b, exact, rtol=0.005)
+    check_slopes(result.potential[mask], distances)
+
+
 def test_a_large_yard_with_a_wall():
     """From (9.5, 49.5) by the corners (40, 10) and (60, 10) to (90.5, 49.5)."""
     mask, (a, b) = np.ones((100, 100), dtype=bool), np.zeros((2, 100, 100))
@@ -261,7 +285,7 @@ def test_a_masked_ring_is_a_line():
 @pytest.mark.parametrize("periodic", [False, True])
 def test_bounds_among_voxels_hold_round_pillars(periodic, most_blocks, monkeypatch):
     """A path round pillars unfolds into a plane, where it is straight."""
-    monkeypatch.setattr("geomot.flows.voxel_bound.MOST_BLOCKS", most_blocks)
+    monkeypatch.setattr("geomot.flows.pixels.multilinear.MOST_BLOCKS", most_blocks)
     plan = np.ones((9, 8), dtype=bool)
     plan[4, :6] = plan[1:3, 3] = plan[7, 5] = False
     mask = np.repeat(plan[..., None], 5, axis=2)
@@ -276,6 +300,32 @@ def test_bounds_among_voxels_hold_round_pillars(periodic, most_blocks, monkeypat
     check_result(result, a, b, exact, rtol=0.01)
     check_slopes(result.potential[mask], distances)
     assert result.lower_bound > 0.6 * exact > exact_distance(box, a, b)
+
+
+def maze(rooms, seed):
+    """Passages one pixel wide, between walls as thin."""
+    plan = np.zeros((2 * rooms - 1,) * 2, dtype=bool)
+    plan[::2, ::2] = True
+    places = np.argwhere(plan)
+    weights = np.random.default_rng(seed).random((len(places),) * 2)
+    first, second = minimum_spanning_tree(weights * (cdist(places, places) == 2)).nonzero()
+    plan[*((places[first] + places[second]) // 2).T] = True
+    return plan
+
+
+@pytest.mark.parametrize("count", [1, 1000])
+def test_paths_among_voxels_are_taut_in_a_maze(count):
+    plan, height = maze(4, seed=0), 8
+    mask = np.repeat(plan[..., None], height, axis=2)
+    level, heights = geodesic_distances(plan, [1, 1]), np.arange(height)
+    distances = np.hypot(level[:, None, :, None], (heights[:, None] - heights)[:, None])
+    masses = random_pair((mask.sum(),))
+    masses[0, count:] = masses[1, :-count] = 0
+    a, b = images = np.zeros((2, *mask.shape))
+    images[:, mask] = masses / masses.sum(axis=1, keepdims=True)
+    exact = ot.emd2(a[mask], b[mask], distances.reshape(mask.sum(), -1))
+    result = gm.wasserstein1(box_of(mask.shape, 1), a, b, mask=mask)
+    check_result(result, a, b, exact, rtol=0.01)
 
 
 def test_voxels_that_share_only_an_edge_are_not_joined():
@@ -302,9 +352,8 @@ def test_mass_that_a_mask_stops_is_named(a, message):
 def test_a_mask_that_is_too_large_is_refused(shape, monkeypatch):
     monkeypatch.setattr("geomot._base.resources._memory_limits", lambda: [(2**31, "the limit")])
     lattice = lattices.Lattice(np.ones(shape, bool), np.ones(len(shape)), np.zeros(3, bool))
-    zeros = np.zeros(np.prod(shape))
     with pytest.raises(gm.TooLargeError, match="the grid"):
-        lattice.solve(zeros, zeros, zeros, 1e-4, print)
+        segments.SegmentGraph(lattice)
 
 
 # The discrete problem

@@ -8,9 +8,9 @@ import pytest
 from scipy import ndimage
 
 import geomot as gm
-from geomot.flows.poisson import Poisson
-from geomot.flows.splitting import solve_spectral
-from geomot.flows.tracing import traced_plan
+from geomot.flows.pixels.poisson import Poisson
+from geomot.flows.pixels.splitting import solve_spectral
+from geomot.flows.pixels.tracing import traced_plan
 
 GRIDS = [
     ((37,), [0.5], [False]),

@@ -17,7 +17,7 @@ from geomot import _core
 from geomot._base.arrays import Bools, Floats, inner
 from geomot._base.monitoring import Record
 from geomot._base.resources import thread_count
-from geomot.flows.poisson import Poisson, quickest_axis_order
+from geomot.flows.pixels.poisson import Poisson, quickest_axis_order
 from geomot.flows.space import Solution
 
 # These were chosen by measurement on photographs, blobs, shapes, and smooth and rough volumes.

@@ -7,10 +7,10 @@ from geomot._base.arrays import Floats, Indices, component_labels, in_space, row
 from geomot._base.monitoring import Record
 from geomot._base.resources import check_size
 from geomot._mesh.halfedges import HalfedgeMesh
-from geomot.flows.column_generation import Bracket, Distances, Master
-from geomot.flows.conforming import ConformingFlows
 from geomot.flows.elements import Elements
-from geomot.flows.meshes import LEAST_HEIGHT, MOST_FOR_TOL, WIDEST_GAP, MeshSpace
+from geomot.flows.meshes.column_generation import Bracket, Distances, Master
+from geomot.flows.meshes.conforming import ConformingFlows
+from geomot.flows.meshes.space import LEAST_HEIGHT, MOST_FOR_TOL, WIDEST_GAP, MeshSpace
 
 BYTES_PER_FACE = 4000
 BYTES_PER_WINDOW = 100

@@ -14,11 +14,12 @@ from scipy.spatial import KDTree
 from geomot import _core
 from geomot._base.arrays import Floats, Indices, component_labels, ranges, spatial_order
 from geomot._base.monitoring import Record
-from geomot._base.resources import check_size, thread_count
+from geomot._base.resources import check_size
 from geomot._mesh.tetrahedra import TetrahedralMesh
-from geomot.flows.column_generation import Bracket, Distances, Master
 from geomot.flows.elements import Elements
-from geomot.flows.meshes import LEAST_HEIGHT, MOST_FOR_TOL, MeshSpace
+from geomot.flows.envelopes import lowest_cones
+from geomot.flows.meshes.column_generation import Bracket, Distances, Master
+from geomot.flows.meshes.space import LEAST_HEIGHT, MOST_FOR_TOL, MeshSpace
 
 BYTES_PER_CELL = 4000
 BYTES_PER_STEINER_POINT = 500
@@ -77,10 +78,12 @@ class SolidSpace(MeshSpace):
 
     def _transform(self, paths: _core.SolidGeodesics, offsets: Floats) -> Distances:
         count = len(self.points)
+        apart = self.points + self._shifts
+        cones = self._order[np.isfinite(offsets[self._order])]
         straight = np.empty(count)
-        straight[self._order] = _core.straight_transform(
-            (self.points + self._shifts)[self._order], offsets[self._order], thread_count()
-        )
+        straight[self._order] = lowest_cones(
+            apart[self._order], apart[cones], offsets[cones], periods=np.zeros(3)
+        )[0]
         values, seeds = paths.transform(offsets)
         return Distances(values[:count], seeds[:count], lipschitz=straight)
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from geomot._base.arrays import Floats, Indices, group_sums
 from geomot._base.monitoring import Record
-from geomot.flows.column_generation import Bracket
 from geomot.flows.elements import Elements
 from geomot.flows.interior_point import solve_cones
+from geomot.flows.meshes.column_generation import Bracket
 from geomot.flows.space import Solution, Space, Supply
 
 # A thinner element is taken to be this high over its length, so that it has a gradient.

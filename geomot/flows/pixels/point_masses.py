@@ -6,15 +6,13 @@ the same problem with runs of points merged, as in multiscale methods for transp
 """
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from geomot import _core
 from geomot._base.arrays import TINY, Floats, Indices, inner, merge_runs, row_dots
 from geomot._base.monitoring import Record
-from geomot._base.resources import thread_count
+from geomot.flows.envelopes import lowest_cones
 from geomot.flows.restricted import Arcs, RestrictedProblem, joined
 
 # These were chosen by measurement on photographs, blurs and noise.
@@ -135,12 +133,7 @@ class PointMasses:
         self, points: Floats, among: Indices, potential: Floats
     ) -> tuple[Floats, Indices]:
         """Return the least of distance plus potential over some nodes, and the node that has it."""
-        images = [(0, -period, period) if period else (0,) for period in self.periods]
-        lowest_cones = _core.lowest_cones2 if len(images) == 2 else _core.lowest_cones3
-        shifts = np.array(list(product(*images)), dtype=float)
-        values, rows = lowest_cones(
-            points, self.points[among], potential[among], shifts, thread_count()
-        )
+        values, rows = lowest_cones(points, self.points[among], potential[among], self.periods)
         return values, among[rows]
 
     def _arcs(self, tails: Indices, heads: Indices) -> Arcs:

@@ -17,8 +17,8 @@ from geomot._base.resources import check_size
 from geomot.domains import Box
 from geomot.flows.elements import Elements
 from geomot.flows.interior_point import solve_cones
+from geomot.flows.pixels.splitting import Stencils, solve_spectral
 from geomot.flows.space import Solution
-from geomot.flows.splitting import Stencils, solve_spectral
 from geomot.spaces.grids import pixel_neighbours
 
 # Splitting runs in single precision. Where it misses, grids up to these sizes are factored instead.
@@ -74,8 +74,8 @@ class DiscretisedGrid:
             if can_factor and inner(found.potential, excess) < (1 - tol) * found.upper_bound:
                 found = None
         if found is None:
-            vectors, cost, potential = solve_cones(self.elements, excess, tol, record)[:3]
-            found = Solution(self._crossings(vectors), cost, potential)
+            found = solve_cones(self.elements, excess, tol, record)
+            found = found._replace(flow=self._crossings(found.flow))
         return found._replace(potential=found.potential.ravel())
 
     def _crossings(self, vectors: Floats) -> Floats:

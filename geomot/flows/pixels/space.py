@@ -16,13 +16,15 @@ from geomot._base.monitoring import Record
 from geomot._base.resources import check_size
 from geomot._base.validation import as_numbers, refuse_entries
 from geomot.domains import Box
-from geomot.flows.discretised import DiscretisedGrid
-from geomot.flows.lattices import MOST_EXACT, Lattice
-from geomot.flows.point_masses import PointMasses
+from geomot.flows.pixels.discretised import DiscretisedGrid
+from geomot.flows.pixels.equilibration import equilibrated
+from geomot.flows.pixels.lattices import Lattice
+from geomot.flows.pixels.multilinear import MultilinearElements
+from geomot.flows.pixels.point_masses import PointMasses
+from geomot.flows.pixels.segments import MOST_EXACT, SegmentGraph
+from geomot.flows.pixels.tracing import Plan, traced_plan
 from geomot.flows.restricted import RestrictedProblem
 from geomot.flows.space import Solution, Space, Supply
-from geomot.flows.tracing import Plan, traced_plan
-from geomot.flows.voxel_bound import TrilinearBound
 from geomot.spaces.grids import pixel_sides
 from geomot.spaces.measures import Measure
 
@@ -31,6 +33,12 @@ WIDEST_GAP = 0.0195  # Some value between such bounds is within ACCURACY of both
 TOL_MARGIN = 0.95  # Keeps rounding from putting the gap over `tol`.
 LOOSEST_DISCRETE_TOL = 2e-3  # A wider gap would often leave the true bounds too far apart.
 GUESS_TOL = 0.01
+MULTILINEAR_TOL = 3e-3  # About what that bound loses by spreading masses over the corners.
+# Larger masked planes gather their masses in about so many blocks, or in more if a mean path would
+# cross too few.
+MOST_UNGATHERED = 2**15
+WANTED_BLOCKS = 2**12
+BLOCKS_PER_MOVE = 12
 # The simplex is quicker than splitting for up to this many masses, times the root of the pixels.
 FEW_MASSES = 16
 
@@ -90,12 +98,18 @@ class PixelSpace(Space):
         return Lattice(self.mask, self.steps, self.box.periodic)
 
     @cached_property
+    def _graph(self) -> SegmentGraph:
+        return SegmentGraph(self._lattice)
+
+    @cached_property
     def _unmasked(self) -> "PixelSpace":
         return PixelSpace(self.box, self.shape, None, discrete=False)
 
     @cached_property
-    def _trilinear(self) -> TrilinearBound:
-        return TrilinearBound(self.mask, self.grid.neighbours[1], self.steps)
+    def _multilinear(self) -> MultilinearElements:
+        axes = self._lattice.axes
+        ahead = self.grid.neighbours[1][axes]
+        return MultilinearElements(self.mask.squeeze(), ahead, self.steps[axes])
 
     def _solve_open(self, excess: Floats, tol: float, record: Record) -> Solution:
         if np.count_nonzero(excess) <= max(MOST_EXACT, FEW_MASSES * math.sqrt(len(excess))):
@@ -116,16 +130,39 @@ class PixelSpace(Space):
 
     def _solve_masked(self, excess: Floats, tol: float, record: Record) -> Solution:
         """Lines of pixels come here too, with or without a mask."""
-        if self._lattice.dim < 3:
-            guess = np.zeros(len(excess))
-            if self._lattice.dim == 2:
-                guess = self.grid.solve(excess, GUESS_TOL, record).potential
-            return self._lattice.solve(excess, self.labels, guess, _aim(tol), record)
+        if self._lattice.dim == 1:
+            return self._graph.solve(excess, self.labels, np.zeros(len(excess)), _aim(tol), record)
+        if self._lattice.dim == 2:
+            return self._solve_masked_plane(excess, tol, record)
         # A mask only lengthens paths, so a potential without it is feasible too.
         straight = self._unmasked._solve_open(excess, GUESS_TOL, record).potential
-        feasible = _best(excess, straight * self.mask.ravel(), self._trilinear.potential(excess))
-        found = self._lattice.solve(excess, self.labels, feasible, _aim(tol), record)
+        trilinear = self._multilinear.solve(excess, MULTILINEAR_TOL, record).potential
+        feasible = _best(excess, straight * self.mask.ravel(), trilinear)
+        found = self._graph.solve(excess, self.labels, feasible, _aim(tol), record)
         return found._replace(potential=feasible)
+
+    def _solve_masked_plane(self, excess: Floats, tol: float, record: Record) -> Solution:
+        """Gather the masses in blocks if they move far, and the bounds still come close."""
+        is_large = len(excess) > MOST_UNGATHERED
+        bilinear = self._multilinear.solve(
+            excess, MULTILINEAR_TOL if is_large else GUESS_TOL, record
+        )
+        lower = inner(bilinear.potential, excess)
+        widest = lower / excess.clip(min=0).sum() / BLOCKS_PER_MOVE
+        wanted = math.sqrt(len(excess) / WANTED_BLOCKS)
+        side = 2 * int(min(widest, wanted) / 2) + 1
+        if is_large and side > 1:
+            upper, gap = SegmentGraph(self._lattice, side).upper_bound(
+                excess, self.labels, bilinear.potential, _aim(tol), record
+            )
+            if lower >= (1 - WIDEST_GAP) * upper:
+                flow = np.zeros((*self.shape, self.box.dim))
+                axes, is_open = self._lattice.axes, self.mask.ravel()
+                flow.reshape(len(excess), -1)[np.ix_(is_open, axes)] = equilibrated(
+                    self._multilinear, bilinear.flow, excess[is_open], self.steps[axes]
+                )
+                return Solution(flow, upper, bilinear.potential, estimate=upper, residual=gap)
+        return self._graph.solve(excess, self.labels, bilinear.potential, _aim(tol), record)
 
 
 class _Support:
