@@ -35,6 +35,7 @@ class TautPath {
       for (std::size_t k = 1; k + 1 < points_.size(); ++k) {
         for (int axis = 0; axis < 3; ++axis) slide(k, axis);
       }
+      if (length() >= (1 - kSettled) * now) cut_corners();
       const double before = std::exchange(now, length());
       if (now >= (1 - kSettled) * before) break;
     }
@@ -47,7 +48,7 @@ class TautPath {
   static constexpr int kFarthest = 1 << (30 - kBits);  // Beyond it, offsets could overflow.
   static constexpr double kSettled = 3e-5;             // The saving of a sweep, over the length.
   static constexpr std::size_t kSweepsPerPoll = 4;
-  static constexpr int kMostHalvings = 4;  // Of a slide that is blocked.
+  static constexpr int kMostHalvings = 4;  // Of a slide or cut that is blocked.
 
   static Triple offset(const Triple& from, const Triple& to) {
     return Lattice::moved(to, Lattice::reversed(from));
@@ -83,6 +84,29 @@ class TautPath {
     }
     points_.resize(kept);
     return kept < count;
+  }
+
+  // A bend may stand for several on other edges, and then cannot slide to any of them.
+  void cut_corners() {
+    for (std::size_t k = 1; k + 1 < points_.size(); ++k) {
+      const Triple before = points_[k - 1], bend = points_[k], after = points_[k + 1];
+      for (int halvings = 1; halvings <= kMostHalvings; ++halvings) {
+        const auto towards = [&](Triple end) {
+          for (int axis = 0; axis < 3; ++axis) {
+            end[axis] = (bend[axis] + ((end[axis] - bend[axis]) >> halvings)) | 1;
+          }
+          return end;
+        };
+        const Triple first = towards(before), second = towards(after);
+        const double cut =
+            distance(before, first) + distance(first, second) + distance(second, after);
+        if (cut >= distance(before, bend) + distance(bend, after)) break;
+        if (!(sees(first, second) && sees(before, first) && sees(second, after))) continue;
+        points_[k] = second;
+        points_.insert(points_.begin() + k++, first);
+        break;
+      }
+    }
   }
 
   // The best place on a line is where the two segments, unfolded about it, are straight.

@@ -17,7 +17,11 @@ BYTES_PER_ARC = 150
 
 
 class Arcs(NamedTuple):
-    """Straight segments. `offsets` lead from tail to head, and so tell which way round a period."""
+    """Paths between nodes.
+
+    The `offsets` of straight ones lead from tail to head, and so tell which way round a period.
+    Those of geodesics have no columns.
+    """
 
     tails: Indices
     heads: Indices

@@ -84,7 +84,7 @@ def test_pairwise_and_plots(space, shape):
 
 def test_an_unreachable_tolerance_keeps_its_bounds():
     with pytest.raises(gm.ConvergenceError, match="raise tol") as caught:
-        gm.wasserstein1(SQUARE, *random_pair((8, 8)), tol=1e-17)
+        gm.wasserstein1(SQUARE, *random_pair((8, 8)), tol=1e-17, discrete=True)
     check_bounds(caught.value.result, *random_pair((8, 8)), 1e-7)
 
 

@@ -238,12 +238,13 @@ def test_paths_bend_at_the_corners_of_a_mask(shape, steps, periodic, closed, is_
 
 @pytest.mark.parametrize(
     ("shape", "steps", "periodic"),
-    [((40, 17), [1, 1], [False, False]), ((36, 1, 6), [1, 2, 0.7], [False, False, True])],
+    [((32, 13), [1, 1], [False, False]), ((32, 1, 6), [1, 2, 0.7], [False, False, True])],
 )
 def test_masses_that_move_far_gather_in_blocks(shape, steps, periodic, monkeypatch):
     monkeypatch.setattr(pixels, "MOST_UNGATHERED", 0)
     monkeypatch.setattr(pixels, "WANTED_BLOCKS", 1)
-    monkeypatch.setattr(pixels, "BLOCKS_PER_MOVE", 8)
+    monkeypatch.setattr(pixels, "BLOCKS_PER_MOVE", 7)
+    monkeypatch.setattr(pixels, "WIDEST_GAP", 0.05)  # The lower bound loses most of a pixel.
     monkeypatch.delattr(segments.SegmentGraph, "solve")
     plan = np.ones((shape[0], shape[-1]), dtype=bool)
     plan[13, : shape[-1] // 2] = plan[20:23, -4:-1] = plan[7, 3] = False

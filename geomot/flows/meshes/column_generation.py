@@ -15,13 +15,12 @@ from scipy.sparse.csgraph import dijkstra
 
 from geomot._base.arrays import Floats, Indices, group_sums, inner
 from geomot._base.monitoring import Record
-from geomot._linalg.network_simplex import min_cost_flow, unit_for, whole_numbers
+from geomot.flows.restricted import ROUNDING, Arcs, RestrictedProblem
 
 MAX_ROUNDS = 400
 # Prices are taken this far from the master's potentials towards the best feasible ones (Wentges,
 # 1997). That saves rounds when masses move far.
 SMOOTHING = 0.5
-ROUNDING = 1e-12  # Of the cost, and of a length on a mesh that is scaled to a size of about 1.
 
 
 class Distances(NamedTuple):
@@ -70,18 +69,17 @@ class Master:
 
     def __init__(self, bracket: Bracket, points: Floats, edges: Indices, labels: Indices) -> None:
         self.bracket = bracket
-        self._unit = unit_for(abs(bracket.excess).sum())
-        supply = whole_numbers(bracket.excess / self._unit, labels)
-        self._support = np.flatnonzero(supply)
-        self._supply = supply[self._support]
-        self._nodes = np.cumsum(supply != 0) - 1
-        self._labels = labels[self._support]
-        self._arcs = np.zeros((2, 0), dtype=np.int32)
-        self._costs = np.zeros(0)
-        self._basis: Indices | None = None
-        self._potentials = bracket.potential[self._support]
-        self._join_voronoi_neighbours(points, edges)
-        self._solve()
+        self._support = np.flatnonzero(bracket.excess)
+        self._supply = bracket.excess[self._support]
+        self._nodes = np.cumsum(bracket.excess != 0, dtype=np.int32) - 1
+        self._labels = np.unique(labels[self._support], return_inverse=True)[1]
+        self._problem = RestrictedProblem(
+            self._supply,
+            self._labels,
+            self._between_voronoi_neighbours(points, edges),
+            guess=bracket.potential[self._support],
+        )
+        bracket.offer_cost(self._problem.cost)
 
     def improve(self, transform: Transform, tol: float, record: Record) -> float:
         """Price arcs in until `transform` shows that at most `tol` of the cost can still be saved.
@@ -95,32 +93,35 @@ class Master:
             if priced.gap <= tol:
                 break
             centre = priced.potential[self._support]
-            prices = self._centred(smoothing * centre + (1 - smoothing) * self._potentials)
-            priced.offer_potential(self._price(transform, prices, sign))
-            before = self._cost
-            has_violations = self._solve()
+            own = self._problem.potential
+            prices = self._centred(smoothing * centre + (1 - smoothing) * own)
+            potential, candidates = self._price(transform, prices, sign)
+            priced.offer_potential(potential)
+            before = self._problem.cost
+            has_violations = self._problem.improve(candidates)
+            self.bracket.offer_cost(self._problem.cost)
             priced.offer_cost(self.bracket.upper)
             record(priced.gap)
             if not (smoothing or has_violations):
                 break
-            smoothing = SMOOTHING if self._cost < (1 - ROUNDING) * before else 0
+            smoothing = SMOOTHING if self._problem.cost < (1 - ROUNDING) * before else 0
         return priced.gap
 
-    def _price(self, transform: Transform, prices: Floats, sign: int) -> Floats:
-        """Add paths to the sinks if `sign` is 1, or else from the sources. Return the transform."""
+    def _price(self, transform: Transform, prices: Floats, sign: int) -> tuple[Floats, Arcs]:
+        """Return the transform from the sinks if `sign` is 1, or else the sources, and its paths."""
         is_seed = sign * self._supply < 0
         offsets = np.full(len(self._nodes), np.inf)
         offsets[self._support[is_seed]] = sign * prices[is_seed]
         found = transform(offsets)
         ends = self._support[found.seeds[self._support] != self._support]
         seeds = found.seeds[ends]
-        self._add(np.array([ends, seeds])[::sign], found.values[ends] - offsets[seeds])
+        paths = self._arcs(np.array([ends, seeds])[::sign], found.values[ends] - offsets[seeds])
         is_reached = found.seeds >= 0
         self.bracket.offer_potential(np.where(is_reached, sign * found.lipschitz, 0))
-        return np.where(is_reached, sign * found.values, 0)
+        return np.where(is_reached, sign * found.values, 0), paths
 
-    def _join_voronoi_neighbours(self, points: Floats, edges: Indices) -> None:
-        """Add an arc each way for each edge whose ends are nearest to different nodes."""
+    def _between_voronoi_neighbours(self, points: Floats, edges: Indices) -> Arcs:
+        """Return an arc each way for each edge whose ends are nearest to different nodes."""
         lengths = np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1)
         graph = sparse.csr_array((lengths, edges.T.astype(np.int32)), (len(points),) * 2)
         distances, _, nearest = dijkstra(
@@ -129,24 +130,11 @@ class Master:
         ends = nearest[edges.T]
         joins = ends[0] != ends[1]
         costs = lengths[joins] + distances[edges[joins]].sum(axis=1)
-        self._add(np.hstack([ends[:, joins], ends[::-1, joins]]), np.tile(costs, 2))
+        return self._arcs(ends[:, joins], costs).both_ways()
 
-    def _add(self, ends: Indices, costs: Floats) -> None:
-        self._arcs = np.hstack([self._arcs, self._nodes[ends].astype(np.int32)])
-        self._costs = np.r_[self._costs, costs]
-
-    def _solve(self) -> bool:
-        """Solve on the arcs so far, and say whether any was cheaper than its potentials allow."""
-        tails, heads = self._arcs
-        violations = self._potentials[tails] - self._potentials[heads] - self._costs
-        found = min_cost_flow(
-            self._supply, tails, heads, self._costs, basis=self._basis, potentials=self._potentials
-        )
-        self._basis = found.arcs
-        self._potentials = self._centred(found.potentials)
-        self._cost = inner(self._costs[found.arcs], found.amounts.astype(float)) * self._unit
-        self.bracket.offer_cost(self._cost)
-        return bool((violations > ROUNDING).any())
+    def _arcs(self, ends: Indices, lengths: Floats) -> Arcs:
+        tails, heads = self._nodes[ends]
+        return Arcs(tails, heads, offsets=np.zeros((len(lengths), 0)), lengths=lengths)
 
     def _centred(self, potentials: Floats) -> Floats:
         """Subtract each component's mean, so that sums with short lengths keep their digits."""

@@ -55,13 +55,14 @@ class SegmentGraph:
         stencil, stretch = (ALL_DIRECTIONS, 1.0) if is_exact else lattice.stencil
         problem, potential, gap = self._solved(excess, labels, guess, stencil, tol, record)
         tree = problem.tree
-        cost = lattice.taut_cost(tree, problem.amounts) if lattice.dim == 3 else problem.cost
+        is_true_metric = stretch == 1 and lattice.dim < 3
+        cost = problem.cost if is_true_metric else lattice.taut_cost(tree, problem.amounts)
         return Solution(
             flow=lattice.rasterised(tree.tails, tree.offsets, problem.amounts),
             upper_bound=cost,
             potential=potential[: self._pixels] / stretch,
-            estimate=cost if lattice.dim == 3 else cost / stretch**0.5,
-            residual=None if stretch == 1 and lattice.dim < 3 else gap,
+            estimate=cost,
+            residual=None if is_true_metric else gap,
         )
 
     def upper_bound(

@@ -28,7 +28,7 @@ from geomot.flows.space import Solution, Space, Supply
 from geomot.spaces.grids import pixel_sides
 from geomot.spaces.measures import Measure
 
-ACCURACY = 0.01  # Of `cost`, however loose `tol` is.
+ACCURACY = 0.0099  # Of `cost`, however loose `tol` is. Rounding keeps it under 1%.
 WIDEST_GAP = 0.0195  # Some value between such bounds is within ACCURACY of both.
 TOL_MARGIN = 0.95  # Keeps rounding from putting the gap over `tol`.
 LOOSEST_DISCRETE_TOL = 2e-3  # A wider gap would often leave the true bounds too far apart.
