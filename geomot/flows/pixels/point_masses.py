@@ -56,6 +56,14 @@ class PointMasses:
         """Extend a potential from the sinks to any points, with a slope of at most 1."""
         return self._c_transform(points, np.flatnonzero(self.excess <= 0), potential)[0]
 
+    def lowered_at_sinks(self, potential: Floats) -> Floats:
+        """Return a potential that is as low at each sink as its values at the sources allow."""
+        is_source = self.excess > 0
+        lowered = potential.copy()
+        sinks = self.points[~is_source]
+        lowered[~is_source] = -self._c_transform(sinks, np.flatnonzero(is_source), -potential)[0]
+        return lowered
+
     def _improved(
         self, problem: RestrictedProblem, tol: float, record: Record, lower_bound: float
     ) -> RestrictedProblem:

@@ -1,8 +1,9 @@
 """Pixel and voxel grids as spaces for flows: which method brackets the true distance.
 
 Without a mask, the discrete problem's potential is a true lower bound, since its multilinear
-interpolant has a slope of at most 1. A plan traced from its flow is an upper bound. Where masses
-are few, or those bounds are far apart, the network simplex moves the masses as points.
+interpolant has a slope of at most 1. A plan traced from its flow is an upper bound. If those are
+far apart, c-transforms raise the first. Where that is not enough, or masses are few, the network
+simplex moves the masses as points.
 """
 
 import math
@@ -62,7 +63,7 @@ class PixelSpace(Space):
         self.source = self.box = box
         self.shape = shape
         self.mask = given.astype(bool)
-        self.scale = float(steps.max())
+        self.scale = float(steps.max(where=np.greater(shape, 1), initial=steps.min()))
         self.steps = steps / self.scale
         self.grid = DiscretisedGrid(box, self.mask, self.steps)
         self.nodes = self.grid.nodes
@@ -122,10 +123,14 @@ class PixelSpace(Space):
             upper_bound=inner(plan.amounts, plan.lengths),
             estimate=(lower + discrete.upper_bound) / 2,
         )
-        if lower < (1 - WIDEST_GAP) * found.upper_bound:
+        least = (1 - WIDEST_GAP) * found.upper_bound
+        if lower < least:
             support = _Support(self._lattice, excess)
-            tight = support.tighten(plan, discrete.potential, record)
-            found = tight._replace(potential=_best(excess, tight.potential, discrete.potential))
+            potential = support.ascended(discrete.potential)
+            found = found._replace(potential=potential, estimate=found.upper_bound)
+            if inner(potential, excess) < least:
+                tight = support.tighten(plan, potential, record)
+                found = tight._replace(potential=_best(excess, tight.potential, potential))
         return found._replace(residual=max(1 - lower / discrete.upper_bound, 0.0))
 
     def _solve_masked(self, excess: Floats, tol: float, record: Record) -> Solution:
@@ -170,15 +175,18 @@ class _Support:
 
     def __init__(self, lattice: Lattice, excess: Floats) -> None:
         self.lattice = lattice
-        self.count = len(excess)
+        self.centres = lattice.centres(np.arange(len(excess)))
         pixels = np.flatnonzero(excess)
-        self.pixels = pixels[spatial_order(lattice.centres(pixels))]
-        self.masses = PointMasses(
-            lattice.centres(self.pixels), excess[self.pixels], lattice.periods
-        )
+        self.pixels = pixels[spatial_order(self.centres[pixels])]
+        self.masses = PointMasses(self.centres[self.pixels], excess[self.pixels], lattice.periods)
+
+    def ascended(self, potential: Floats) -> Floats:
+        """Return the double c-transform of a feasible potential, whose value is no less."""
+        lowered = self.masses.lowered_at_sinks(potential[self.pixels])
+        return self.masses.feasible_potential(lowered, self.centres)
 
     def tighten(self, plan: Plan, potential: Floats, record: Record) -> Solution:
-        rows = np.zeros(self.count, dtype=np.int32)
+        rows = np.zeros(len(self.centres), dtype=np.int32)
         rows[self.pixels] = np.arange(len(self.pixels))
         # By binary exponent, which sorts in linear time.
         order = np.argsort(-np.frexp(plan.amounts)[1].astype(np.int16), kind="stable")
@@ -190,11 +198,11 @@ class _Support:
 
     def on_grid(self, solved: RestrictedProblem) -> Solution:
         """The flow's cost is the estimate, since it converges sooner than the potential's value."""
-        tree, centres = solved.tree, self.lattice.centres(np.arange(self.count))
+        tree = solved.tree
         return Solution(
             flow=self.lattice.straight_flow(self.pixels[tree.tails], tree.offsets, solved.amounts),
             upper_bound=solved.cost,
-            potential=self.masses.feasible_potential(solved.potential, centres),
+            potential=self.masses.feasible_potential(solved.potential, self.centres),
             estimate=solved.cost,
         )
 
