@@ -129,14 +129,13 @@ def test_a_deep_tree_keeps_the_digits_of_its_potentials():
     assert_allclose(np.ptp(found.potentials), 0.1 * (count - 1), rtol=1e-15)
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_rounding_beside_large_potentials_starts_no_endless_pivots(seed):
-    """Clusters on a line tie often, and some get potentials near zero by way of large ones."""
-    rng = np.random.default_rng(seed)
-    places = rng.integers(-2, 3, 60) + 1e-10 * rng.random(60)
-    supply = rng.permutation(np.repeat([1, -1], 30))
-    tails, heads = np.indices((60, 60)).reshape(2, -1)
-    costs = abs(places[tails] - places[heads])
-    found = min_cost_flow(supply, tails, heads, costs, potentials=rng.integers(-2, 3, 60) * 1.0)
-    right = abs(np.sort(places[supply > 0]) - np.sort(places[supply < 0])).sum()
-    assert_allclose(found.amounts @ costs[found.arcs], right, rtol=1e-13, atol=1e-14)
+def test_small_potentials_keep_their_digits_beyond_large_ones():
+    """If they did not, an arc between two of them could seem violated at every pivot."""
+    rng = np.random.default_rng(0)
+    large, small = 1 + rng.random(20), 1e-10 * rng.random(20)
+    rises = np.c_[large, small, -large].ravel()  # Along a path, each arc of which carries 1.
+    nodes = np.arange(len(rises))
+    tails, heads = nodes + (rises > 0), nodes + (rises < 0)
+    supply = np.bincount(tails, minlength=61) - np.bincount(heads, minlength=61)
+    found = min_cost_flow(supply, tails, heads, abs(rises), basis=nodes)
+    assert_allclose(np.diff(found.potentials[::3]), small, rtol=1e-12)

@@ -108,7 +108,7 @@ class Master:
         return priced.gap
 
     def _price(self, transform: Transform, prices: Floats, sign: int) -> tuple[Floats, Arcs]:
-        """Return the transform from the sinks if `sign` is 1, or else the sources, and its paths."""
+        """Return the transform from the sinks if `sign` is 1, else the sources, and its paths."""
         is_seed = sign * self._supply < 0
         offsets = np.full(len(self._nodes), np.inf)
         offsets[self._support[is_seed]] = sign * prices[is_seed]
