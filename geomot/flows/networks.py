@@ -11,6 +11,7 @@ from geomot.flows.space import Solution, Space, Supply
 from geomot.spaces.graph import Graph
 
 BYTES_PER_ARC = 150
+EPSILON = 8 * np.finfo(float).eps  # Of a mass, once it is normalised, subtracted and balanced.
 HUGE_LENGTH = 1e6  # In units of the mean distance that mass moves.
 
 
@@ -32,6 +33,9 @@ class Network(Space):
         arcs = graph.edges if graph.directed else np.r_[graph.edges, graph.edges[:, ::-1]]
         self.tails, self.heads = arcs.T
         self.lengths = np.resize(graph.lengths, len(arcs))
+        positive = graph.lengths[graph.lengths > 0]
+        usual = float(np.quantile(positive, 0.5, method="lower")) if len(positive) else 0.0
+        self._usual_reach = graph.n_nodes * usual
         self.hierarchy = Hierarchy(graph.n_nodes, self.tails, self.heads, self.lengths)
 
     def solve(self, supply: Supply, tol: float, record: Record) -> Solution:
@@ -50,7 +54,19 @@ class Network(Space):
 
         moved = group_sums(found.arcs, unit * found.amounts.astype(float), 2 * self.n_edges)
         flow = moved[: self.n_edges] - moved[self.n_edges :]
-        return Solution(flow, upper_bound=unit * self._cost(found), potential=found.potentials)
+        solved = Solution(flow, upper_bound=unit * self._cost(found), potential=found.potentials)
+        return solved._replace(residual=0.0) if self._is_closed(solved, supply, groups) else solved
+
+    def _is_closed(self, solved: Solution, supply: Supply, groups: Indices) -> bool:
+        """Say whether round-off in the masses explains the gap, as it does where the cost is zero.
+
+        It may not go farther for that than along a path of usual lengths through all the nodes.
+        """
+        excess = supply.balanced(self.labels)
+        potential = supply.centred(solved.potential, self.labels)
+        round_off = EPSILON * supply.weights + abs(supply.balanced(groups) - excess)
+        explained = inner(round_off, np.minimum(abs(potential), self._usual_reach))
+        return abs(solved.upper_bound - inner(potential, excess)) <= explained
 
     def _cost(self, found: Basis) -> float:
         return inner(found.amounts.astype(float), self.lengths[found.arcs])

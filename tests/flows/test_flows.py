@@ -151,3 +151,13 @@ def test_pairwise_on_threads_in_both_directions(rng):
     assert_allclose(gm.flows.pairwise(graph, measures, workers=3), right, atol=1e-12)
     with pytest.raises(ValueError, match=r"measures\[0\] sums to 1 and measures\[4\] to 2"):
         gm.flows.pairwise(graph, [*measures, 2 * measures[0]], workers=3)
+
+
+def test_round_off_is_no_reason_to_refuse_a_distance_of_zero():
+    free = gm.Graph([[0, 1], [1, 2]], lengths=[0, 1])
+    assert gm.wasserstein1(free, [0.1, 0.2, 0.5], [0, 0.3, 0.5]).cost < 1e-15
+    assert gm.wasserstein1(free, [1, 4, 6], [0, 5, 6], normalize=True).cost < 1e-15
+    one_way = gm.Graph(np.c_[:9, 1:10], lengths=np.ones(9), directed=True)
+    for a in np.random.default_rng(0).random((10, 10)):
+        assert gm.wasserstein1(one_way, a, a.astype("f4")).cost < 1e-5
+        assert gm.wasserstein1(one_way, a, 3 * a, normalize=True).cost < 1e-14

@@ -82,8 +82,8 @@ class SegmentGraph:
         """Only on a plane."""
         rows, columns = self.lattice.shape[:2] // side
         numbers = np.arange(self._pixels).reshape(self.lattice.shape[:2])
-        blocks = numbers[: rows * side, : columns * side].reshape(rows, side, columns, side)
-        blocks = blocks.swapaxes(1, 2).reshape(-1, side**2)
+        tiles = numbers[: rows * side, : columns * side].reshape(rows, side, columns, side)
+        blocks = tiles.swapaxes(1, 2).reshape(-1, side**2)
         blocks = blocks[self.lattice.mask.ravel()[blocks].all(axis=1)]
         middles = blocks[:, [side**2 // 2]]
         self._hubs[blocks] = middles
