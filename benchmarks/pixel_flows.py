@@ -1,4 +1,4 @@
-"""Wasserstein-1 on large open grids of pixels and voxels, on one thread."""
+"""Wasserstein-1 on large grids of pixels and voxels, on one thread."""
 
 from functools import partial
 
@@ -37,7 +37,7 @@ def volumes(rng: np.random.Generator) -> dict[str, list[np.ndarray]]:
     }
 
 
-def timed(a: np.ndarray, b: np.ndarray, **options: float) -> tuple[float, float]:
+def timed(a: np.ndarray, b: np.ndarray, **options: object) -> tuple[float, float]:
     """Return the seconds, and the relative gap between the bounds on the Euclidean distance."""
     box = gm.Box(np.zeros(a.ndim), np.ones(a.ndim))
     solve = partial(gm.wasserstein1, box, a, b, normalize=True, workers=1, **options)
@@ -59,6 +59,14 @@ if __name__ == "__main__":
         transforms = seconds / best_time(partial(fft.dctn, a))[0]
         met = transforms <= MOST_TRANSFORMS and gap <= WIDEST_GAP
         table.add(" and ".join(names), seconds, transforms, gap, met=met)
+    table = Table("512² photographs, masked", "Seconds", "With `discrete`", "Gap of the bounds")
+    x, y = np.indices((512, 512)) / 512
+    mask = ((abs(x - 0.5) > 0.03) | (abs(y - 0.5) > 0.3)) & (np.hypot(x - 0.2, y - 0.8) > 0.1)
+    a, b = (mask * photograph(name) for name in PHOTOGRAPHS[0])
+    seconds, gap = timed(a, b, mask=mask)
+    discrete = timed(a, b, mask=mask, discrete=True)[0]
+    met = seconds <= discrete and gap <= WIDEST_GAP
+    table.add("A wall and a disc", seconds, discrete, gap, met=met)
     table = Table("46³ voxels to 1e-4", f"Seconds (target {MOST_SECONDS})", "Gap of the bounds")
     for name, pair in volumes(inputs.rng).items():
         seconds, gap = timed(*pair)
