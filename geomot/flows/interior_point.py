@@ -29,7 +29,7 @@ def solve_cones(elements: Elements, excess: Floats, tol: float, record: Record) 
     potential = np.zeros(len(excess))
     total = abs(excess).sum()
     if total == 0:
-        return Solution(elements.gradient(potential), 0.0, potential)
+        return Solution(flow=elements.gradient(potential), upper_bound=0.0, potential=potential)
     excess = excess / total
     vectors = elements.made_feasible(elements.gradient(potential), excess)
     lengths = norms(vectors)
@@ -60,7 +60,7 @@ def solve_cones(elements: Elements, excess: Floats, tol: float, record: Record) 
     lost = cost_of_lost_mass(elements, vectors, excess, best_potential)
     if not lost <= ROUNDING * cost:
         cost += lost
-    return Solution(total * vectors, float(total * cost), best_potential)
+    return Solution(flow=total * vectors, upper_bound=float(total * cost), potential=best_potential)
 
 
 def cost_of_lost_mass(

@@ -54,7 +54,9 @@ class Network(Space):
 
         moved = group_sums(found.arcs, unit * found.amounts.astype(float), 2 * self.n_edges)
         flow = moved[: self.n_edges] - moved[self.n_edges :]
-        solved = Solution(flow, upper_bound=unit * self._cost(found), potential=found.potentials)
+        solved = Solution(
+            flow=flow, upper_bound=unit * self._cost(found), potential=found.potentials
+        )
         return solved._replace(residual=0.0) if self._is_closed(solved, supply, groups) else solved
 
     def _is_closed(self, solved: Solution, supply: Supply, groups: Indices) -> bool:

@@ -48,7 +48,11 @@ class MeshSpace(Space):
         flux = self._in_space(linear.flow / self.elements.sizes)[:, : vertices.shape[1]]
         flow[self.rows] = flux / -(self.scale ** (simplices.shape[1] - 2))
         if self.discrete or linear.upper_bound == 0:
-            return Solution(flow, linear.upper_bound * self.scale, linear.potential * self.scale)
+            return Solution(
+                flow=flow,
+                upper_bound=linear.upper_bound * self.scale,
+                potential=linear.potential * self.scale,
+            )
 
         used = len(self.points)
         bracket = Bracket(excess[:used], linear.potential[:used])
@@ -56,9 +60,9 @@ class MeshSpace(Space):
         estimate, missed_gap = self._narrow(bracket, linear.flow, tol, record)
         potential = np.r_[bracket.potential, linear.potential[used:]]
         return Solution(
-            flow,
-            bracket.upper * self.scale,
-            potential * self.scale,
+            flow=flow,
+            upper_bound=bracket.upper * self.scale,
+            potential=potential * self.scale,
             estimate=estimate * self.scale,
             residual=max(min(linear_gap, bracket.gap), missed_gap),
         )

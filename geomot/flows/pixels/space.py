@@ -83,7 +83,11 @@ class PixelSpace(Space):
         if self.discrete:
             found = self.grid.solve(excess, tol, record)
         elif not excess.min() < 0 < excess.max():
-            found = Solution(np.zeros((*self.shape, self.box.dim)), 0.0, np.zeros(len(excess)))
+            found = Solution(
+                flow=np.zeros((*self.shape, self.box.dim)),
+                upper_bound=0.0,
+                potential=np.zeros(len(excess)),
+            )
         elif self.mask.all() and self._lattice.dim > 1:
             found = _settled(self._solve_open(excess, tol, record), excess)
         else:
@@ -166,7 +170,13 @@ class PixelSpace(Space):
                 flow.reshape(len(excess), -1)[np.ix_(is_open, axes)] = equilibrated(
                     self._multilinear, bilinear.flow, excess[is_open], self.steps[axes]
                 )
-                return Solution(flow, upper, bilinear.potential, estimate=upper, residual=gap)
+                return Solution(
+                    flow=flow,
+                    upper_bound=upper,
+                    potential=bilinear.potential,
+                    estimate=upper,
+                    residual=gap,
+                )
         return self._graph.solve(excess, self.labels, bilinear.potential, _aim(tol), record)
 
 

@@ -195,7 +195,7 @@ def _close_gap(grid: Splitting, tol: float, budget: int, record: Record) -> Solu
         record(1 - lower / upper if upper else 0.0)
         if lower >= (1 - SAFETY * tol) * upper:
             break
-    return Solution(flow, upper, potential)
+    return Solution(flow=flow, upper_bound=upper, potential=potential)
 
 
 def _rounds(tol: float, budget: int) -> list[tuple[int, int]]:
