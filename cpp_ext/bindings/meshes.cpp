@@ -44,6 +44,8 @@ py::object restrict_diagram(const Triangles& triangles, const Frame<3>& frame,
                             bool list_overlaps, int workers) {
   constexpr int kCellRank = 2;
   Diagram<3> diagram(frame, sites_of<3>(points, potentials), kCellRank);
+  require(std::ranges::all_of(span_of(potentials), [](double each) { return each < kInfinity; }),
+          "a potential is not a number, or is infinite");
   std::vector<std::int32_t> overlaps;
   const SurfaceRequest request{.floors = span_or_empty(floors, diagram.size()),
                                .moments = moments,
