@@ -70,7 +70,13 @@ def w1(
     a: Input,
     b: Input,
     mesh: Annotated[Path | None, typer.Option(help="A and B then list masses by vertex.")] = None,
-    tol: Annotated[float, typer.Option(help="The relative gap between the bounds.")] = 1e-3,
+    tol: Annotated[
+        float,
+        typer.Option(
+            help="The relative gap between the bounds, or above 4,096 pixels or "
+            "faces that of a discretised problem."
+        ),
+    ] = 1e-3,
     sep: Separator = None,
     decimal: Decimal = None,
     as_json: AsJson = False,
