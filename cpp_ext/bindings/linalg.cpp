@@ -6,10 +6,10 @@
 namespace geomot {
 namespace {
 
-py::tuple solve_by_multigrid(Multigrid& self, const Array<std::int64_t>& starts, const Ints& columns,
-                             const Array<float>& values, const Array<double>& shifts,
-                             const Array<double>& rhs, const Array<double>& bounds,
-                             int max_iterations, int workers) {
+py::tuple solve_by_multigrid(Multigrid& self, const Array<std::int64_t>& starts,
+                             const Ints& columns, const Array<float>& values,
+                             const Array<double>& shifts, const Array<double>& rhs,
+                             const Array<double>& bounds, int max_iterations, int workers) {
   const std::size_t size = rhs.size();
   require(size > 0 && max_iterations > 0, "there is nothing to solve");
   const std::size_t entries = span_of(starts, size + 1).back();
