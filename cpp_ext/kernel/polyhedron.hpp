@@ -89,6 +89,7 @@ class Polyhedron {
         Face& face = faces_[left_faces_[edge]];
         face.doubled_area += cross(from, vertices_[head(edge)] - apex);
         face.corner = vertex;
+        ++face.sides;
       }
     });
     double volume = 0;
@@ -119,11 +120,10 @@ class Polyhedron {
   void for_each_side(int face, Visit visit) const {
     int first = kStride * faces_[face].corner;
     while (left_faces_[first] != face) ++first;
-    int edge = first;
-    do {
-      visit(vertices_[tail(edge)], vertices_[head(edge)]);
-      edge = next(edge);
-    } while (edge != first);
+    int sides = 0;
+    for_each_in_loop(first, [&](int) { ++sides; });
+    if (sides != faces_[face].sides) first = largest_loop(face);
+    for_each_in_loop(first, [&](int edge) { visit(vertices_[tail(edge)], vertices_[head(edge)]); });
   }
 
   // After `measure`, calls `visit(normal, point)` for the faces whose normal is well conditioned.
@@ -174,6 +174,7 @@ class Polyhedron {
   struct Face {
     Vec<3> doubled_area;
     int corner;  // Any vertex of the face.
+    int sides;
   };
 
   struct Cube {
@@ -205,6 +206,35 @@ class Polyhedron {
   int next(int edge) const {
     const bool twin_is_first = (twins_[edge] & (kStride - 1)) == 0;
     return twin_is_first ? twins_[edge] + 2 : twins_[edge] - 1;
+  }
+
+  template <class Visit>
+  void for_each_in_loop(int first, Visit visit) const {
+    int edge = first;
+    do {
+      visit(edge);
+      edge = next(edge);
+    } while (edge != first);
+  }
+
+  // Where many planes meet in a point, rounding can split loops without area off a face.
+  int largest_loop(int face) const {
+    int best = 0;
+    double largest = -1;
+    vertices_.for_each([&](int vertex) {
+      const Vec<3> apex = vertices_[vertex];
+      for (int first = kStride * vertex; first < kStride * vertex + kDegree; ++first) {
+        if (left_faces_[first] != face) continue;
+        auto area = Vec<3>::filled(0);
+        for_each_in_loop(first, [&](int edge) {
+          area += cross(vertices_[tail(edge)] - apex, vertices_[head(edge)] - apex);
+        });
+        if (squared_norm(area) <= largest) continue;
+        largest = squared_norm(area);
+        best = first;
+      }
+    });
+    return best;
   }
 
   // Puts a vertex on an edge that leads from a marked vertex to a kept one, and returns its first

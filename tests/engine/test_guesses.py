@@ -50,3 +50,13 @@ def test_a_cell_with_thousands_of_faces(dim, count, periodic, rng):
     assert_allclose(cells.volumes[0], ConvexHull(corners).volume, rtol=1e-10)
     assert_allclose(cells.volumes.sum(), 4**dim, rtol=1e-10)
     assert (cells.hessian()[[0]].data < 0).sum() == count
+
+
+@pytest.mark.parametrize("count", [100, 200, 500, 1000])
+def test_the_mesh_of_a_cone_has_all_its_faces(count):
+    angles = 2 * np.pi * np.arange(count) / count
+    ring = 0.5 * np.c_[np.cos(angles), np.sin(angles), np.ones(count)]
+    cells = gm.power_diagram(gm.Box([-1] * 3, [1] * 3), np.r_[np.zeros((1, 3)), ring])
+    mesh = cells.to_mesh().cell(0)
+    assert mesh.is_watertight
+    assert_allclose(mesh.volume, ConvexHull(mesh.vertices).volume, rtol=1e-9)
