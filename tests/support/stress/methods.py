@@ -1,6 +1,7 @@
 """Problems for what stands on or beside the diagrams. They pair up as those in `cells` do."""
 
 import re
+import warnings
 
 import numpy as np
 import ot
@@ -32,7 +33,10 @@ def check_remesh(rng, vertices, faces, count, **options):
     welded = HalfedgeMesh.of(vertices, faces)
     assert len(result.vertices) == count
     source = trimesh.Trimesh(welded.points, welded.faces, process=False)
-    assert topology(result.to_trimesh()) == topology(source)
+    with warnings.catch_warnings():
+        if len(welded.faces) < len(faces):
+            warnings.filterwarnings("ignore", "these parts .* dropped as repeats")
+        assert topology(result.to_trimesh()) == topology(source)
     assert_allclose(result.transfer(vertices), result.vertices, atol=1e-6)
 
 
