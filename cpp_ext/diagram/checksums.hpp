@@ -17,28 +17,27 @@ namespace geomot {
 class FacetChecksums {
  public:
   void compute(const FacetTable& table, std::size_t cells, Team& team) {
-    sums_.resize(cells);
-    imports_.assign(cells, 0);
+    sums_.assign(cells, 0);
     boundaries_.resize(cells);
-    // A few tasks run at a time, to save memory. Their exports are added in the order of the tasks.
-    std::vector<std::vector<Term>> exports(team.size());
-    for (std::size_t first = 0; first < cells; first += team.size() * kCellsPerTask) {
-      const std::size_t count = std::min(cells - first, team.size() * kCellsPerTask);
+    std::vector<std::vector<Term>> exports(kTasksPerWave);
+    for (std::size_t first = 0; first < cells; first += kTasksPerWave * kCellsPerTask) {
+      const std::size_t count = std::min(cells - first, kTasksPerWave * kCellsPerTask);
       team.for_ranges(count, kCellsPerTask, [&](std::size_t begin, std::size_t end) {
         add_up(table, first + begin, first + end, exports[begin / kCellsPerTask]);
       });
       for (std::vector<Term>& terms : exports) {
-        for (const Term& term : terms) imports_[term.cell] += term.value;
+        for (const Term& term : terms) sums_[term.cell] -= term.value;
         terms.clear();
       }
     }
   }
 
-  double mismatch(std::size_t cell) const { return std::fabs(sums_[cell] - imports_[cell]); }
+  double mismatch(std::size_t cell) const { return std::fabs(sums_[cell]); }
   double boundary(std::size_t cell) const { return boundaries_[cell]; }
 
  private:
-  static constexpr std::size_t kCellsPerTask = 8192;
+  static constexpr std::size_t kCellsPerTask = 4096;
+  static constexpr std::size_t kTasksPerWave = 16;  // Their exports are held together.
 
   // For a cell of another task.
   struct Term {
@@ -56,7 +55,6 @@ class FacetChecksums {
   void add_up(const FacetTable& table, std::size_t begin, std::size_t end,
               std::vector<Term>& exports) {
     double* const sums = sums_.data();
-    std::fill(sums + begin, sums + end, 0.0);
     for (std::size_t i = begin; i < end; ++i) {
       const double* size = table.sizes(i);
       double own = 0;
@@ -79,7 +77,6 @@ class FacetChecksums {
 
   Buffer<double> sums_;
   Buffer<double> boundaries_;
-  Buffer<double> imports_;
 };
 
 }  // namespace geomot

@@ -59,8 +59,7 @@ class Level {
  public:
   // Makes `coarse` if it is null and needed.
   Level(const LaplacianView& matrix, std::shared_ptr<CoarseGrid>& coarse, Team& team)
-      : r_(matrix.size()), padded_solution_(matrix.size() + 1) {
-    padded_solution_[0] = 0;
+      : size_(matrix.size()) {
     if (matrix.size() <= kMaxCoarsestSize) {
       direct_.emplace(matrix);
       return;
@@ -74,9 +73,16 @@ class Level {
       blocks_[begin / size].fill(matrix, begin, end);
     });
     block_sums_.resize(blocks_.size());
-    for (Buffer<double>* vector : {&presmoothed_, &z_, &work_, &p_, &ap_}) {
-      vector->resize(matrix.size());
+  }
+
+  // On this level and those below. Between solves, the cells of a line search need the memory.
+  void hold_vectors(bool holds) {
+    for (Buffer<double>* vector : {&r_, &presmoothed_, &z_, &work_, &p_, &ap_}) {
+      *vector = Buffer<double>(holds ? size_ : 0);
     }
+    padded_solution_ = Buffer<double>(holds ? size_ + 1 : 1);
+    padded_solution_[0] = 0;
+    if (coarse_) coarse_->level->hold_vectors(holds);
   }
 
   // Where the right-hand side goes before `solve`, which turns it into the residual.
@@ -214,6 +220,7 @@ class Level {
     return std::ranges::max(block_sums_, {}, &Sums::excess).excess;
   }
 
+  std::size_t size_;
   Team* team_ = nullptr;                  // That of the current solve.
   std::optional<CoarsestSolver> direct_;  // On the coarsest level, in place of the next two.
   std::vector<SmootherBlock> blocks_;
@@ -264,9 +271,11 @@ SolveReport Multigrid::solve(const LaplacianView& matrix, const double* b, const
                              int max_iterations, double* x, Team& team) {
   const auto iterate = [&](int limit) {
     Level finest(matrix, coarse_, team);
+    finest.hold_vectors(true);
     std::copy_n(b, matrix.size(), finest.rhs());
     const SolveReport report = finest.solve(limit, bounds, team);
     std::copy_n(finest.solution(), matrix.size(), x);
+    finest.hold_vectors(false);
     return report;
   };
 

@@ -29,6 +29,11 @@ class Density(ABC):
     allows_caps = False  # Whether its cells can be capped by discs or balls.
 
     @property
+    def has_blanks(self) -> bool:
+        """Whether it may be zero in some part of the frame."""
+        return not self.is_uniform
+
+    @property
     def window(self) -> Frame:
         """The frame in the periods that the user gave."""
         return self.frame
@@ -99,6 +104,10 @@ class PixelDensity(Density):
         self.values = values / self.unit
         self.mass = float(self.values.mean()) * self.unit * frame.volume
         self.allows_caps = frame.dim == 2
+
+    @cached_property
+    def has_blanks(self) -> bool:
+        return not self.values.all()
 
     @cached_property
     def integrator(self) -> _core.Integrator:

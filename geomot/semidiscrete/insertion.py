@@ -50,8 +50,9 @@ def reinsert_empty_cells(
 
     Gives up if more than the fraction `most` of the sites would have to be inserted.
     """
-    state = problem.evaluate(potentials, guess, moments=moments or mass_floor > LIKELY_FLOOR)
-    return refilled(problem, state, mass_floor, most)
+    moments = moments or mass_floor > LIKELY_FLOOR
+    # No name is kept for the first cells, so that they are freed once they are replaced.
+    return refilled(problem, problem.evaluate(potentials, guess, moments=moments), mass_floor, most)
 
 
 def refilled(problem: Problem, state: State, mass_floor: float, most: float) -> State:

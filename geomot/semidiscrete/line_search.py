@@ -115,7 +115,7 @@ class Patience:
 
     def __init__(self, problem: Problem) -> None:
         # Only a density with edges needs them, and the rim of a ball is not a facet.
-        self._is_wanted = not (problem.engine.density.is_uniform or problem.cost.guess_is_local)
+        self._is_wanted = problem.engine.density.has_blanks and not problem.cost.guess_is_local
         self._best = math.inf
         self._idle_steps = 0
         self.failures = 0
