@@ -31,9 +31,9 @@ from geomot.discrete.pairs import Matching, SomePairs
 RUN = 4  # Points that are merged into one on the next coarser level.
 MOST_DENSE = 5000  # Up to this many pairs, all are candidates.
 BYTES_PER_POINT = 1500
-FIRST_PARTNERS = 8  # The length of each point's short list at the start of a level.
-MORE_PARTNERS = 5  # And when it is priced again.
-COARSE_SOLVES = 3  # These come near enough to the optimum for the next finer level.
+FIRST_PARTNERS = 12  # The length of each point's short list at the start of a level.
+MORE_PARTNERS = 6  # And when it is priced again.
+COARSE_SOLVES = 2  # These come near enough to the optimum for the next finer level.
 MEDIAN_SAMPLE = 32  # Sites, of which the median serves as the origin.
 HALF_WIDTH = 2.0  # Of a box round that origin that holds both clouds, once scaled to a width of 1.
 
