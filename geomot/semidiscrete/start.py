@@ -121,6 +121,8 @@ def _voronoi_start(problem: Problem) -> State | None:
     )
     if not state.rms_log_error < (USABLE_VORONOI if is_small else USABLE_ERROR):
         return None
+    if is_small and not _is_within_noise(state, len(problem)):
+        return None
     return state if _largest_island_excess(problem, state) < MAX_ISLAND_EXCESS else None
 
 
@@ -128,11 +130,16 @@ def _follows_density(problem: Problem) -> bool:
     """Judge the Voronoi cells of a coarse copy, one by one and in a few large parts."""
     coarse = _coarsened(problem, COARSE_RUN)
     state = coarse.evaluate(coarse.fix_gauge(-coarse.cost.offsets(coarse.points)), None)
-    parts = np.arange(len(coarse)) * NOISE_PARTS // len(coarse)
-    errors = group_sums(parts, state.gradient) * NOISE_PARTS / coarse.backend.sum(coarse.targets)
-    noise = (NOISE_PARTS / len(problem)) ** 0.5
     is_even = np.median(abs(state.ratios - 1)) < MAX_COARSE_ERROR
-    return bool(is_even and coarse.backend.rms(errors) < MAX_NOISE * noise)
+    return bool(is_even and _is_within_noise(state, len(problem)))
+
+
+def _is_within_noise(state: State, n_draws: int) -> bool:
+    """Say whether a few large parts have about the mass that so many random draws would give."""
+    problem = state.problem
+    parts = np.arange(len(problem)) * NOISE_PARTS // len(problem)
+    errors = group_sums(parts, state.gradient) * NOISE_PARTS / problem.backend.sum(problem.targets)
+    return problem.backend.rms(errors) < MAX_NOISE * (NOISE_PARTS / n_draws) ** 0.5
 
 
 def _largest_island_excess(problem: Problem, state: State) -> float:
